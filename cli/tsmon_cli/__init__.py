@@ -1,0 +1,1 @@
+"""The `tsmon` command: argument parsing and wiring only."""

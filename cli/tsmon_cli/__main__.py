@@ -1,0 +1,3 @@
+from tsmon_cli.main import main
+
+main()

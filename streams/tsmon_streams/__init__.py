@@ -1,0 +1,1 @@
+"""The live service: sources, codecs, the worker, the store and notifications."""

@@ -1,0 +1,30 @@
+"""Errors that the user can mend. The command line prints them with no traceback."""
+
+import importlib
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class InputError(ValueError):
+    """Bad input or settings. The message names the cause and the place."""
+
+
+class ServiceError(RuntimeError):
+    """A broker, database or disk that cannot be used. The message holds no secret."""
+
+
+def suggest(given: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else all of them."""
+    known = sorted(choices)
+    if nearest := get_close_matches(given, known, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(known[:40])}."
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or name the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(f"This needs the {extra} extra: pip install 'tsmon[{extra}]'") from error
