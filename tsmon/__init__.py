@@ -1,1 +1,14 @@
 """Time-series and anomaly monitoring."""
+
+from tsmon.lazy import lazy_exports
+
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    {
+        "engine.monitor": ["Monitor"],
+        "engine.replay": ["replay"],
+        "engine.scoring": ["score"],
+        "errors": ["InputError"],
+        **{package: [] for package in ("detect", "evaluate", "io", "patterns", "series", "tables")},
+    },
+)
