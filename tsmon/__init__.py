@@ -5,9 +5,9 @@ from tsmon.lazy import lazy_exports
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
-        "engine.monitor": ["Monitor"],
-        "engine.replay": ["replay"],
-        "engine.scoring": ["score"],
+        "monitor": ["Monitor"],
+        "offline.replay": ["replay"],
+        "offline.scoring": ["score"],
         "errors": ["InputError"],
         **{package: [] for package in ("detect", "evaluate", "io", "patterns", "series", "tables")},
     },

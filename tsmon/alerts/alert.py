@@ -1,0 +1,61 @@
+"""One incident, as users see it."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+Severity = Literal["info", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert:
+    """What was known when the alert was raised. Only `end`, the window and the shape change later.
+
+    Times are `datetime64[ns]` in UTC. Where `timed` is false they count rows, not nanoseconds.
+    """
+
+    id: str
+    series: str
+    kind: str
+    severity: Severity
+    start: np.datetime64  # the estimated onset
+    raised: np.datetime64  # the event time at which it was decided
+    end: np.datetime64 | None = None
+    score: float
+    observed: float | None = None
+    expected_low: float | None = None
+    expected_high: float | None = None
+    detector: str
+    summary: str
+    monitor: str
+    timed: bool = True
+    parts: Mapping[str, float] = field(default_factory=dict)  # score by detector, sensor or reason
+    window: tuple[float, ...] = ()  # readings from before the onset up to `raised`, or `end`
+    window_onset: int = 0  # where in the window the incident starts
+    shape: str | None = None  # the name a user gave to an incident that looked like this one
+    shape_distance: float | None = None
+    muted: bool = False  # its shape's name says that nobody need be told
+    event_id: str | None = None
+
+
+def alert_id(monitor: str, series: str, ordinal: int | str, cause: str = "") -> str:
+    """The same for the same point of the same series, so recovery finds the alert already there."""
+    identity = "\0".join((monitor, series, str(ordinal), cause))
+    return hashlib.sha256(identity.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def instant(nanoseconds: float) -> np.datetime64:
+    return np.datetime64(int(nanoseconds), "ns")
+
+
+def nanoseconds(time: np.datetime64) -> int:
+    return int(time.astype("datetime64[ns]").astype(np.int64))
+
+
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

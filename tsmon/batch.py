@@ -1,0 +1,98 @@
+"""Readings as columns: what readers and codecs make, and what monitors take."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsmon.arrays import Floats, Ints
+
+SECOND = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows in arrival order. Row `i` belongs to the key `names[codes[i]]`.
+
+    With no key column, `keyed` is false and `names` holds the file's or the topic's name.
+    """
+
+    names: Sequence[str]
+    codes: Ints
+    times: Ints  # nanoseconds since 1970 in UTC, or row numbers where `timed` is false
+    values: Floats  # rows by columns; NaN is a missing reading
+    columns: tuple[str, ...] = ("value",)
+    event_ids: NDArray[Any] | None = None  # integers, or strings as objects
+    tags: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # second keys and categories
+    keyed: bool = True
+    timed: bool = True
+    # A promise that no series will bring an earlier time, so the times can serve as a clock.
+    ordered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls([], np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 1)))
+
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        return replace(
+            self,
+            codes=self.codes[rows],
+            times=self.times[rows],
+            values=self.values[rows],
+            event_ids=None if self.event_ids is None else self.event_ids[rows],
+            tags={name: column[rows] for name, column in self.tags.items()},
+        )
+
+    def by_column(self) -> Self:
+        """One row a reading, each column as a series of its own."""
+        width = len(self.columns)
+        if width == 1:
+            return self
+        if self.keyed:
+            names = [f"{key}/{column}" for key in self.names for column in self.columns]
+        else:
+            names = list(self.columns)
+        codes = self.codes if self.keyed else np.zeros_like(self.codes)
+        return replace(
+            self,
+            names=names,
+            codes=(codes[:, None] * width + np.arange(width)).ravel(),
+            times=self.times.repeat(width),
+            values=self.values.reshape(-1, 1),
+            columns=("value",),
+            event_ids=None if self.event_ids is None else self.event_ids.repeat(width),
+            tags={name: column.repeat(width) for name, column in self.tags.items()},
+            keyed=True,
+        )
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    """The rows of batches that have the same columns, one after another."""
+    filled = [batch for batch in batches if len(batch)]
+    if len(filled) <= 1:
+        return (filled or batches or [Batch.empty()])[0]
+    code_of: dict[str, int] = {}
+    codes = []
+    for batch in filled:
+        merged = [code_of.setdefault(name, len(code_of)) for name in batch.names]
+        codes.append(np.array(merged, np.int64)[batch.codes])
+    event_ids = None
+    if any(batch.event_ids is not None for batch in filled):
+        event_ids = np.concatenate(
+            [np.full(len(b), None) if b.event_ids is None else b.event_ids for b in filled]
+        )
+    return replace(
+        filled[0],
+        names=list(code_of),
+        codes=np.concatenate(codes),
+        times=np.concatenate([batch.times for batch in filled]),
+        values=np.concatenate([batch.values for batch in filled]),
+        event_ids=event_ids,
+        tags={tag: np.concatenate([b.tags[tag] for b in filled]) for tag in filled[0].tags},
+        ordered=False,
+    )

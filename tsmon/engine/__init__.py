@@ -1,0 +1,1 @@
+"""Series slots, event time, snapshots, and the loop that drives the detectors."""

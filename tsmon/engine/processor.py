@@ -1,0 +1,133 @@
+"""What every kind of monitor offers to replay and to the live worker.
+
+A processor is driven by its inputs alone (batches, ticks and feedback), never by the wall clock
+or by how the input is cut, so the same inputs always give the same alerts.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsmon.alerts.alert import Alert
+from tsmon.arrays import Bools, Bytes, Floats, Ints
+from tsmon.batch import Batch, concatenate
+
+SERIES_KEY = "series/"  # a snapshot key of this prefix and a name holds all of that series' state
+
+
+class Fate(IntEnum):
+    """What became of a reading."""
+
+    ACCEPTED = 0  # learnt; and scored, once its series is warm
+    MISSING = 1  # empty, infinite or a sentinel
+    LATE = 2  # older than its series' last point
+    OVERLAP = 3  # no later than sealed history, so probably a second copy
+    DUPLICATE = 4  # its event id was seen before
+    REFUSED = 5  # of a new series, past the limit on their number
+
+
+@dataclass(frozen=True)
+class Points:
+    """Readings with their scores and expected ranges. NaN means no opinion."""
+
+    batch: Batch  # of one column
+    scores: Floats
+    low: Floats
+    high: Floats
+    fates: Bytes
+
+    @classmethod
+    def unscored(cls, batch: Batch, fate: Fate = Fate.ACCEPTED) -> Self:
+        scores, low, high = np.full((3, len(batch)), np.nan)
+        return cls(batch, scores, low, high, np.full(len(batch), fate, np.uint8))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Every reading comes out once: at once, or when it is no longer held back.
+
+    `alerts` lists an alert when it is raised, with no `end`, and again when it ends or changes.
+    One that is over as soon as it is known is listed once, with its `end`.
+    """
+
+    points: Points = field(default_factory=lambda: Points.unscored(Batch.empty()))
+    alerts: list[Alert] = field(default_factory=list)
+
+
+def join(outcomes: Sequence[Outcome]) -> Outcome:
+    alerts = [alert for outcome in outcomes for alert in outcome.alerts]
+    parts = [outcome.points for outcome in outcomes if len(outcome.points.batch)]
+    if len(parts) <= 1:
+        return Outcome(parts[0], alerts) if parts else Outcome(alerts=alerts)
+    columns = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("scores", "low", "high", "fates")
+    )
+    return Outcome(Points(concatenate([part.batch for part in parts]), *columns), alerts)
+
+
+@dataclass(frozen=True)
+class Status:
+    """Each series' condition, in columns."""
+
+    names: Sequence[str]
+    points: Ints
+    last_times: Ints
+    learning: Bools
+    silent: Bools
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Whether events were truly bad, each with the event time from which that is known."""
+
+    event_ids: NDArray[Any]
+    bad: Bools
+    known: Ints
+
+
+@dataclass(frozen=True)
+class ShapeName:
+    """A user's name for an alert's shape. Alerts raised after `time` that look alike carry it."""
+
+    time: int
+    name: str
+    alert: Alert
+    mute_series: str | None = None  # a series pattern for which look-alikes notify nobody
+
+
+Feedback = Verdicts | ShapeName
+Snapshot = Mapping[str, bytes | None]  # None deletes the key
+
+
+class Processor(Protocol):
+    @property
+    def spans_series(self) -> bool:
+        """Whether series affect each other, so that one processor must see them all, by time."""
+
+    def process(self, batch: Batch) -> Outcome: ...
+
+    def tick(self, now: int) -> Outcome:
+        """Event time has reached `now` for every series: notice silence, close intervals."""
+
+    def flush(self) -> Outcome:
+        """The input has ended: release what is held back."""
+
+    def tell(self, feedback: Feedback) -> None:
+        """Take a verdict or a name. Telling the same thing twice changes nothing."""
+
+    def seal(self) -> None:
+        """What was seen so far is history: later copies of it are overlap, and are not learnt."""
+
+    def status(self, changed_only: bool = False) -> Status:
+        """All series, or those that have changed since the last snapshot."""
+
+    def snapshot(self, changed_only: bool = False) -> Snapshot:
+        """Versioned state: all of it, or the keys that have changed since the last snapshot."""
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Load state. Series keys stand alone, so they can be loaded later or by another owner."""

@@ -1,0 +1,38 @@
+"""Settings of the per-series engine."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from tsmon.options import Duration, Options
+
+Sensitivity = Annotated[float, Meta(ge=0, le=1)]
+
+
+class SeriesRule(Options, frozen=True, kw_only=True):
+    """Settings for the series whose names match a pattern. Later rules override earlier ones."""
+
+    match: str = "*"
+    preset: Literal["default", "light"] | None = None
+    detectors: tuple[Any, ...] | None = None
+    sensitivity: Sensitivity | None = None
+    direction: Literal["both", "up", "down"] | None = None
+    min_deviation: Annotated[float, Meta(ge=0)] | None = None
+    low: float | None = None
+    high: float | None = None
+    sentinels: tuple[float, ...] | None = None
+    counter: bool | None = None
+    stuck: bool | None = None
+    silent: bool | None = None
+    silent_after: Duration | None = None
+
+
+class SeriesSettings(SeriesRule, frozen=True, kw_only=True):
+    """A monitor's own keys are the rule for all of its series."""
+
+    name: str = "default"
+    zone: str = "UTC"
+    allowed_lateness: Duration = Duration(0)
+    forget_after: Duration | None = None
+    max_series: Annotated[int, Meta(gt=0)] = 2_000_000
+    series: tuple[SeriesRule, ...] = ()

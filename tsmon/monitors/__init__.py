@@ -1,0 +1,1 @@
+"""The kinds of monitor: series, payments, machines, aggregates, fleets and modes."""

@@ -1,0 +1,11 @@
+"""One `[[monitors]]` table."""
+
+from typing import Any
+
+from tsmon.engine.settings import SeriesSettings
+from tsmon.io.fields import Fields
+
+
+class MonitorSettings(SeriesSettings, frozen=True, kw_only=True):
+    source: dict[str, Any] | None = None  # the service checks this table
+    fields: Fields = Fields()
