@@ -1,0 +1,145 @@
+"""What the project's own estimators share: taking a table and a target as they are."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from tsmon.arrays import Floats, Ints, as_floats, as_ints
+from tsmon.errors import InputError, suggest
+from tsmon.tables.columns import Column, Schema, Table, label
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
+
+
+def check_range(name: str, value: Any, low: float, high: float = np.inf) -> None:
+    if not isinstance(value, int | float | np.number) or not low <= value <= high:
+        allowed = f"at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a number {allowed}, not {value!r}.")
+
+
+def as_target(y: Any, rows: int) -> pd.Series:
+    """The target as a Series numbered from 0, in which infinity counts as missing."""
+    if y is None:
+        raise InputError("This method requires y to be passed, but the target y is None.")
+    if not isinstance(y, pd.Series | pd.Categorical):
+        y = column_or_1d(y, warn=True)
+    target = pd.Series(y).reset_index(drop=True).infer_objects()
+    if len(target) != rows:
+        raise InputError(f"The table has {rows} rows, but the target has {len(target)}.")
+    if target.dtype.kind == "f":
+        target = target.where(np.isfinite(target))
+    if target.isna().all():
+        raise InputError("The target has no values: every one is missing.")
+    return target
+
+
+def class_codes(y: Any, rows: int) -> tuple[Ints, Any]:
+    """Each row's class as a code (-1 if missing), and the classes in declared or sorted order."""
+    target = as_target(y, rows)
+    if isinstance(target.dtype, pd.CategoricalDtype):
+        codes, classes = target.array.codes, target.array.categories
+    else:
+        codes, classes = pd.factorize(target, sort=True)
+        if classes.dtype.kind == "f":
+            check_classification_targets(classes.to_numpy())
+    return as_ints(codes), np.array(classes.tolist())
+
+
+def row_weights(sample_weight: Any, rows: int) -> Floats:
+    """Weights that count rows. Shares, such as boosting gives, are scaled up to average 1."""
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = as_floats(sample_weight)
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError("Weights must be finite and not negative, and cannot all be zero.")
+    return weights / min(float(weights[weights > 0].mean()), 1.0)
+
+
+def _keep_rows(matrix: Floats, kept: Any) -> Floats:
+    if not kept.any():
+        raise InputError("No row has both a target and a weight above zero.")
+    return matrix if kept.all() else np.asfortranarray(matrix[kept])
+
+
+class TableEstimator(BaseEstimator):
+    """An estimator that takes nominal columns and missing values as they are."""
+
+    def _learn_schema(self, X: Table) -> Schema:
+        self.schema_ = Schema.learn(X)
+        self.n_features_in_ = len(self.schema_.columns)
+        if self.schema_.by_name:
+            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
+        return self.schema_
+
+    def _learn_columns(self, X: Table) -> Floats:
+        """Remember the table's columns, and encode it."""
+        return self._learn_schema(X).encode(X)
+
+    def _encode(self, X: Table) -> Floats:
+        check_is_fitted(self)
+        return self.schema_.encode(X, type(self).__name__)
+
+    def _select(self, X: Table) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self.schema_.select(X, type(self).__name__)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+
+class TableClassifier(ClassifierMixin, TableEstimator):
+    """Subclasses work with class codes in declared order, so that a tie goes to the first class."""
+
+    def _training_rows(
+        self, X: Table, y: Any, sample_weight: Any = None
+    ) -> tuple[Floats, Ints, Floats]:
+        """The encoded rows that have a class and a weight, with their class codes and weights."""
+        matrix = self._learn_columns(X)
+        codes, self.declared_classes_ = class_codes(y, len(matrix))
+        weights = row_weights(sample_weight, len(matrix))
+        present = np.flatnonzero(np.bincount(codes[codes >= 0]))
+        self.class_codes_ = present[np.argsort(self.declared_classes_[present])]
+        self.classes_ = self.declared_classes_[self.class_codes_]
+        kept = (codes >= 0) & (weights > 0)
+        return _keep_rows(matrix, kept), codes[kept], weights[kept]
+
+    def _class_weights(self, matrix: Floats) -> Floats:
+        """For each row, a weight for each declared class, in proportion to its probability."""
+        raise NotImplementedError
+
+    def _class_names(self) -> list[str]:
+        return [label(value) for value in self.declared_classes_]
+
+    def predict_proba(self, X: Table) -> Floats:
+        weights = self._class_weights(self._encode(X))[:, self.class_codes_]
+        return as_floats(weights / weights.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Table) -> Any:
+        weights = self._class_weights(self._encode(X))
+        present = np.sort(self.class_codes_)
+        return self.declared_classes_[present[weights[:, present].argmax(axis=1)]]
+
+
+class TableRegressor(RegressorMixin, TableEstimator):
+    def _training_rows(
+        self, X: Table, y: Any, sample_weight: Any = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """The encoded rows that have a target and a weight, with their targets and weights."""
+        matrix = self._learn_columns(X)
+        target = Column("target").encode(as_target(y, len(matrix)))
+        weights = row_weights(sample_weight, len(matrix))
+        kept = ~np.isnan(target) & (weights > 0)
+        return _keep_rows(matrix, kept), target[kept], weights[kept]

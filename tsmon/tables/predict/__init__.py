@@ -1,0 +1,1 @@
+"""Neighbours, linear models, ensembles and wrappers around other methods."""

@@ -1,0 +1,132 @@
+"""Fitted models as files, with no pickle: a ZIP of a JSON manifest and a skops archive."""
+
+import importlib
+import io
+import json
+import os
+import zipfile
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from tsmon.errors import InputError
+from tsmon.tables.columns import Column, Schema
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 4 << 30
+
+# Classes of these packages only hold data. Functions are trusted one by one.
+_TRUSTED_PACKAGES = ("tsmon.tables.", "sklearn.", "imblearn.")
+_TRUSTED_NAMES = {
+    "collections.OrderedDict",
+    "numpy.dtype",
+    "sklearn.metrics._dist_metrics.newObj",
+    "sklearn.neighbors._ball_tree.newObj",
+    "sklearn.neighbors._kd_tree.newObj",
+    "sklearn.utils.validation.check_array",
+}
+
+
+@dataclass
+class SavedModel:
+    """A fitted estimator with its columns, its target, and the recipe that would refit it."""
+
+    estimator: Any
+    schema: Schema | None = None
+    targets: list[str] = field(default_factory=list)
+    recipe: dict[str, Any] = field(default_factory=dict)
+
+
+def dump_model(model: Any) -> bytes:
+    """A SavedModel, or a bare fitted estimator, as bytes."""
+    import skops.io
+
+    if not isinstance(model, SavedModel):
+        model = SavedModel(model, _schema_of(model))
+    manifest = {
+        "format": FORMAT_VERSION,
+        "scikit-learn": version("scikit-learn"),
+        "schema": model.schema and asdict(model.schema),
+        "targets": model.targets,
+        "recipe": model.recipe,
+    }
+    packed = skops.io.dumps(model.estimator)
+    _trusted_types(packed, "The model")  # refuse now what could not be opened later
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("manifest.json", json.dumps(manifest, indent=1))
+        archive.writestr("estimator.skops", packed)
+    return content.getvalue()
+
+
+def parse_model(content: bytes, place: str = "The model") -> SavedModel:
+    import skops.io
+
+    try:
+        with _open_archive(content, place) as archive:
+            manifest = json.loads(archive.read("manifest.json"))
+            if manifest["format"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{place} has format {manifest['format']}, and this tsmon reads up to "
+                    f"{FORMAT_VERSION}. Upgrade tsmon."
+                )
+            packed = archive.read("estimator.skops")
+        _open_archive(packed, place).close()
+        estimator = skops.io.loads(packed, trusted=_trusted_types(packed, place))
+        if schema := manifest["schema"]:
+            schema = Schema([Column(**column) for column in schema["columns"]], schema["by_name"])
+        return SavedModel(estimator, schema, manifest["targets"], manifest["recipe"])
+    except InputError:
+        raise
+    except Exception as error:  # a damaged archive can fail in any of zipfile, json and skops
+        raise InputError(f"{place} is not a tsmon model, or is damaged: {error}") from error
+
+
+def save_model(model: Any, path: str | Path) -> None:
+    """Write a SavedModel or a fitted estimator. A failure leaves an older file as it was."""
+    path, content = Path(path), dump_model(model)
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load_model(path: str | Path) -> SavedModel:
+    if not Path(path).is_file():
+        raise InputError(f"There is no model file {path}.")
+    return parse_model(Path(path).read_bytes(), str(path))
+
+
+def _schema_of(estimator: Any) -> Schema | None:
+    while hasattr(estimator, "steps"):
+        estimator = estimator.steps[0][1]
+    return getattr(estimator, "schema_", None)
+
+
+def _open_archive(content: bytes, place: str) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InputError(f"{place} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB.")
+    return archive
+
+
+def _trusted_types(packed: bytes, place: str) -> list[str]:
+    import skops.io
+
+    names: list[str] = skops.io.get_untrusted_types(data=packed)
+    if refused := [name for name in names if not _is_trusted(name)]:
+        raise InputError(f"{place} holds code that tsmon does not load: {', '.join(refused)}.")
+    return names
+
+
+def _is_trusted(name: str) -> bool:
+    if not name.startswith(_TRUSTED_PACKAGES) or name in _TRUSTED_NAMES:
+        return name in _TRUSTED_NAMES
+    module, _, attribute = name.rpartition(".")
+    found = getattr(importlib.import_module(module), attribute, None)
+    return isinstance(found, type) and found.__module__.startswith(_TRUSTED_PACKAGES)
