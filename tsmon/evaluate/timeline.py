@@ -1,0 +1,51 @@
+"""One series' labelled windows and alerts, placed on its rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsmon.arrays import Bools, Ints, as_ints
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Windows include both of their ends, and are in order of their starts."""
+
+    times: Ints
+    starts: Ints
+    ends: Ints
+    raised: Ints
+
+    @classmethod
+    def place(cls, times: ArrayLike, windows: ArrayLike, raised: ArrayLike) -> Self:
+        """Put each time on the first row that is not before it.
+
+        All are in one unit: `datetime64[ns]`, or integers. `windows` holds (start, end) pairs.
+        A window that lies wholly outside the series is left out, as nothing could catch it.
+        """
+        clock = np.maximum.accumulate(as_ints(times))
+        spans = as_ints(windows).reshape(-1, 2)
+        spans = spans[np.lexsort(spans.T[::-1])]
+        spans = spans[(spans[:, 1] >= clock[0]) & (spans[:, 0] <= clock[-1])]
+        starts, ends, rows = (
+            np.minimum(clock.searchsorted(moments), len(clock) - 1)
+            for moments in (spans[:, 0], spans[:, 1], np.sort(as_ints(raised)))
+        )
+        return cls(clock, starts, ends, rows)
+
+    def labelled_rows(self) -> Bools:
+        labelled = np.zeros(len(self.times), bool)
+        for start, end in zip(self.starts, self.ends, strict=True):
+            labelled[start : end + 1] = True
+        return labelled
+
+
+def merge_overlaps(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Join the spans that share a row. `starts` is in order."""
+    if not len(starts):
+        return starts, ends
+    reached = np.maximum.accumulate(ends)
+    apart = starts[1:] > reached[:-1]
+    return starts[np.append(True, apart)], reached[np.append(apart, True)]

@@ -1,0 +1,1 @@
+"""Analysis of history: replay, labels, comparison and tuning."""
