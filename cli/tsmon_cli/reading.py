@@ -1,0 +1,75 @@
+"""The options that override what a reader infers, shared by every command that reads files."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+Command = Callable[..., None]
+
+
+def _one(flag: str, metavar: str, text: str, kind: Any = str) -> Any:
+    return Annotated[kind | None, typer.Option(flag, metavar=metavar, help=text)]
+
+
+def _many(flag: str, text: str) -> Any:
+    return _one(flag, "COLUMN", f"{text} May be repeated.", list[str])
+
+
+_ROLES = {
+    "time": _many("--time", "The time column; '' numbers the rows."),
+    "key": _many("--key", "A column that names the series; '' for none."),
+    "values": _many("--value", "A column to monitor."),
+    "event_id": _one("--event-id", "COLUMN", "The column that identifies an event; '' for none."),
+    "ignore": _many("--ignore", "A column to leave out."),
+}
+_SPELLING = {
+    "zone": _one("--zone", "NAME", "The zone of times that name none, such as Europe/Berlin."),
+    "time_format": _one("--time-format", "FORMAT", "A strptime pattern, or s, ms, us, ns, excel."),
+    "date_order": _one("--date-order", "dmy|mdy|ymd", "The order of day, month and year."),
+    "decimal": _one("--decimal", ".|,", "The decimal mark."),
+    "format": _one("--format", "NAME", "csv, json, parquet, excel, arff or line."),
+    "separator": _one("--separator", "CHARACTER", "What parts the cells; or tab, or space."),
+    "encoding": _one("--encoding", "NAME", "The text encoding, such as cp1251."),
+    "header_line": _one("--header-line", "N", "The line of the column names; 0 for none.", int),
+    "sheet": _one("--sheet", "NAME", "The sheet of a workbook."),
+    "points": _one("--points", "PATH", "The list of rows in a JSON document, as in data.items."),
+}
+
+
+def reading_options(command: Command) -> Command:
+    """Replace a command's `fields` parameter with every reading option."""
+    return _with_options(command, _ROLES | _SPELLING)
+
+
+def table_options(command: Command) -> Command:
+    """The same, without the options that give columns a role in a series."""
+    return _with_options(command, _SPELLING)
+
+
+def _with_options(command: Command, options: Mapping[str, Any]) -> Command:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from tsmon.io.fields import Fields
+        from tsmon.options import convert
+
+        given = {name: arguments.pop(f"reading_{name}", None) for name in options}
+        chosen = {
+            name: [item for item in value if item] if isinstance(value, list) else value
+            for name, value in given.items()
+            if value not in (None, [])
+        }
+        command(**arguments, fields=convert(chosen, Fields))
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    own = inspect.signature(command).parameters.values()
+    parameters = [each.replace(kind=keyword) for each in own if each.name != "fields"]
+    parameters += [
+        inspect.Parameter(f"reading_{name}", keyword, default=None, annotation=annotation)
+        for name, annotation in options.items()
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

@@ -1,0 +1,9 @@
+"""Sizes past which input is refused, set well above what real exports and messages reach."""
+
+MESSAGE_BYTES = 16 * 2**20
+LINE_BYTES = 4 * 2**20
+DOCUMENT_BYTES = 2**30  # of a JSON document or workbook, which is read whole
+NESTING = 32
+KEY_LENGTH = 1_000
+COLUMNS = 20_000
+SERIES = 5_000_000
