@@ -1,0 +1,57 @@
+// A Plotly chart that is updated in place. Streamlit's own is made anew whenever its data
+// changes, which would throw away the viewer's zoom at each refresh.
+
+function loadPlotly() {
+  window.plotlyLoading ??= new Promise((resolve, reject) => {
+    const script = Object.assign(document.createElement("script"), {
+      src: "plotly.min.js",
+      onload: () => resolve(window.Plotly),
+      onerror: (error) => {
+        delete window.plotlyLoading;
+        reject(error);
+      },
+    });
+    document.head.append(script);
+  });
+  return window.plotlyLoading;
+}
+
+function listen(place, events, report) {
+  const handlers = {
+    zoom: ["plotly_relayout", (change) => {
+      if (change["xaxis.autorange"]) report("zoom", []);
+      else if (Object.keys(change).some((key) => key.startsWith("xaxis.range")))
+        report("zoom", place.layout.xaxis.range);
+    }],
+    select: ["plotly_selected", (selection) => selection?.range && report("select", selection.range.x)],
+    click: ["plotly_click", ({ points }) => points[0].customdata && report("click", points[0].customdata)],
+  };
+  for (const name of events) {
+    place.removeAllListeners(handlers[name][0]);
+    place.on(...handlers[name]);
+  }
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const place = parentElement.querySelector(".chart");
+  const figure = JSON.parse(data.figure);
+  const { color, fontFamily } = getComputedStyle(place);
+  figure.layout.font = { color, family: fontFamily, ...figure.layout.font };
+  figure.layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8c8c8c", activecolor: color };
+  figure.layout.uirevision ??= "kept";
+  place.style.height = `${figure.layout.height ?? 450}px`;
+  loadPlotly().then(async (Plotly) => {
+    if (!place.isConnected) return;
+    await Plotly.react(place, { ...figure, config: data.config });
+    listen(place, data.events, (name, value) => setTriggerValue("event", { [name]: value }));
+    place.resizer ??= new ResizeObserver(() => {
+      if (place.offsetWidth && place.offsetWidth !== place._fullLayout?.width) Plotly.Plots.resize(place);
+    });
+    place.resizer.observe(place);
+    place.dataset.drawn = "true";
+  });
+  return () => {
+    place.resizer?.disconnect();
+    window.Plotly?.purge(place);
+  };
+}
