@@ -4,12 +4,13 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+_TIMES = ("start", "raised", "end")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,3 +60,14 @@ def nanoseconds(time: np.datetime64) -> int:
 
 def finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
+
+
+def to_plain(alert: Alert) -> dict[str, Any]:
+    """Values that JSON or MessagePack can hold, with times in nanoseconds."""
+    times = {name: nanoseconds(time) for name in _TIMES if (time := vars(alert)[name]) is not None}
+    return vars(alert) | times | {"parts": dict(alert.parts)}
+
+
+def from_plain(plain: Mapping[str, Any]) -> Alert:
+    times = {name: instant(plain[name]) for name in _TIMES if plain[name] is not None}
+    return Alert(**{**plain, **times, "window": tuple(plain["window"])})

@@ -1,0 +1,1 @@
+"""Streaming detectors, their calibration and the ensemble."""

@@ -1,0 +1,110 @@
+"""What a detector is. `tsmon.detect.check_detector` tests that one keeps these promises.
+
+A detector scores a point and only then learns it. It treats each series on its own, and gives the
+same scores however the input is cut. Larger is odder, no score is negative, and NaN means no
+opinion. Thresholds and incidents are decided downstream.
+"""
+
+import hashlib
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from tsmon.arrays import Floats, as_floats, as_ints
+from tsmon.options import Options
+from tsmon.state import Memory, Rows, Runs
+
+Window = Annotated[int, msgspec.Meta(ge=4, le=4096)]
+Count = Annotated[int, msgspec.Meta(ge=1, le=65_536)]
+
+
+class Scores(NamedTuple):
+    """A detector's output, all NaN until it fills them in.
+
+    One that expects a value says which, and how much of the user's unit a score of 1 stands for.
+    """
+
+    score: Floats
+    expected: Floats
+    unit: Floats
+
+    @classmethod
+    def blank(cls, length: int) -> Self:
+        return cls(*np.full((3, length), np.nan))
+
+
+class Bank(Memory, Protocol):
+    """One detector's state for many series."""
+
+    def update(self, runs: Runs, out: Scores) -> None: ...
+
+
+class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
+    """Parameters only. `bank()` makes the state."""
+
+    family: ClassVar[str]
+    finds: ClassVar[str] = "pattern"  # the kind of alert that it leads to
+    version: ClassVar[int] = 1  # raised when the meaning of its saved state changes
+
+    weight: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.0
+
+    def bank(self) -> Bank:
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def span(self) -> int:
+        """How many of the latest points a score is about."""
+        return 1
+
+    @property
+    def saves(self) -> bool:
+        """Whether its bank can be saved. If not, it learns the latest readings again."""
+        return True
+
+    @property
+    def fingerprint(self) -> str:
+        """Names the saved state. It ignores the weight, which changes no learning."""
+        parameters = msgspec.to_builtins(self) | {"weight": None, "version": self.version}
+        digest = hashlib.sha256(msgspec.json.encode(parameters, order="sorted"))
+        return f"{self.name}-{digest.hexdigest()[:8]}"
+
+    def score(self, values: ArrayLike, times: ArrayLike | None = None) -> Floats:
+        """One raw score for each value of one series. `times` are datetime64."""
+        points = as_floats(values)
+        present = np.flatnonzero(np.isfinite(points))
+        clock = present if times is None else as_ints(np.asarray(times, "datetime64[ns]"))[present]
+        bank, out = self.bank(), Scores.blank(len(present))
+        bank.grow(1)
+        bank.update(Runs.of_one(points[present], clock), out)
+        scores = np.full(len(points), np.nan)
+        scores[present] = out.score
+        return scores
+
+
+class KernelDetector(Detector, frozen=True, kw_only=True):
+    """A detector whose state is plain arrays, updated by a kernel."""
+
+    def row_types(self) -> tuple[DTypeLike, ...]:
+        """The type of one series' row, for each array that `update` is given."""
+        raise NotImplementedError
+
+    def update(self, runs: Runs, out: Scores, *state: Any) -> None:
+        raise NotImplementedError
+
+    def bank(self) -> Bank:
+        return _KernelBank(self)
+
+
+class _KernelBank(Rows):
+    def __init__(self, detector: KernelDetector) -> None:
+        super().__init__(*detector.row_types())
+        self._detector = detector
+
+    def update(self, runs: Runs, out: Scores) -> None:
+        self._detector.update(runs, out, *self.arrays)

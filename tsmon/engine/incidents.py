@@ -1,0 +1,160 @@
+"""Alerts, written from the lifecycle's events, and kept while they are open."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tsmon.alerts import wording
+from tsmon.alerts.alert import Alert, alert_id, finite, from_plain, instant, to_plain
+from tsmon.alerts.lifecycle import (
+    CALM_POINTS,
+    ENDED,
+    LEAD_POINTS,
+    LIMIT,
+    OUTGROWN,
+    SETTLED,
+    STUCK,
+    Event,
+    Rule,
+)
+from tsmon.arrays import Floats
+from tsmon.detect.contract import Detector
+from tsmon.detect.ensemble import Opinion
+from tsmon.state import Runs
+
+_CRITICAL = 2.5  # times the threshold
+_NAMED = 0.7  # a detector is named if its score is at least this share of the leader's
+
+
+class Incidents:
+    """The open alerts of one lane's series: at most one about values, and one about silence."""
+
+    def __init__(self, monitor: str, rule: Rule, detectors: Sequence[Detector], unit: str) -> None:
+        self._monitor, self._rule, self._detectors, self._unit = monitor, rule, detectors, unit
+        self._odd: dict[int, Alert] = {}
+        self._silent: dict[int, Alert] = {}
+
+    def open(
+        self,
+        event: Event,
+        series: str,
+        runs: Runs,
+        opinion: Opinion,
+        repeats: int,
+        recent: Floats,
+        timed: bool,
+    ) -> Alert:
+        """`recent` holds the series' readings up to the event's."""
+        time, value = int(runs.times[event.point]), float(runs.values[event.point])
+        facts = self._explain(event, value, opinion, repeats)
+        critical = event.cause == LIMIT or facts["score"] >= _CRITICAL * self._rule.threshold
+        alert = self._odd[int(runs.slots[event.run])] = Alert(
+            id=alert_id(self._monitor, series, f"{event.count}@{time}"),
+            series=series,
+            monitor=self._monitor,
+            severity="critical" if critical else "warning",
+            start=instant(event.time),
+            raised=instant(time),
+            observed=value,
+            timed=timed,
+            **facts,
+            **self._window(event, recent),
+        )
+        return alert
+
+    def _explain(self, event: Event, value: float, opinion: Opinion, repeats: int) -> Any:
+        expected = opinion.expected[event.point]
+        reach = opinion.reach[event.point] * self._rule.threshold
+        low, high = finite(expected - reach), finite(expected + reach)
+        scores = dict(zip(self._detectors, opinion.parts[:, event.point].tolist(), strict=True))
+        ranked = sorted((d for d in scores if scores[d] >= 0), key=lambda d: -scores[d])
+        score = finite(opinion.score[event.point]) or 0.0
+        if event.cause == LIMIT:
+            kind = detector = "limit"
+            low, high = finite(self._rule.low), finite(self._rule.high)
+            limit = self._rule.high if value > self._rule.high else self._rule.low
+            summary = wording.past_limit(value, limit, self._unit)
+        elif event.cause == STUCK:
+            kind = detector = "stuck"
+            summary = wording.stuck(value, repeats + 1, self._unit)
+        else:
+            fired = [d for d in ranked if scores[d] >= _NAMED * scores[ranked[0]]]
+            detector = "+".join(dict.fromkeys(d.name for d in fired))
+            kind = ranked[0].finds
+            if kind == "value" or abs(value - expected) > reach:
+                kind = "spike" if event.deviation > 0 else "drop"
+            summary = wording.unexpected(kind, value, low, high, self._unit)
+        return {
+            "kind": kind,
+            "detector": detector,
+            "summary": summary,
+            "score": max(score, self._rule.threshold),
+            "expected_low": low,
+            "expected_high": high,
+            "parts": {d.name: scores[d] for d in reversed(ranked)},
+        }
+
+    def _window(self, event: Event, recent: Floats) -> Any:
+        since_onset = event.count - event.onset + 1
+        window = recent[-min(since_onset + LEAD_POINTS, self._rule.history) :]
+        return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
+
+    def change(self, event: Event, slot: int, recent: Floats) -> Alert:
+        alert = self._odd.pop(slot)
+        if event.what == OUTGROWN or event.count - event.onset + LEAD_POINTS < self._rule.history:
+            alert = replace(alert, **self._window(event, recent))
+        if event.what == SETTLED:
+            before = float(np.median(alert.window[: alert.window_onset or 1]))
+            after = float(np.median(recent[-CALM_POINTS:]))
+            summary = wording.shifted(before, after, self._unit)
+            alert = replace(alert, kind="level_shift", summary=summary)
+        if event.what == ENDED:
+            return replace(alert, end=instant(event.time))
+        self._odd[slot] = alert
+        return alert
+
+    def fall_silent(
+        self, slot: int, series: str, count: int, last: int, deadline: int, now: int
+    ) -> Alert:
+        alert = self._silent[slot] = Alert(
+            id=alert_id(self._monitor, series, f"{count}@{last}", "silent"),
+            series=series,
+            monitor=self._monitor,
+            kind="silent",
+            detector="silent",
+            severity="warning",
+            start=instant(last),
+            raised=instant(now),
+            score=self._rule.threshold,
+            summary=wording.silent(deadline - last),
+        )
+        return alert
+
+    def is_silent(self, slot: int) -> bool:
+        return slot in self._silent
+
+    def resume(self, slot: int, time: int) -> Alert:
+        alert = self._silent.pop(slot)
+        # Readings that a sensor held back are older than the moment its silence was noticed.
+        return replace(alert, end=max(instant(time), alert.raised))
+
+    def of(self, slot: int) -> list[Alert]:
+        return [alerts[slot] for alerts in (self._odd, self._silent) if slot in alerts]
+
+    def grow(self, capacity: int) -> None:
+        pass
+
+    def clear(self, slot: int) -> None:
+        self._odd.pop(slot, None)
+        self._silent.pop(slot, None)
+
+    def dump(self, slot: int) -> bytes | None:
+        alerts = self.of(slot)
+        return msgspec.msgpack.encode([to_plain(alert) for alert in alerts]) if alerts else b""
+
+    def load(self, slot: int, saved: bytes) -> None:
+        for alert in map(from_plain, msgspec.msgpack.decode(saved) if saved else ()):
+            (self._silent if alert.kind == "silent" else self._odd)[slot] = alert

@@ -1,0 +1,189 @@
+"""The series that share one set of rules, and the path that their points take."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import repeat
+
+import numpy as np
+
+from tsmon.alerts.alert import Alert, instant
+from tsmon.alerts.lifecycle import INCIDENT, RAISED, Event, Evidence, Rule, follow_incidents
+from tsmon.alerts.stuck import REPEATS, find_stuck
+from tsmon.arrays import Floats, Ints
+from tsmon.batch import SECOND, Batch
+from tsmon.detect.ensemble import Ensemble, Opinion
+from tsmon.engine.counters import COUNTER, to_rates
+from tsmon.engine.history import History
+from tsmon.engine.incidents import Incidents
+from tsmon.engine.intake import CLOCK, Patience, admit, find_silent
+from tsmon.engine.processor import Points, Status
+from tsmon.engine.rules import Resolved, threshold
+from tsmon.engine.slots import Slots
+from tsmon.engine.zones import local_times
+from tsmon.state import Rows, Runs
+
+_PIECE = 16_384  # points whose scores fit in the processor's cache together
+_HISTORY = {"default": 256, "light": 64}
+_DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
+
+Dated = tuple[int, Alert]  # an alert, and the event time at which it took this form
+
+
+class Lane:
+    def __init__(self, monitor: str, zone: str, rules: Resolved) -> None:
+        self._zone, self._rules = zone, rules
+        self._rule = Rule(
+            threshold(rules.sensitivity),
+            _DIRECTIONS[rules.direction],
+            float(rules.min_deviation),
+            float(rules.low),
+            float(rules.high),
+            _HISTORY[rules.preset],
+        )
+        self._patience = Patience(rules.silent, float(rules.silent_after or 0))
+        self._ensemble = Ensemble(rules.ensemble)
+        self._clocks, self._counters = Rows(*CLOCK), Rows(COUNTER)
+        self._repeats, self._lifecycle = Rows(*REPEATS), Rows(INCIDENT)
+        self._history = History(self._rule.history)
+        unit = " a second" if rules.counter else ""
+        self._incidents = Incidents(monitor, self._rule, rules.ensemble, unit)
+        # What was learnt from totals says nothing about rates.
+        learning = {
+            f"history-{self._rule.history}": self._history,
+            "repeats": self._repeats,
+            **self._ensemble.memories,
+        }
+        if rules.counter:
+            learning = {f"rate/{key}": memory for key, memory in learning.items()}
+            learning["counter"] = self._counters
+        self.slots = Slots(
+            {"clock": self._clocks, "incident": self._lifecycle, "alerts": self._incidents}
+            | learning
+        )
+
+    def process(self, slots: Ints, bounds: Ints, rows: Ints, out: Points) -> list[Dated]:
+        """Score the given rows of `out.batch`, grouped by series, and fill in theirs of `out`."""
+        batch = out.batch
+        values = batch.values[:, 0]
+        if self._rules.sentinels:
+            values = np.where(np.isin(values, self._rules.sentinels), np.nan, values)
+        gaps = np.empty((len(rows), 5), np.int64)
+        accepted, gap_count = admit(
+            slots, bounds, rows, batch.times, values, self._patience,
+            *self._clocks.arrays, out.fates, gaps,
+        )  # fmt: skip
+        self.slots.changed[slots] = True
+        alerts = [dated for gap in gaps[:gap_count].tolist() for dated in self._resume(batch, *gap)]
+        for start in range(0, accepted, _PIECE):
+            piece = rows[start : min(start + _PIECE, accepted)]
+            first = bounds.searchsorted(start, "right") - 1
+            last = bounds.searchsorted(start + len(piece))
+            piece_bounds = np.minimum(np.maximum(bounds[first : last + 1] - start, 0), len(piece))
+            times = batch.times[piece]
+            local = local_times(times, self._zone) if batch.timed else times
+            runs = Runs(slots[first:last], piece_bounds, times, local, values[piece])
+            alerts += self._score(runs, piece, out)
+        return alerts
+
+    def _score(self, runs: Runs, rows: Ints, out: Points) -> list[Dated]:
+        if self._rules.counter:
+            rates, spans = np.empty((2, len(rows)))
+            time_unit = float(SECOND if out.batch.timed else 1)
+            to_rates(runs, time_unit, *self._counters.arrays, rates, spans)
+            known = np.flatnonzero(np.isfinite(rates))
+            totals, rows, spans = runs.values[known], rows[known], spans[known]
+            bounds = known.searchsorted(runs.bounds)
+            runs = Runs(
+                runs.slots, bounds, runs.times[known], runs.local_times[known], rates[known]
+            )
+        opinion = self._ensemble.update(runs)
+        reach = opinion.reach * self._rule.threshold
+        low, high = opinion.expected - reach, opinion.expected + reach
+        if self._rules.counter:  # the range is drawn around the totals, which are what is stored
+            low, high = (totals + (edge - runs.values) * spans for edge in (low, high))
+        out.scores[rows], out.low[rows], out.high[rows] = opinion.score, low, high
+        alerts = list(self._follow(runs, opinion, out.batch.timed))
+        self._history.append(runs)
+        return alerts
+
+    def _follow(self, runs: Runs, opinion: Opinion, timed: bool) -> Iterator[Dated]:
+        stuck, repeats = np.zeros((2, len(runs.values)))
+        if self._rules.stuck:
+            find_stuck(runs, *self._repeats.arrays, stuck, repeats)
+        evidence = Evidence(opinion.score, opinion.expected, opinion.reach, stuck, repeats)
+        events = np.empty((3 * len(runs.values), len(Event._fields)), np.int64)
+        count = follow_incidents(runs, evidence, self._rule, *self._lifecycle.arrays, events)
+        for event in map(Event._make, events[:count].tolist()):
+            slot, recent = int(runs.slots[event.run]), self._recent(runs, event)
+            if event.what == RAISED:
+                name, repeated = self.slots.names[slot], int(repeats[event.point])
+                alert = self._incidents.open(event, name, runs, opinion, repeated, recent, timed)
+            else:
+                alert = self._incidents.change(event, slot, recent)
+            yield int(runs.times[event.point]), alert
+
+    def _recent(self, runs: Runs, event: Event) -> Floats:
+        start = max(runs.bounds[event.run], event.point - self._rule.history)
+        earlier = self._history.latest(runs.slots[event.run])
+        return np.concatenate([earlier, runs.values[start : event.point + 1]])
+
+    def _resume(
+        self, batch: Batch, slot: int, count: int, last: int, deadline: int, time: int
+    ) -> Iterator[Dated]:
+        if not self._incidents.is_silent(slot):
+            noticed = _first_after(deadline, batch.times) if batch.ordered else time
+            name = self.slots.names[slot]
+            alert = self._incidents.fall_silent(slot, name, count, last, deadline, noticed)
+            if noticed < time:
+                yield noticed, alert
+        yield time, self._incidents.resume(slot, time)
+
+    def notice_silence(self, clock: Ints) -> Iterator[Dated]:
+        """`clock` holds the times that have passed since the last call, in order."""
+        deadlines, now = np.empty(len(self.slots.names), np.int64), int(clock[-1])
+        find_silent(*self._clocks.arrays, self._patience, now, deadlines)
+        for slot in np.flatnonzero(deadlines < now).tolist():
+            count, last = self._clocks.arrays[0][["count", "last"]][slot].tolist()
+            deadline, name = int(deadlines[slot]), self.slots.names[slot]
+            noticed = _first_after(deadline, clock)
+            self.slots.changed[slot] = True
+            yield noticed, self._incidents.fall_silent(slot, name, count, last, deadline, noticed)
+
+    def idle_since(self, time: int) -> list[int]:
+        clocks = self._clocks.arrays[0]
+        return np.flatnonzero((clocks["count"] > 0) & (clocks["last"] < time)).tolist()
+
+    def forget(self, slot: int, now: int) -> list[Dated]:
+        ended = [replace(alert, end=instant(now)) for alert in self._incidents.of(slot)]
+        self.slots.release(slot)
+        return list(zip(repeat(now), ended))
+
+    def seal(self) -> None:
+        clocks = self._clocks.arrays[0]
+        unsealed = (clocks["count"] > 0) & ~(
+            clocks["sealed"] & (clocks["sealed_until"] == clocks["last"])
+        )
+        clocks["sealed"] |= unsealed
+        clocks["sealed_until"] = clocks["last"]
+        self.slots.changed |= unsealed
+
+    def restore(self, slot: int, sections: Mapping[str, bytes]) -> None:
+        """A plug-in detector that cannot save its state learns the latest readings again."""
+        self.slots.load(slot, sections)
+        self._ensemble.rewarm(slot, self._history.latest)
+
+    def status(self, changed_only: bool) -> Status:
+        slots = self.slots.in_use(changed_only)
+        clocks = self._clocks.arrays[0][slots]
+        names = [self.slots.names[slot] for slot in slots.tolist()]
+        learning = self._ensemble.is_learning(slots)
+        return Status(names, clocks["count"], clocks["last"], learning, clocks["silent"])
+
+    def open_alerts(self) -> list[Alert]:
+        return [
+            alert for slot in self.slots.in_use().tolist() for alert in self._incidents.of(slot)
+        ]
+
+
+def _first_after(deadline: int, clock: Ints) -> int:
+    return int(clock[clock.searchsorted(deadline, "right")])

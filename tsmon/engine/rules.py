@@ -1,0 +1,64 @@
+"""Which settings apply to a series."""
+
+import math
+import re
+from dataclasses import dataclass
+from fnmatch import translate
+from typing import Any
+
+from tsmon.detect.contract import Detector
+from tsmon.detect.presets import PRESETS
+from tsmon.engine.settings import SeriesRule, SeriesSettings
+from tsmon.options import Duration
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A `SeriesRule` with nothing left open. These are the defaults."""
+
+    preset: str = "default"
+    detectors: tuple[Detector, ...] | None = None
+    sensitivity: float = 0.5
+    direction: str = "both"
+    min_deviation: float = 0.0
+    low: float = -math.inf
+    high: float = math.inf
+    sentinels: tuple[float, ...] = ()
+    counter: bool = False
+    stuck: bool = True
+    silent: bool = True
+    silent_after: Duration | None = None
+
+    @property
+    def ensemble(self) -> tuple[Detector, ...]:
+        return PRESETS[self.preset] if self.detectors is None else self.detectors
+
+
+def threshold(sensitivity: float) -> float:
+    """The score that alerts: 4 at a sensitivity of 0, 1 at 0.5, and 0.6 at 1.
+
+    Ordinary noise comes close to the default threshold, so there is less room below than above.
+    """
+    return float((4.0 if sensitivity < 0.5 else 1 / 0.6) ** (1 - 2 * sensitivity))
+
+
+class RuleBook:
+    def __init__(self, settings: SeriesSettings) -> None:
+        self._settings = settings
+        self._patterns = [re.compile(translate(rule.match)) for rule in settings.series]
+
+    def matching(self, name: str) -> tuple[int, ...]:
+        return tuple(place for place, pattern in enumerate(self._patterns) if pattern.match(name))
+
+    def resolve(self, matching: tuple[int, ...]) -> Resolved:
+        chosen: dict[str, Any] = {}
+        for rule in (self._settings, *(self._settings.series[place] for place in matching)):
+            if rule.preset is not None:
+                chosen.pop("detectors", None)
+            chosen |= _stated(rule)
+        return Resolved(**chosen)
+
+
+def _stated(rule: SeriesRule) -> dict[str, Any]:
+    values = {key: getattr(rule, key) for key in Resolved.__dataclass_fields__}
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,164 @@
+"""The per-series engine: each series is learnt and judged on its own."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import repeat
+
+import numpy as np
+
+from tsmon.alerts.alert import Alert
+from tsmon.arrays import Ints, as_floats, as_ints
+from tsmon.batch import Batch
+from tsmon.engine.intake import group_by_series
+from tsmon.engine.lane import Dated, Lane
+from tsmon.engine.processor import (
+    SERIES_KEY,
+    Fate,
+    Feedback,
+    Outcome,
+    Points,
+    Snapshot,
+    Status,
+    join,
+)
+from tsmon.engine.reorder import Reorder
+from tsmon.engine.rules import RuleBook
+from tsmon.engine.settings import SeriesSettings
+from tsmon.engine.snapshots import pack, unpack
+from tsmon.errors import InputError
+
+_LANE = 1 << 32  # a series' address is its lane times this, plus its slot
+_UNKNOWN = -1
+
+
+class SeriesProcessor:
+    spans_series = False
+
+    def __init__(self, settings: SeriesSettings) -> None:
+        self._settings = settings
+        self._rules = RuleBook(settings)
+        self._lanes: list[Lane] = []
+        self._lane_of_rules: dict[tuple[int, ...], int] = {}
+        self._addresses: dict[str, int] = {}
+        self._forgotten: set[str] = set()
+        self._reorder = Reorder(settings.allowed_lateness)
+
+    def process(self, batch: Batch) -> Outcome:
+        batch = batch.by_column()
+        if not self._reorder:
+            return self._score(batch)
+        due, late = self._reorder.push(batch)
+        return join([self._score(due), Outcome(Points.unscored(late, Fate.LATE))])
+
+    def _score(self, batch: Batch) -> Outcome:
+        if not len(batch):
+            return Outcome()
+        batch = replace(batch, times=as_ints(batch.times), values=as_floats(batch.values))
+        rows, bounds = group_by_series(as_ints(batch.codes), len(batch.names))
+        sizes = bounds[1:] - bounds[:-1]
+        names = batch.names
+        if not sizes.all():
+            names = [names[code] for code in np.flatnonzero(sizes).tolist()]
+            sizes = sizes[sizes > 0]
+        lanes, slots = np.divmod(self._locate(names), _LANE)
+        points, alerts = Points.unscored(batch, Fate.REFUSED), []
+        for number, lane in enumerate(self._lanes):
+            if (own := lanes == number).any():
+                own_rows = rows if own.all() else rows[own.repeat(sizes)]
+                own_bounds = np.concatenate([[0], sizes[own].cumsum()])
+                alerts += lane.process(slots[own], own_bounds, own_rows, points)
+            if batch.ordered:
+                alerts += lane.notice_silence(batch.times)
+        return Outcome(points, _in_order(alerts))
+
+    def _locate(self, names: Sequence[str]) -> Ints:
+        known = map(self._addresses.get, names, repeat(_UNKNOWN))
+        addresses = np.fromiter(known, np.int64, len(names))
+        for place in np.flatnonzero(addresses == _UNKNOWN).tolist():
+            if len(self._addresses) < self._settings.max_series:
+                addresses[place] = self._address(names[place])
+        return addresses
+
+    def _address(self, name: str) -> int:
+        if name not in self._addresses:
+            matching = self._rules.matching(name)
+            number = self._lane_of_rules.setdefault(matching, len(self._lanes))
+            if number == len(self._lanes):
+                rules = self._rules.resolve(matching)
+                self._lanes.append(Lane(self._settings.name, self._settings.zone, rules))
+            self._addresses[name] = number * _LANE + self._lanes[number].slots.claim(name)
+            self._forgotten.discard(name)
+        return self._addresses[name]
+
+    def tick(self, now: int) -> Outcome:
+        released = self._score(self._reorder.advance(now)) if self._reorder else Outcome()
+        clock, alerts = as_ints([now - self._settings.allowed_lateness]), []
+        for lane in self._lanes:
+            alerts += lane.notice_silence(clock)
+            if self._settings.forget_after:
+                for slot in lane.idle_since(now - self._settings.forget_after):
+                    name = lane.slots.names[slot]
+                    alerts += lane.forget(slot, now)
+                    del self._addresses[name]
+                    self._forgotten.add(name)
+        return join([released, Outcome(alerts=_in_order(alerts))])
+
+    def flush(self) -> Outcome:
+        return self._score(self._reorder.advance(None))
+
+    def tell(self, feedback: Feedback) -> None:
+        """Detectors never see verdicts or names."""
+
+    def seal(self) -> None:
+        for lane in self._lanes:
+            lane.seal()
+
+    def open_alerts(self) -> list[Alert]:
+        return [alert for lane in self._lanes for alert in lane.open_alerts()]
+
+    def status(self, changed_only: bool = False) -> Status:
+        parts = [lane.status(changed_only) for lane in self._lanes]
+        columns = (
+            np.concatenate([np.zeros(0, kind), *(getattr(part, column) for part in parts)])
+            for column, kind in _STATUS_COLUMNS.items()
+        )
+        return Status([name for part in parts for name in part.names], *columns)
+
+    def snapshot(self, changed_only: bool = False) -> Snapshot:
+        held = dict(self._reorder.dump())
+        for name in self._reorder.changed | (set() if changed_only else held.keys()):
+            if name in held or name in self._addresses:
+                number, slot = divmod(self._address(name), _LANE)
+                self._lanes[number].slots.changed[slot] = True
+        saved: dict[str, bytes | None] = {SERIES_KEY + name: None for name in self._forgotten}
+        for lane in self._lanes:
+            for slot in lane.slots.in_use(changed_only).tolist():
+                name, sections = lane.slots.names[slot], lane.slots.dump(slot)
+                if name in held:
+                    sections["held"] = held[name]
+                saved[SERIES_KEY + name] = pack(sections)
+            lane.slots.changed[:] = False
+        self._forgotten.clear()
+        self._reorder.changed.clear()
+        return saved
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for key, saved in snapshot.items():
+            if saved is None or not key.startswith(SERIES_KEY):
+                continue
+            name = key.removeprefix(SERIES_KEY)
+            number, slot = divmod(self._address(name), _LANE)
+            try:
+                sections = unpack(saved)
+                self._lanes[number].restore(slot, sections)
+                if "held" in sections:
+                    self._reorder.load(name, sections["held"])
+            except ValueError as error:
+                raise InputError(f"cannot load the saved state of {name!r}: {error}") from None
+
+
+_STATUS_COLUMNS = {"points": np.int64, "last_times": np.int64, "learning": bool, "silent": bool}
+
+
+def _in_order(alerts: Iterable[Dated]) -> list[Alert]:
+    return [alert for _, alert in sorted(alerts, key=lambda dated: (dated[0], dated[1].series))]

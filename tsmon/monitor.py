@@ -1,0 +1,110 @@
+"""A monitor for your own loop: arrays in, alerts out."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.arrays import Ints, as_floats, as_ints
+from tsmon.batch import Batch
+from tsmon.engine.processor import Fate, Outcome, Snapshot, Status
+from tsmon.errors import InputError
+from tsmon.factorise import factorise
+from tsmon.monitors.build import build_processor
+from tsmon.settings import Config, load_settings
+
+_OPEN_KEY = "monitor/open"
+
+
+class Monitor:
+    """Learns each series as its points arrive, and raises one alert an incident.
+
+    >>> times = np.datetime64("2026-01-01T00:00") + np.arange(1000)
+    >>> values = np.r_[np.full(999, 7.0), 70]
+    >>> [alert.summary for alert in Monitor().process(["boiler"] * 1000, times, values)]
+    ['Rose to 70, where 7 was expected.']
+    """
+
+    def __init__(self, config: Config = None) -> None:
+        monitors = load_settings(config).monitors
+        if len(monitors) > 1:
+            raise InputError(f"a Monitor runs one monitor, and these settings have {len(monitors)}")
+        self._settings = monitors[0]
+        self._processor = build_processor(self._settings)
+        self._open: set[str] = set()  # ids, to tell a new alert from news of an old one
+        self.latest = Outcome()
+        """The last call's scores and expected ranges, and each alert it raised, changed or ended."""
+
+    def process(self, series: ArrayLike, times: ArrayLike, values: ArrayLike) -> list[Alert]:
+        """Take three arrays of one length, with times as datetime64. Returns the alerts raised."""
+        try:
+            points = as_floats(values)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"values must be numbers: {error}") from None
+        clock = _as_nanoseconds(times)
+        names, codes = factorise([series] * len(clock) if isinstance(series, str) else series)
+        if not points.shape == clock.shape == codes.shape or points.ndim != 1:
+            raise InputError(
+                "series, times and values must be flat arrays of one length; "
+                f"their shapes are {codes.shape}, {clock.shape} and {points.shape}"
+            )
+        raised = self._raised(self._processor.process(Batch(names, codes, clock, points[:, None])))
+        if (self.latest.points.fates == int(Fate.REFUSED)).any():
+            raise InputError(
+                f"more than max_series = {self._settings.max_series:,} series. "
+                "The others were scored, and their alerts are in `latest`"
+            )
+        return raised
+
+    def tick(self, now: np.datetime64) -> list[Alert]:
+        """Say that event time has reached `now`, so that series which stopped are noticed."""
+        return self._raised(self._processor.tick(nanoseconds(now)))
+
+    def flush(self) -> list[Alert]:
+        """Release the points that `allowed_lateness` holds back."""
+        return self._raised(self._processor.flush())
+
+    def _raised(self, outcome: Outcome) -> list[Alert]:
+        self.latest, raised = outcome, []
+        for alert in outcome.alerts:
+            if alert.id not in self._open:
+                raised.append(alert)
+            if alert.end is None:
+                self._open.add(alert.id)
+            else:
+                self._open.discard(alert.id)
+        return raised
+
+    def status(self) -> Status:
+        """Each series' count of points and last time, and whether it is learning or silent."""
+        return self._processor.status()
+
+    def snapshot(self) -> Snapshot:
+        """All that was learnt, as bytes by key. It holds no pickle."""
+        return {**self._processor.snapshot(), _OPEN_KEY: " ".join(sorted(self._open)).encode()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._processor.restore(snapshot)
+        self._open.update((snapshot.get(_OPEN_KEY) or b"").decode().split())
+
+
+def _as_nanoseconds(times: ArrayLike) -> Ints:
+    # pandas gives times with a zone as objects, unless it is asked for NumPy's own, in UTC.
+    zoned = getattr(getattr(times, "dtype", None), "tz", None) is not None
+    given: NDArray[Any] = np.asarray(times, "datetime64[ns]" if zoned else None)
+    if given.dtype.kind in "iufb" and given.size:
+        raise InputError("times must be datetime64; for epoch seconds use .astype('datetime64[s]')")
+    try:
+        given = given.astype("datetime64", copy=False) if given.dtype.kind != "M" else given
+        clock = given.astype("datetime64[ns]", copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"times must be datetime64: {error}") from None
+    if given.size:
+        ends = [given.view(np.int64).argmin(), given.view(np.int64).argmax()]
+        for place in ends:
+            if clock.flat[place].astype(given.dtype) != given.flat[place]:
+                raise InputError(
+                    f"times[{place}] is {given.flat[place]}, not a time in 1678 to 2261"
+                )
+    return as_ints(clock.view(np.int64))
