@@ -1,0 +1,1 @@
+"""Methods that need only distances, shared by the series and the table estimators."""

@@ -1,0 +1,73 @@
+"""Getting series ready: z-normalising, resampling and filling gaps."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsmon.arrays import Floats
+from tsmon.compiled import kernel
+from tsmon.errors import InputError
+from tsmon.series.checks import numbers, series_or_batch, whole
+from tsmon.series.moments import checked_flat
+from tsmon.series.window_kernels import paa_into, znormalise_into
+
+
+def znormalise(x: ArrayLike, flat: float = 0.0) -> Floats:
+    """Z-scores along the last axis. A series whose spread is at most `flat` becomes zeros.
+
+    >>> znormalise([[1, 3], [7, 7]]).tolist()
+    [[-1.0, 1.0], [0.0, 0.0]]
+    """
+    values = series_or_batch(x)
+    rows = values.reshape(-1, values.shape[-1])
+    out = np.empty_like(rows)
+    _znormalise_rows(rows, checked_flat(flat), out)
+    return out.reshape(values.shape)
+
+
+def segment_means(values: Floats, segments: int) -> Floats:
+    rows = np.ascontiguousarray(values.reshape(-1, values.shape[-1]))
+    out = np.empty((len(rows), segments))
+    _average_rows(rows, out)
+    return out.reshape(*values.shape[:-1], segments)
+
+
+def resample(x: ArrayLike, length: int) -> Floats:
+    """Stretch the last axis by linear interpolation, or shrink it by averaging.
+
+    >>> resample([0, 2, 4], 5).tolist(), resample([0, 2, 4, 6], 2).tolist()
+    ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 5.0])
+    """
+    values, length = series_or_batch(x), whole(length, "length")
+    known = values.shape[-1]
+    if length < known:
+        return segment_means(values, length)
+    places = np.linspace(0, known - 1, length)
+    return np.apply_along_axis(lambda row: np.interp(places, np.arange(known), row), -1, values)
+
+
+def fill_gaps(x: ArrayLike) -> Floats:
+    """Replace NaN and infinity along the last axis by a line between the nearest known values.
+
+    >>> fill_gaps([np.nan, 1, np.nan, 3]).tolist()
+    [1.0, 1.0, 2.0, 3.0]
+    """
+
+    def fill(row: Floats) -> Floats:
+        known = np.flatnonzero(~np.isnan(row))
+        if len(known) == 0:
+            raise InputError("A series has only missing values.")
+        return np.interp(np.arange(len(row)), known, row[known])
+
+    return np.apply_along_axis(fill, -1, np.atleast_1d(numbers(x, "x", missing=True)))
+
+
+@kernel
+def _znormalise_rows(rows: Floats, flat: float, out: Floats) -> None:
+    for i in range(len(rows)):
+        znormalise_into(rows[i], flat, out[i])
+
+
+@kernel
+def _average_rows(rows: Floats, out: Floats) -> None:
+    for i in range(len(rows)):
+        paa_into(rows[i], out[i])
