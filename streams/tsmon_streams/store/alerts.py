@@ -1,0 +1,73 @@
+"""Alerts to rows and back."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from tsmon.alerts.alert import Alert, instant, nanoseconds
+from tsmon_streams.store.database import Store
+from tsmon_streams.store.schema import alerts
+
+_FIELDS = [field.name for field in fields(Alert)]
+_TIMES = ("start", "raised", "end")
+
+
+def alert_to_row(alert: Alert) -> dict[str, Any]:
+    row = {name: getattr(alert, name) for name in _FIELDS}
+    row.update({name: nanoseconds(row[name]) for name in _TIMES if row[name] is not None})
+    row.update(parts=dict(alert.parts), window=np.array(alert.window, "<f8").tobytes())
+    return {name: x.item() if isinstance(x, np.generic) else x for name, x in row.items()}
+
+
+def alert_from_row(row: Any) -> Alert:
+    """From a mapping that holds at least the columns of an Alert, such as `Row._mapping`."""
+    values = {name: row[name] for name in _FIELDS}
+    values.update({name: instant(row[name]) for name in _TIMES if row[name] is not None})
+    # SQLite and JSON both keep NaN as null.
+    values["score"] = math.nan if row["score"] is None else row["score"]
+    values["parts"] = {name: math.nan if x is None else x for name, x in row["parts"].items()}
+    values["window"] = tuple(np.frombuffer(row["window"], "<f8").tolist())
+    return Alert(**values)
+
+
+def save_alerts(store: Store, connection: sa.Connection, changed: Iterable[Alert]) -> None:
+    """Add alerts or bring them up to date. What people wrote on them stays."""
+    latest = {alert.id: alert for alert in changed}
+    if not latest:
+        return
+    now = time.time_ns()
+    insert = store.insert(alerts)
+    update = {name: insert.excluded[name] for name in _FIELDS if name != "id"}
+    connection.execute(
+        insert.on_conflict_do_update(["id"], set_=update),
+        [alert_to_row(alert) | {"stored": now} for alert in latest.values()],
+    )
+
+
+def read_alerts(
+    store: Store,
+    monitor: str | None = None,
+    since: int | None = None,
+    until: int | None = None,
+    severities: Sequence[str] = (),
+    open_only: bool = False,
+) -> list[Alert]:
+    """Alerts in the order they were raised."""
+    query = sa.select(alerts).order_by(alerts.c.raised, alerts.c.series, alerts.c.id)
+    if monitor is not None:
+        query = query.where(alerts.c.monitor == monitor)
+    if since is not None:
+        query = query.where(alerts.c.raised >= since)
+    if until is not None:
+        query = query.where(alerts.c.raised < until)
+    if severities:
+        query = query.where(alerts.c.severity.in_(severities))
+    if open_only:
+        query = query.where(alerts.c.end.is_(None))
+    with store.read() as connection:
+        return [alert_from_row(row) for row in connection.execute(query).mappings()]

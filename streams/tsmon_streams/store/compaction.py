@@ -1,0 +1,80 @@
+"""Appending points, and regrouping them by series once enough have gathered."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from tsmon_streams.store.blocks import FRESH, Block, Level, bucket_of, extremes, merge
+from tsmon_streams.store.schema import blocks
+
+FRESH_POINTS = 250_000  # a chart reads all fresh blocks, so a partition keeps no more than this
+FRESH_BLOCKS = 500
+ROLLUP_RUN = 64
+
+_INSERT = blocks.insert()
+
+
+class Appender:
+    """Writes one partition's points. Make a new one after a transaction has failed."""
+
+    def __init__(self, connection: sa.Connection, monitor: str, partition: int) -> None:
+        self._owner = {"monitor": monitor, "partition": partition}
+        self._fresh = sa.and_(
+            blocks.c.monitor == monitor,
+            blocks.c.level == Level.RAW.value,
+            blocks.c.bucket == FRESH,
+            blocks.c.partition == partition,
+        )
+        sizes = connection.scalars(sa.select(blocks.c.points).where(self._fresh)).all()
+        self._blocks, self._points = len(sizes), sum(sizes)
+
+    def append(self, connection: sa.Connection, block: Block) -> None:
+        if not len(block.rows):
+            return
+        self._blocks += 1
+        self._points += len(block.rows)
+        if self._points >= FRESH_POINTS:
+            rows = list(_by_bucket(self._with_fresh(connection, block)))
+            self._blocks = self._points = 0
+        else:
+            if self._blocks >= FRESH_BLOCKS:
+                block, self._blocks = self._with_fresh(connection, block), 1
+            rows = [block.trimmed().to_row() | {"level": Level.RAW.value, "bucket": FRESH}]
+        connection.execute(_INSERT, [row | self._owner for row in rows])
+
+    def _with_fresh(self, connection: sa.Connection, block: Block) -> Block:
+        query = sa.select(blocks.c.data).where(self._fresh).order_by(blocks.c.id)
+        earlier = [Block.unpack(data) for data in connection.scalars(query)]
+        connection.execute(blocks.delete().where(self._fresh))
+        return merge([*earlier, block.trimmed()])
+
+
+def _by_bucket(block: Block) -> Iterator[dict[str, Any]]:
+    """Rows of the `blocks` table: each bucket's points, series by series, and its rollup."""
+    buckets = np.array([bucket_of(name) for name in block.names])
+    by_bucket = np.argsort(buckets, kind="stable")
+    names = [block.names[code] for code in by_bucket.tolist()]
+    buckets = buckets[by_bucket]
+    # NumPy sorts 16-bit keys by radix.
+    ranks = np.argsort(by_bucket).astype(np.min_scalar_type(len(names)))[block.rows["code"]]
+    order = np.argsort(ranks, kind="stable")
+    block, ranks = block.take(order), ranks[order].astype(np.int64)
+    block.rows["code"] = (np.arange(len(names)) - np.searchsorted(buckets, buckets))[ranks]
+
+    series_starts = np.searchsorted(ranks, np.arange(len(names)))
+    run_starts = np.flatnonzero((np.arange(len(ranks)) - series_starts[ranks]) % ROLLUP_RUN == 0)
+    peaks = extremes(block.rows["value"].copy(), run_starts)
+    edges = np.append(np.flatnonzero(np.diff(buckets, prepend=-1)), len(names))
+    for level, part, its_ranks in (
+        (Level.RAW, block, ranks),
+        (Level.ROLLUP, block.take(peaks), ranks[peaks]),
+    ):
+        cuts = np.searchsorted(its_ranks, edges).tolist()
+        for (first, last), (start, stop) in zip(pairwise(edges), pairwise(cuts), strict=True):
+            if stop > start:
+                piece = part.take(slice(start, stop))
+                row = Block(names[first:last], piece.rows, piece.event_ids, piece.timed).to_row()
+                yield row | {"level": level.value, "bucket": int(buckets[first])}

@@ -1,0 +1,173 @@
+"""Opening a store, its transactions, and what its failures mean."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy import exc
+from sqlalchemy.dialects import sqlite
+
+from tsmon.errors import InputError, ServiceError, import_extra
+from tsmon_streams.environment import expand
+from tsmon_streams.store.schema import REVISION
+
+_MIGRATIONS = Path(__file__).parent / "migrations"
+_MIGRATION_LOCK = 0x74736D6F6E  # "tsmon"
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "10",
+    "tcp_user_timeout": "30000",
+    "keepalives_idle": "30",
+    # A worker that freezes inside a transaction must not keep its successor locked out.
+    "options": "-c idle_in_transaction_session_timeout=15s",
+}
+
+
+class StoreUnavailable(ServiceError):
+    """The database is away or busy. Trying again may work."""
+
+
+class Store:
+    def __init__(self, url: sa.URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+        self.path = Path(url.database or "") if self.is_sqlite else None
+        defaults = {"timeout": 30} if self.is_sqlite else _POSTGRES_DEFAULTS
+        self.engine = sa.create_engine(
+            url,
+            connect_args={key: value for key, value in defaults.items() if key not in url.query},
+            json_serializer=lambda value: msgspec.json.encode(value, enc_hook=float).decode(),
+            hide_parameters=True,
+            max_overflow=-1,
+        )
+        # SQLite has one writer, and its own waiting is by sleeping.
+        self._turn: AbstractContextManager[Any] = nullcontext()
+        if self.is_sqlite:
+            self._turn = threading.RLock()
+            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """A connection on which each statement stands alone."""
+        with self._explained(), self.engine.connect() as connection:
+            yield connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction, which is durable once the block is left."""
+        with self._explained(), self._turn, self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def insert(self, table: sa.Table) -> sqlite.Insert:
+        """An INSERT with `on_conflict_do_update` and `on_conflict_do_nothing`."""
+        if self.is_sqlite:
+            return sqlite.insert(table)
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)  # type: ignore[return-value]
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        if self.path:
+            files = (self.path, Path(f"{self.path}-wal"))
+            return sum(file.stat().st_size for file in files if file.exists())
+        with self.read() as connection:
+            size = sa.func.pg_database_size(sa.func.current_database())
+            return int(connection.execute(sa.select(size)).scalar_one())
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.DBAPIError as error:
+            cause = " ".join(str(error.orig).split())
+            code = getattr(error.orig, "sqlite_errorname", getattr(error.orig, "sqlstate", ""))
+            if code in ("SQLITE_FULL", "53100"):
+                raise ServiceError(
+                    f"The disk of the store {self.name} is full. Nothing is lost: "
+                    "free some space, then start again."
+                ) from None
+            if code in ("SQLITE_NOTADB", "SQLITE_CANTOPEN"):
+                raise InputError(f"Cannot open the store {self.name}: {cause}") from None
+            if self.is_sqlite:
+                passing = str(code).startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+            else:  # 25006: a primary that a failover has made read-only
+                lost = error.connection_invalidated or code == "25006"
+                passing = lost or isinstance(error, exc.OperationalError)
+                if lost:
+                    self.engine.dispose()
+            failure = StoreUnavailable if passing else ServiceError
+            raise failure(f"Cannot use the store {self.name}: {cause}") from None
+
+
+def open_store(url: str, create: bool = True) -> Store:
+    """Open a store by its URL or SQLite path, and bring its tables up to this version."""
+    store = Store(_parse(expand(url, "store")))
+    if not create and store.path and not store.path.exists():
+        raise InputError(f"There is no store at {store.path}. `tsmon run` makes one.")
+    try:
+        with store.read() as connection:
+            revision = _revision(connection)
+        if revision is None and not create:
+            raise InputError(f"{store.name} is not a tsmon store. `tsmon run` makes one.")
+        if revision is not None and revision > REVISION:
+            raise InputError(f"A newer tsmon wrote the store {store.name}. Upgrade to open it.")
+        if revision != REVISION:
+            _migrate(store)
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def _parse(written: str) -> sa.URL:
+    try:
+        url = (
+            sa.make_url(written) if "://" in written else sa.URL.create("sqlite", database=written)
+        )
+    except (exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        import_extra("psycopg", "postgres")
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError("store: expected sqlite:///FILE or postgresql://USER@HOST/DATABASE")
+    return url
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
+    for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=FULL", "secure_delete=OFF"):
+        connection.execute(f"PRAGMA {pragma}")
+    connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("tsmon_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM tsmon_version").scalar()
+
+
+def _migrate(store: Store) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    with store.write() as connection:
+        if not store.is_sqlite:  # workers that start together take turns
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")

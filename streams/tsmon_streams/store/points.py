@@ -1,0 +1,117 @@
+"""Reading points back: one series for a chart, or a monitor's whole history."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import sqlalchemy as sa
+
+from tsmon.batch import Batch
+from tsmon.engine.processor import Fate, Points
+from tsmon_streams.store.blocks import FRESH, Block, Level, bucket_of, extremes, merge
+from tsmon_streams.store.database import Store
+from tsmon_streams.store.schema import blocks, series
+
+EARLIEST, LATEST = -(2**63), 2**63 - 1
+RAW_LIMIT = 1_000_000  # a chart that would read more points than this reads rollups
+_SLICE_POINTS = 4_000_000
+_FULL = (Level.RAW.value, Level.EVIDENCE.value)
+
+
+def read_points(
+    store: Store,
+    monitor: str,
+    name: str,
+    start: int | None = None,
+    end: int | None = None,
+    max_points: int | None = None,
+) -> Points:
+    """A series' points from `start` to `end` inclusive, by time.
+
+    With `max_points`, only the lowest and highest of each stretch are given, so spikes survive.
+    """
+    start, end = _bounds(start, end)
+    within = _overlapping(monitor, start, end)
+    own = sa.and_(within, blocks.c.bucket == bucket_of(name))
+    fresh = sa.and_(within, blocks.c.level == Level.RAW.value, blocks.c.bucket == FRESH)
+    with store.read() as connection:
+        levels: tuple[int, ...] = _FULL
+        if max_points is not None:
+            total = sa.select(sa.func.sum(blocks.c.points)).where(own, blocks.c.level.in_(_FULL))
+            if (connection.scalar(total) or 0) > RAW_LIMIT:
+                levels = (Level.ROLLUP.value, Level.EVIDENCE.value)
+        # One statement, so that a compaction can neither hide a point nor show it twice.
+        data = sa.select(blocks.c.id, blocks.c.data)
+        query = sa.union_all(data.where(own, blocks.c.level.in_(levels)), data.where(fresh))
+        found = {id_: _only(Block.unpack(x), name) for id_, x in connection.execute(query)}
+    block = _by_time(merge([found[id_] for id_ in sorted(found)]), start, end)
+    if max_points is not None and len(block.rows) > max_points:
+        times = block.rows["time"]
+        edges = np.linspace(0, float(times[-1] - times[0]), max(max_points // 2, 1), endpoint=False)
+        starts = np.unique(np.searchsorted(times - times[0], edges.astype(np.int64)))
+        block = block.take(extremes(block.rows["value"].copy(), starts))
+    return block.to_points()
+
+
+def read_all_points(
+    store: Store, monitor: str, start: int | None = None, end: int | None = None
+) -> Iterator[Points]:
+    """Every series' points by time, a few million at once."""
+    start, end = _bounds(start, end)
+    full = blocks.c.level.in_(_FULL)
+    spans = sa.select(blocks.c.first_time, blocks.c.last_time, blocks.c.points)
+    with store.read() as connection:
+        found = connection.execute(spans.where(full, _overlapping(monitor, start, end))).all()
+    if not found:
+        return
+    firsts, lasts, counts = np.array(found, np.int64).T
+    middles = firsts // 2 + lasts // 2
+    order = np.argsort(middles)
+    marks = np.arange(_SLICE_POINTS, counts.sum(), _SLICE_POINTS)
+    cuts = np.unique(middles[order][np.searchsorted(counts[order].cumsum(), marks)]).tolist()
+    for stop in [*(cut for cut in cuts if start <= cut < end), end]:
+        query = sa.select(blocks.c.data).where(full, _overlapping(monitor, start, stop))
+        with store.read() as connection:
+            rows = connection.scalars(query.order_by(blocks.c.id))
+            parts = [_between(Block.unpack(data), start, stop) for data in rows]
+        if len((block := _by_time(merge(parts), start, stop)).rows):
+            yield block.trimmed().to_points()
+        start = stop + 1
+
+
+def read_history(
+    store: Store, monitor: str, start: int | None = None, end: int | None = None
+) -> Iterator[Batch]:
+    """The readings that a monitor took in, by time, for a replay. Late ones are left out."""
+    for points in read_all_points(store, monitor, start, end):
+        yield points.batch.take(points.fates != Fate.LATE)
+
+
+def monitor_names(store: Store) -> list[str]:
+    with store.read() as connection:
+        return sorted(connection.scalars(sa.select(series.c.monitor).distinct()))
+
+
+def _bounds(start: int | None, end: int | None) -> tuple[int, int]:
+    return EARLIEST if start is None else int(start), LATEST if end is None else int(end)
+
+
+def _overlapping(monitor: str, start: int, end: int) -> sa.ColumnElement[bool]:
+    return sa.and_(
+        blocks.c.monitor == monitor, blocks.c.last_time >= start, blocks.c.first_time <= end
+    )
+
+
+def _only(block: Block, name: str) -> Block:
+    code = block.names.index(name) if name in block.names else len(block.names)
+    own = block.take(block.rows["code"] == code)
+    own.rows["code"] = 0
+    return Block([name], own.rows, own.event_ids, own.timed)
+
+
+def _between(block: Block, start: int, end: int) -> Block:
+    return block.take((block.rows["time"] >= start) & (block.rows["time"] <= end))
+
+
+def _by_time(block: Block, start: int, end: int) -> Block:
+    block = _between(block, start, end)
+    return block.take(np.argsort(block.rows["time"], kind="stable"))
