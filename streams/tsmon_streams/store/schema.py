@@ -72,7 +72,14 @@ alerts = Table(
     Column("parts", JSON, nullable=False),
     Column("window_onset", Integer, nullable=False),
     Column("window", LargeBinary, nullable=False),  # little-endian float64
-    Index("alerts_by_time", "raised"),
+    Index("alerts_by_time", "raised", "severity", "timed"),
+    Index("alerts_by_kind", "kind", "raised"),
+    Index(
+        "alerts_named",
+        "raised",
+        sqlite_where=text("shape_name IS NOT NULL"),
+        postgresql_where=text("shape_name IS NOT NULL"),
+    ),
     Index("alerts_by_series", "monitor", "series", "raised"),
     Index("alerts_by_end", "end", "severity"),
 )
@@ -166,6 +173,7 @@ rejected = Table(
     Column("time", BigInteger),
     Column("payload", LargeBinary),
     Index("rejected_by_time", "stored"),
+    Index("rejected_by_kind", "kind", "id"),
 )
 
 feedback = Table(

@@ -1,0 +1,167 @@
+"""Finding and counting alerts, with what people wrote on them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from tsmon.alerts.alert import SEVERITIES, Alert
+from tsmon_streams.store.alerts import alert_from_row
+from tsmon_streams.store.database import Store
+from tsmon_streams.store.schema import alerts
+
+State = Literal["open", "unacknowledged", "acknowledged", "ended"]
+Verdict = Literal["true", "false", "unmarked"]
+
+_STATES = {
+    "open": alerts.c.end.is_(None),
+    "unacknowledged": alerts.c.acknowledged.is_(None),
+    "acknowledged": alerts.c.acknowledged.is_not(None),
+    "ended": alerts.c.end.is_not(None),
+}
+_VERDICTS = {
+    "true": alerts.c.verdict.is_(True),
+    "false": alerts.c.verdict.is_(False),
+    "unmarked": alerts.c.verdict.is_(None),
+}
+_SEARCHED = ("series", "summary", "kind", "shape", "shape_name", "note", "event_id", "id")
+_NEWEST_FIRST = (alerts.c.raised.desc(), alerts.c.id)
+_RANK = sa.case({name: rank for rank, name in enumerate(SEVERITIES)}, value=alerts.c.severity)
+
+
+@dataclass(frozen=True)
+class StoredAlert:
+    alert: Alert
+    acknowledged: int | None  # by the wall clock
+    acknowledged_by: str | None
+    verdict: bool | None
+    note: str | None
+    shape_name: str | None
+
+    @property
+    def shape(self) -> str | None:
+        """The name it was given, or else the one it took from a look-alike."""
+        return self.shape_name or self.alert.shape
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlertFilter:
+    """An alert must meet every part that is set. Each word of `text` must occur in it."""
+
+    text: str = ""
+    states: tuple[State, ...] = ()
+    severities: tuple[str, ...] = ()
+    verdict: Verdict | None = None
+    kind: str | None = None
+    monitor: str | None = None
+    series: str | None = None
+    since: int | None = None  # raised at or after
+    until: int | None = None  # raised at or before
+    named: bool = False
+
+    def conditions(self) -> list[Any]:
+        found: list[Any] = [_STATES[state] for state in self.states]
+        for name in ("kind", "monitor", "series"):
+            if (wanted := getattr(self, name)) is not None:
+                found.append(alerts.c[name] == wanted)
+        if self.severities:
+            found.append(alerts.c.severity.in_(self.severities))
+        if self.verdict is not None:
+            found.append(_VERDICTS[self.verdict])
+        if self.since is not None:
+            found.append(alerts.c.raised >= self.since)
+        if self.until is not None:
+            found.append(alerts.c.raised <= self.until)
+        if self.named:
+            found.append(alerts.c.shape_name.is_not(None))
+        for word in self.text.split():
+            found.append(sa.or_(*(contains(alerts.c[name], word) for name in _SEARCHED)))
+        return found
+
+
+def contains(column: sa.Column[Any], word: str) -> sa.ColumnElement[bool]:
+    """SQLite folds the case of ASCII alone, so other scripts are tried in their usual spellings."""
+    spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.title()}
+    return sa.or_(*(column.icontains(each, autoescape=True) for each in sorted(spellings)))
+
+
+def find_alerts(
+    store: Store,
+    wanted: AlertFilter,
+    limit: int | None,
+    offset: int = 0,
+    *,
+    gravest_first: bool = False,
+    windows: bool = False,
+) -> list[StoredAlert]:
+    """The newest first. Windows are most of an alert's size, so they come only when asked for."""
+    order = (_RANK.desc(), *_NEWEST_FIRST) if gravest_first else _NEWEST_FIRST
+    window = alerts.c.window if windows else sa.literal(b"", sa.LargeBinary).label("window")
+    query = sa.select(*(column for column in alerts.c if column.name != "window"), window)
+    query = query.where(*wanted.conditions()).order_by(*order).limit(limit).offset(offset)
+    with store.read() as connection:
+        return [_stored(row) for row in connection.execute(query).mappings()]
+
+
+def get_alert(store: Store, alert_id: str) -> StoredAlert | None:
+    if not alert_id.isprintable():  # PostgreSQL refuses even to compare a NUL
+        return None
+    with store.read() as connection:
+        row = connection.execute(alerts.select().where(alerts.c.id == alert_id)).mappings().first()
+    return None if row is None else _stored(row)
+
+
+def count_alerts(store: Store, wanted: AlertFilter) -> int:
+    query = sa.select(sa.func.count()).select_from(alerts).where(*wanted.conditions())
+    with store.read() as connection:
+        return connection.execute(query).scalar_one()
+
+
+def open_by_severity(store: Store) -> dict[str, int]:
+    query = sa.select(alerts.c.severity, sa.func.count()).where(_STATES["open"])
+    with store.read() as connection:
+        counts = dict(connection.execute(query.group_by(alerts.c.severity)).all())
+    return {severity: counts.get(severity, 0) for severity in SEVERITIES}
+
+
+def alert_kinds(store: Store) -> list[str]:
+    with store.read() as connection:
+        return sorted(connection.scalars(sa.select(alerts.c.kind).distinct()))
+
+
+def raised_span(store: Store, latest: int | None = None) -> tuple[int, int] | None:
+    """When the first and the last of all alerts were raised, or of only the `latest` so many."""
+    times = sa.select(alerts.c.raised).where(alerts.c.timed)
+    newest = times.order_by(alerts.c.raised.desc()).limit(1)
+    with store.read() as connection:
+        if (last := connection.scalar(newest)) is None:
+            return None
+        first = None if latest is None else connection.scalar(newest.offset(latest - 1))
+        if first is None:
+            first = connection.execute(times.order_by(alerts.c.raised).limit(1)).scalar_one()
+    return first, last
+
+
+def count_over_time(store: Store, since: int, step: int) -> list[tuple[int, str, int]]:
+    """How many alerts were raised in each step from `since`: its start, a severity and a count."""
+    elapsed = alerts.c.raised - sa.literal(since, sa.BigInteger)
+    index = (elapsed // sa.literal(step, sa.BigInteger)).label("step")
+    query = sa.select(index, alerts.c.severity, sa.func.count())
+    query = query.where(alerts.c.raised >= since, alerts.c.timed).group_by("step", "severity")
+    with store.read() as connection:
+        rows = connection.execute(query).all()
+    return sorted((since + int(index) * step, severity, count) for index, severity, count in rows)
+
+
+def alert_events(store: Store, until: int, limit: int) -> list[tuple[str, str, int]]:
+    """The series, kind and time of the latest alerts, for finding which ones follow which."""
+    query = sa.select(alerts.c.series, alerts.c.kind, alerts.c.raised)
+    query = query.where(alerts.c.timed, alerts.c.raised <= until)
+    with store.read() as connection:
+        rows = connection.execute(query.order_by(alerts.c.raised.desc()).limit(limit))
+        return [(series, kind, raised) for series, kind, raised in rows]
+
+
+def _stored(row: sa.RowMapping) -> StoredAlert:
+    marks = ("acknowledged", "acknowledged_by", "verdict", "note", "shape_name")
+    return StoredAlert(alert_from_row(row), *(row[name] for name in marks))
