@@ -1,0 +1,68 @@
+"""Holds rows back for the allowed lateness, to put all series into one order of time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tsmon.batch import Batch, concatenate
+from tsmon.engine.processor import Outcome, Processor, Snapshot, join
+from tsmon.monitors.rows import NEVER
+from tsmon.monitors.saving import dump, load
+from tsmon.monitors.wrapper import Wrapper
+
+_KEY = "held"
+
+
+class Merged(Wrapper):
+    """A row that is later still is handed on as it comes, and the monitor decides its fate."""
+
+    def __init__(self, inner: Processor, lateness: int) -> None:
+        super().__init__(inner)
+        self._lateness, self._held, self._clock = int(lateness), Batch.empty(), NEVER
+        self._changed = False
+
+    @property
+    def spans_series(self) -> bool:
+        return self.inner.spans_series or self._lateness > 0
+
+    def process(self, batch: Batch) -> Outcome:
+        if not (len(batch) and (self._lateness or len(self._held))):
+            return self.inner.process(batch)
+        rows = concatenate([self._held, batch])
+        clocks = np.maximum(np.maximum.accumulate(batch.times), self._clock)
+        self._clock = int(clocks[-1])
+        # Each row leaves at the arrival that makes it due, so batch cuts cannot change the order.
+        arrivals = np.arange(len(rows)) - len(self._held)
+        leaving = np.maximum(arrivals, np.searchsorted(clocks, rows.times + self._lateness))
+        order = np.lexsort((rows.times, leaving))
+        return self._release(rows.take(order), int((leaving < len(batch)).sum()))
+
+    def tick(self, now: int) -> Outcome:
+        reached = now - self._lateness
+        due = int(np.searchsorted(self._held.times, reached, "right"))
+        return join([self._release(self._held, due), self.inner.tick(reached)])
+
+    def flush(self) -> Outcome:
+        return join([self._release(self._held, len(self._held)), self.inner.flush()])
+
+    def _release(self, rows: Batch, count: int) -> Outcome:
+        if not len(rows):
+            return Outcome()
+        held = rows.take(slice(count, None))
+        used, codes = np.unique(held.codes, return_inverse=True)
+        self._held = replace(held, names=[rows.names[code] for code in used.tolist()], codes=codes)
+        self._changed = True
+        return self.inner.process(replace(rows.take(slice(count)), ordered=False))
+
+    def snapshot(self, changed_only: bool = False) -> Snapshot:
+        saved = dict(self.inner.snapshot(changed_only))
+        if self._changed or (self._clock != NEVER and not changed_only):
+            saved[_KEY] = dump(rows=self._held, clock=self._clock)
+        self._changed = False
+        return saved
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.inner.restore(snapshot)
+        if saved := snapshot.get(_KEY):
+            parts = load(_KEY, saved)
+            self._held, self._clock = parts["rows"], parts["clock"]

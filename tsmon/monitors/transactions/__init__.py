@@ -1,0 +1,1 @@
+"""Payments and other events, each scored on its own."""
