@@ -1,13 +1,18 @@
 """Alerts and scores as tables, with the columns that every export shares."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tsmon.alerts.alert import Alert
 from tsmon.engine.processor import Points
+
+if TYPE_CHECKING:
+    from tsmon.offline.recording import Recording
+    from tsmon.settings import Settings
 
 ALERT_COLUMNS = (
     *("id", "series", "kind", "severity", "start", "raised", "end", "score", "observed"),
@@ -37,35 +42,47 @@ def alerts_frame(alerts: Iterable[Alert]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def scores_frame(points: Points) -> pd.DataFrame:
-    """One row a reading or event. The score is empty where there was no opinion."""
-    batch = points.batch
-    frame = pd.DataFrame(
-        {
+@dataclass(frozen=True)
+class ScoreColumns:
+    """The columns of a table of scores. Every chunk has the same, whatever its own rows hold."""
+
+    event_ids: bool = False
+    monitors: bool = False
+    clocks: frozenset[bool] = frozenset({True})  # whether the inputs have times
+
+    @classmethod
+    def for_replay(cls, settings: "Settings", recordings: "Sequence[Recording]") -> Self:
+        filled = [recording for recording in recordings if recording.blocks]
+        return cls(
+            any(recording.has_event_ids for recording in filled),
+            len(settings.monitors) > 1,
+            frozenset(recording.timed for recording in filled),
+        )
+
+    def frame(self, points: Points, monitor: str) -> pd.DataFrame:
+        """One row a reading or event. The score is empty where there was no opinion."""
+        batch = points.batch
+        times = _time_column(batch.times.view("datetime64[ns]"), np.array([batch.timed]))
+        columns = {
             "series": pd.array(list(batch.names), "str").take(batch.codes),
-            "timestamp": _time_column(batch.times.view("datetime64[ns]"), np.array([batch.timed])),
+            "timestamp": _as_text(times) if len(self.clocks) > 1 else times,
             "value": batch.values[:, 0],
             "score": points.scores,
         }
-    )
-    if batch.event_ids is not None:
-        frame["event_id"] = batch.event_ids
-    return frame
+        if self.event_ids:
+            columns["event_id"] = batch.event_ids
+        if self.monitors:
+            columns["monitor"] = monitor
+        return pd.DataFrame(columns)
 
 
-def times_as_text(times: Sequence[Any]) -> Any:
+def _as_text(times: Iterable[Any]) -> Any:
     """For a column that holds both row numbers and instants, which no typed format can."""
-    return pd.array(
-        [
-            None
-            if pd.isna(time)
-            else time.isoformat().replace("+00:00", "Z")
-            if isinstance(time, pd.Timestamp)
-            else str(time)
-            for time in times
-        ],
-        "str",
-    )
+    return pd.array([None if pd.isna(time) else _written(time) for time in times], "str")
+
+
+def _written(time: Any) -> str:
+    return time.isoformat().replace("+00:00", "Z") if isinstance(time, pd.Timestamp) else str(time)
 
 
 def _time_column(times: Any, timed: Any) -> Any:
@@ -75,6 +92,6 @@ def _time_column(times: Any, timed: Any) -> Any:
     rows = pd.arrays.IntegerArray(times.view(np.int64), np.isnat(times))
     if not timed.any():
         return rows
-    return times_as_text(
+    return _as_text(
         [a if is_timed else b for a, b, is_timed in zip(instants, rows, timed, strict=True)]
     )

@@ -1,0 +1,85 @@
+"""Settings with a user's passing choices laid over them, and as text to keep."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tsmon.engine.settings import SeriesRule
+from tsmon.errors import InputError, suggest
+from tsmon.io.fields import Fields
+from tsmon.monitors.settings import MonitorSettings
+from tsmon.options import Duration, convert
+from tsmon.settings import Config, Settings, load_settings
+
+
+def choose_settings(
+    config: Config,
+    *,
+    monitor: str | None = None,
+    sensitivity: float | None = None,
+    preset: str | None = None,
+    fields: Fields | None = None,
+) -> Settings:
+    """Each choice holds for every monitor. A rule for some series still overrides its monitor."""
+    settings = load_settings(config)
+    monitors = [each for each in settings.monitors if monitor in (None, each.name)]
+    if not monitors:
+        names = (each.name for each in settings.monitors)
+        raise InputError(f"There is no monitor {monitor!r}. {suggest(str(monitor), names)}")
+    changes: dict[str, Any] = {}
+    if sensitivity is not None:
+        changes["sensitivity"] = float(sensitivity)
+    if preset is not None:
+        changes |= {"preset": preset, "detectors": None}
+    convert(changes, SeriesRule)
+    chosen = (
+        replace(each, fields=each.fields.overridden_by(fields or Fields()), **changes)
+        for each in monitors
+    )
+    return replace(settings, monitors=tuple(chosen))
+
+
+def with_monitor(config: Config, monitor: MonitorSettings) -> Settings:
+    """The whole settings, with this monitor in place of the one of its name."""
+    settings = load_settings(config)
+    monitors = (monitor if each.name == monitor.name else each for each in settings.monitors)
+    return replace(settings, monitors=tuple(monitors))
+
+
+def settings_toml(config: Config, connections: bool = True) -> str:
+    """The text of a settings file, without what is at its default.
+
+    Text for others to read leaves out the `connections`, whose addresses may hold secrets.
+
+    >>> print(settings_toml({"sensitivity": 0.7, "silent_after": 600}).strip())
+    [[monitors]]
+    sensitivity = 0.7
+    silent_after = "10m"
+    """
+    import tomlkit
+
+    settings = load_settings(config)
+    monitors = _plain(settings.monitors)
+    if connections:
+        return tomlkit.dumps(_plain(settings) | {"monitors": monitors})
+    for table in (*monitors, *(monitor.get("labels", {}) for monitor in monitors)):
+        table.pop("source", None)
+    return tomlkit.dumps({"monitors": monitors})
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, msgspec.Struct):
+        config = value.__struct_config__
+        table = {config.tag_field: config.tag} if config.tag_field else {}
+        for field in msgspec.structs.fields(value):
+            made = field.default_factory is not msgspec.NODEFAULT
+            if getattr(value, field.name) != (field.default_factory() if made else field.default):
+                table[field.encode_name] = _plain(getattr(value, field.name))
+        return table
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Duration) else value

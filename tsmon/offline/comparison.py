@@ -1,0 +1,52 @@
+"""What one setting raised and another did not."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from tsmon.alerts.alert import Alert, nanoseconds
+
+
+@dataclass(frozen=True)
+class Comparison:
+    only_first: list[Alert]
+    only_second: list[Alert]
+
+
+def compare(first: Sequence[Alert], second: Sequence[Alert]) -> Comparison:
+    return Comparison(unmatched(first, second), unmatched(second, first))
+
+
+def unmatched(alerts: Sequence[Alert], others: Sequence[Alert]) -> list[Alert]:
+    """The alerts that overlap none of the others in their series.
+
+    Ids will not do, since another setting raises the same incident a few readings sooner or later.
+    """
+    spans = defaultdict(list)
+    for other in others:
+        spans[_subject(other)].append(_span(other))
+    starts, reached = {}, {}
+    for subject, own in spans.items():
+        own.sort()
+        starts[subject] = [start for start, _ in own]
+        reached[subject] = list(accumulate((end for _, end in own), max))
+
+    def overlaps(alert: Alert) -> bool:
+        start, end = _span(alert)
+        begun = bisect_right(starts.get(_subject(alert), ()), end)
+        return begun > 0 and reached[_subject(alert)][begun - 1] >= start
+
+    return [alert for alert in alerts if not overlaps(alert)]
+
+
+def _subject(alert: Alert) -> tuple[str, bool]:
+    """A gap and an odd reading are different incidents, even side by side."""
+    return alert.series, alert.kind == "silent"
+
+
+def _span(alert: Alert) -> tuple[int, float]:
+    end = math.inf if alert.end is None else nanoseconds(max(alert.end, alert.raised))
+    return nanoseconds(alert.start), end

@@ -1,0 +1,136 @@
+"""A replay against its labels."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.arrays import Floats, Ints
+from tsmon.engine.processor import Verdicts
+from tsmon.evaluate.incidents import IncidentScore, incident_score
+from tsmon.evaluate.nab import nab_score
+from tsmon.evaluate.ranking import average_precision, vus_pr
+from tsmon.evaluate.timeline import Timeline
+from tsmon.offline.comparison import unmatched
+from tsmon.offline.labels import EVERY_SERIES, Labels
+from tsmon.offline.points import rows_by_series
+from tsmon.offline.result import Replay
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(IncidentScore):
+    """One monitor's figures. NaN marks one that does not apply. Delays are nanoseconds or rows."""
+
+    monitor: str
+    silent: int  # counted apart, since labels do not mark gaps
+    unused_labels: int  # of series, times or events that the data does not hold
+    false_a_day: float
+    nab_score: float = math.nan
+    vus_pr: float = math.nan
+    average_precision: float = math.nan
+
+
+def evaluate(result: Replay, monitor: str, labels: Labels, ranking: bool = True) -> Evaluation:
+    """`ranking` adds the figures that judge scores as well as alerts."""
+    result = result.only(monitor)
+    spoken = [alert for alert in result.incidents if alert.kind != "silent"]
+    alerts = unmatched(spoken, labels.unjudged)
+    if labels.events is not None:
+        score, figures = _on_events(result, alerts, labels.events, ranking)
+        given = int(labels.events.bad.sum())
+        used = score.incidents
+    else:
+        score, figures, used = _on_windows(result, alerts, labels, ranking)
+        given = sum(map(len, labels.windows.values()))
+    return Evaluation(
+        **vars(score),
+        **figures,
+        monitor=monitor,
+        silent=len(result.incidents) - len(spoken),
+        unused_labels=max(given - used, 0),
+        false_a_day=result.per_day(score.false_alerts),
+    )
+
+
+def label_key(series: str, keys: Collection[str]) -> str | None:
+    """The nearest key that covers a series: its own name, or what stands before a slash in it."""
+    while series not in keys:
+        if series == EVERY_SERIES:
+            return None
+        series = series.rpartition("/")[0]
+    return series
+
+
+def _on_windows(
+    result: Replay, alerts: Sequence[Alert], labels: Labels, ranking: bool
+) -> tuple[IncidentScore, dict[str, float], int]:
+    def unit(series: str) -> str:
+        key = label_key(series, labels.windows)
+        return series if key is None else key
+
+    raised = defaultdict(list)
+    for alert in alerts:
+        raised[unit(alert.series)].append(nanoseconds(alert.raised))
+    members = defaultdict(list)
+    for series, times, scores in _whole_series(result):
+        members[unit(series)].append((times, scores))
+    timelines, volumes = [], []
+    for name, parts in members.items():
+        times, scores = parts[0] if len(parts) == 1 else _pooled(parts)
+        timelines.append(Timeline.place(times, labels.windows.get(name, ()), raised[name]))
+        if ranking and len(timelines[-1].starts):
+            volumes.append(vus_pr(timelines[-1].labelled_rows(), scores))
+    figures = {
+        "nab_score": nab_score(timelines),
+        "vus_pr": float(np.mean(volumes)) if volumes else math.nan,
+    }
+    return incident_score(timelines), figures, sum(len(line.starts) for line in timelines)
+
+
+def _whole_series(result: Replay) -> Iterator[tuple[str, Ints, Floats]]:
+    for run in result.runs:
+        times, scores = defaultdict(list), defaultdict(list)
+        for points in run.points():
+            for series, rows in rows_by_series(points.batch):
+                times[series].append(points.batch.times[rows])
+                scores[series].append(points.scores[rows])
+        for series in list(times):
+            yield series, np.concatenate(times.pop(series)), np.concatenate(scores.pop(series))
+
+
+def _pooled(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    """Series that share their labels have one timeline, with their highest score at each time."""
+    times, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
+    moments, rows = np.unique(times, return_inverse=True)
+    highest = np.full(len(moments), np.nan)
+    np.fmax.at(highest, rows, scores)
+    return moments, highest
+
+
+def _on_events(
+    result: Replay, alerts: Sequence[Alert], verdicts: Verdicts, ranking: bool
+) -> tuple[IncidentScore, dict[str, float]]:
+    """Ids compare as text. An event that is not listed is genuine."""
+    import pandas as pd
+
+    final = dict(zip(map(str, verdicts.event_ids.tolist()), verdicts.bad.tolist(), strict=True))
+    bad_ids = {event_id for event_id, bad in final.items() if bad}
+    present: set[str] = set()
+    marks, scores = [np.empty(0, bool)], [np.empty(0)]
+    for run in result.runs:
+        for points in run.points():
+            if points.batch.event_ids is not None:
+                ids = pd.Index(points.batch.event_ids).astype("str")
+                marks.append(ids.isin(bad_ids))
+                scores.append(points.scores)
+                present.update(ids[marks[-1]])
+    hits = [alert.event_id for alert in alerts if alert.event_id in present]
+    score = IncidentScore(len(present), len(alerts), len(alerts) - len(hits), (0,) * len(set(hits)))
+    if not ranking:
+        return score, {}
+    return score, {
+        "average_precision": average_precision(np.concatenate(marks), np.concatenate(scores))
+    }

@@ -1,0 +1,130 @@
+"""One input, read once and kept as sorted blocks, so that it can be played in time order."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tsmon.arrays import Ints, as_ints
+from tsmon.batch import Batch, concatenate
+from tsmon.compiled import kernel
+from tsmon.io.fields import Fields
+from tsmon.offline.spool import Parcel, Spool
+
+# Playing a shuffled input holds one block of each run at once, so runs are long and blocks short.
+RUN_READINGS = 1_000_000
+BLOCK_READINGS = 32_768
+
+Layout = tuple[tuple[str, ...], bool]  # a batch's columns, and whether it is keyed
+
+_NEVER = np.iinfo(np.int64).min
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows in time order. Their codes point into the recording's keys."""
+
+    first: int
+    last: int
+    parcel: Parcel
+
+
+@dataclass
+class Recording:
+    name: str
+    fields: Fields | None = None  # of a file, as given or inferred
+    inferred: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    keys: dict[str, int] = field(default_factory=dict)
+    series: set[str] = field(default_factory=set)
+    layouts: list[Layout] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    timed: bool = True
+    has_event_ids: bool = False
+    readings: int = 0
+    reordered: int = 0  # rows that came after a later row of their own series
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return min(block.first for block in self.blocks), max(block.last for block in self.blocks)
+
+
+def record(name: str, batches: Iterable[Batch], spool: Spool) -> Recording:
+    recording = Recording(name)
+    latest = np.empty(0, np.int64)
+    for run in map(compact, _runs(batches)):
+        recording.timed = run.timed
+        recording.has_event_ids |= run.event_ids is not None
+        recording.readings += run.values.size
+        recording.series.update(run.take(slice(0)).by_column().names)
+        if _layout(run) not in recording.layouts:
+            recording.layouts.append(_layout(run))
+        codes = recode(run.names, recording.keys)[run.codes]
+        latest = np.pad(latest, (0, len(recording.keys) - len(latest)), constant_values=_NEVER)
+        recording.reordered += _count_reordered(codes, as_ints(run.times), latest)
+        for rows in cut(by_time(replace(run, names=(), codes=codes)), BLOCK_READINGS):
+            block = Block(int(rows.times[0]), int(rows.times[-1]), spool.put_batch(rows))
+            recording.blocks.append(block)
+    return recording
+
+
+def by_time(batch: Batch) -> Batch:
+    """Rows with equal times keep their order."""
+    if (batch.times[1:] >= batch.times[:-1]).all():
+        return batch
+    return batch.take(np.argsort(batch.times, kind="stable"))
+
+
+def cut(batch: Batch, readings: int) -> Iterator[Batch]:
+    rows = max(1, readings // max(1, len(batch.columns)))
+    for start in range(0, len(batch), rows):
+        yield batch.take(slice(start, start + rows))
+
+
+def recode(names: Iterable[str], code_of: dict[str, int]) -> Ints:
+    """Each name's code in a table, which grows by the new ones."""
+    return np.array([code_of.setdefault(name, len(code_of)) for name in names], np.int64)
+
+
+def compact(batch: Batch) -> Batch:
+    """Only the names that have a row, in the order of their first rows."""
+    if len(batch.names) == 1:
+        return batch
+    first_rows = np.full(len(batch.names), len(batch))
+    np.minimum.at(first_rows, batch.codes, np.arange(len(batch)))
+    used = batch.codes[np.sort(first_rows[first_rows < len(batch)])]
+    codes = np.empty(len(batch.names), np.int64)
+    codes[used] = np.arange(len(used))
+    return replace(
+        batch, names=[batch.names[code] for code in used.tolist()], codes=codes[batch.codes]
+    )
+
+
+def _layout(batch: Batch) -> Layout:
+    return batch.columns, batch.keyed
+
+
+def _runs(batches: Iterable[Batch]) -> Iterator[Batch]:
+    held: list[Batch] = []
+    readings = 0
+    for batch in batches:
+        if not batch.values.size:
+            continue
+        if held and (readings >= RUN_READINGS or _layout(batch) != _layout(held[0])):
+            yield concatenate(held)
+            held, readings = [], 0
+        held.append(batch)
+        readings += batch.values.size
+    if held:
+        yield concatenate(held)
+
+
+@kernel
+def _count_reordered(codes: Ints, times: Ints, latest: Ints) -> int:
+    count = 0
+    for row in range(len(codes)):
+        if times[row] < latest[codes[row]]:
+            count += 1
+        else:
+            latest[codes[row]] = times[row]
+    return count

@@ -1,0 +1,124 @@
+"""History through the same processors that run live."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tsmon.engine.processor import Feedback, Points
+from tsmon.monitors.build import build_processor
+from tsmon.monitors.settings import MonitorSettings
+from tsmon.offline.choices import choose_settings
+from tsmon.offline.groups import form_groups
+from tsmon.offline.inputs import Inputs
+from tsmon.offline.labels import Labels, read_labels
+from tsmon.offline.playing import Job, OpenProcessor, fresh_processor
+from tsmon.offline.progress import Progress, stage
+from tsmon.offline.recording import Recording
+from tsmon.offline.result import Replay, Run
+from tsmon.offline.spreading import play_all
+from tsmon.settings import Config, Settings
+
+_READING_SHARE = 0.15  # of the progress bar
+
+
+def replay(
+    data: Any,
+    config: Config = None,
+    *,
+    labels: Any = None,
+    sensitivity: float | None = None,
+    preset: str | None = None,
+    hindsight: bool = False,
+    per_file: bool = False,
+    n_jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> Replay:
+    """Find the incidents in a file, folder, glob or DataFrame, or in a list of them.
+
+    `labels` is a file or DataFrame to evaluate against. `cluster` is a Dask scheduler's address.
+    `progress` is called with the share done, from any of the `n_jobs` threads.
+
+    >>> import pandas as pd
+    >>> result = replay(pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99}))
+    >>> result.alerts["raised"].tolist(), len(result.scores)
+    ([900], 1000)
+    """
+    settings = choose_settings(config, sensitivity=sensitivity, preset=preset)
+    inputs = data if isinstance(data, Inputs) else Inputs(data, per_file)
+    plan = Plan(
+        inputs,
+        settings,
+        labels=labels,
+        hindsight=hindsight,
+        n_jobs=n_jobs,
+        progress=stage(progress, 0, _READING_SHARE),
+    )
+    return plan.play(cluster=cluster, progress=stage(progress, _READING_SHARE, 1))
+
+
+class Plan:
+    """Inputs read, labels checked and jobs laid out, so that bad input stops a replay early."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        settings: Settings,
+        *,
+        labels: Any = None,
+        hindsight: bool = False,
+        n_jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.settings = settings
+        self.recordings: list[Recording] = []
+        self._n_jobs = n_jobs
+        self._jobs: list[Job] = []
+        self._labels: dict[str, Labels] = {}
+        for monitor in settings.monitors:
+            together = build_processor(monitor).spans_series
+            recordings = inputs.recordings(monitor, progress, n_jobs)
+            if not any(recordings[0] is known for known in self.recordings):
+                self.recordings += recordings
+            if labels is not None:
+                self._labels[monitor.name] = read_labels(labels, monitor, recordings)
+            feedback = self._feedback(monitor, recordings)
+            groups = form_groups(recordings, together)
+            self._jobs += [Job(monitor, group, feedback, hindsight) for group in groups]
+
+    def play(
+        self,
+        *,
+        keep_points: bool = True,
+        on_points: Callable[[Job, Points], object] | None = None,
+        open_processor: OpenProcessor | None = None,
+        cluster: str | None = None,
+        progress: Progress | None = None,
+    ) -> Replay:
+        """`open_processor` lends each job its processor. Such jobs run here, one at a time."""
+        jobs = [
+            replace(job, open_processor=open_processor or fresh_processor) for job in self._jobs
+        ]
+        results = play_all(
+            jobs,
+            keep_points=keep_points or bool(self._labels),
+            on_points=on_points,
+            progress=progress,
+            n_jobs=1 if open_processor else self._n_jobs,
+            cluster=None if open_processor else cluster,
+        )
+        runs = [
+            Run(job, played, *job.group.span) for job, played in zip(jobs, results, strict=True)
+        ]
+        return Replay(self.settings, self.recordings, runs, self._labels)
+
+    def _feedback(
+        self, monitor: MonitorSettings, recordings: Sequence[Recording]
+    ) -> list[Feedback]:
+        """Labels train only where the settings say so. Those given now replace its file."""
+        if monitor.labels is None:
+            return []
+        labels = self._labels.get(monitor.name)
+        if labels is None and monitor.labels.file:
+            labels = read_labels(monitor.labels.file, monitor, recordings)
+        return [labels.events] if labels and labels.events else []

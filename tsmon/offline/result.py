@@ -1,0 +1,140 @@
+"""What a replay found."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.batch import SECOND
+from tsmon.engine.processor import Outcome, Points
+from tsmon.evaluate.timeline import merge_overlaps
+from tsmon.offline.labels import Labels
+from tsmon.offline.playing import Job, Played
+from tsmon.offline.points import joined, rows_by_series, take
+from tsmon.offline.recording import Recording
+from tsmon.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tsmon.offline.evaluation import Evaluation
+
+DAY = 86_400 * SECOND
+
+
+@dataclass(frozen=True)
+class Run:
+    """One job and what came of it, seen from `since` up to and including `until`."""
+
+    job: Job
+    played: Played
+    since: int
+    until: int
+    whole: bool = True
+
+    @property
+    def alerts(self) -> list[Alert]:
+        if self.whole:
+            return self.played.alerts
+        return [a for a in self.played.alerts if self.since <= nanoseconds(a.raised) <= self.until]
+
+    def points(self) -> Iterator[Points]:
+        for parcel in self.played.parcels:
+            points = parcel.points()
+            times = points.batch.times
+            yield (
+                points
+                if self.whole
+                else take(points, (times >= self.since) & (times <= self.until))
+            )
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`alerts` and `scores` are DataFrames; `incidents` holds the same alerts as objects."""
+
+    settings: Settings = field(repr=False)
+    recordings: Sequence[Recording] = field(repr=False)
+    runs: Sequence[Run] = field(repr=False)
+    labels: Mapping[str, Labels] = field(repr=False)  # by monitor
+
+    @cached_property
+    def incidents(self) -> list[Alert]:
+        alerts = (alert for run in self.runs for alert in run.alerts)
+        return sorted(alerts, key=lambda a: (nanoseconds(a.raised), a.monitor, a.series, a.id))
+
+    @cached_property
+    def alerts(self) -> "pd.DataFrame":
+        from tsmon.offline.frames import alerts_frame
+
+        return alerts_frame(self.incidents)
+
+    @cached_property
+    def scores(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        from tsmon.offline.frames import ScoreColumns
+
+        columns = ScoreColumns.for_replay(self.settings, self.recordings)
+        frames = [
+            columns.frame(points, run.job.monitor.name)
+            for run in self.runs
+            for points in run.points()
+        ]
+        return pd.concat(frames or [columns.frame(Outcome().points, "")], ignore_index=True)
+
+    @cached_property
+    def evaluations(self) -> "list[Evaluation]":
+        """One a monitor, where labels were given."""
+        from tsmon.offline.evaluation import evaluate
+
+        return [evaluate(self, monitor, labels) for monitor, labels in self.labels.items()]
+
+    @property
+    def timed(self) -> bool:
+        return all(run.job.group.timed for run in self.runs)
+
+    @property
+    def days(self) -> float:
+        """The calendar time that the inputs cover, where time that they share counts once."""
+        if not self.runs or not self.timed:
+            return float("nan")
+        spans = np.array(sorted((run.since, run.until) for run in self.runs))
+        starts, ends = merge_overlaps(spans[:, 0], spans[:, 1])
+        return float((ends / DAY - starts / DAY).sum())
+
+    def per_day(self, count: int) -> float:
+        return count / self.days if self.days > 0 else float("nan")
+
+    def stretches(self, names: Collection[str]) -> Iterator[tuple[str, Points]]:
+        """These series' points, a piece at a time and each series in order."""
+        for run in self.runs:
+            for points in run.points():
+                for name, rows in rows_by_series(points.batch):
+                    if name in names:
+                        part = take(points, rows)
+                        alone = replace(part.batch, names=[name], codes=np.zeros_like(rows))
+                        yield name, replace(part, batch=alone)
+
+    def series_points(
+        self, names: Collection[str], thin: Callable[[Points], Points] = lambda points: points
+    ) -> dict[str, Points]:
+        """These series' readings, scores and expected ranges. `thin` sees each piece first."""
+        parts = defaultdict(list)
+        for name, points in self.stretches(names):
+            parts[name].append(thin(points))
+        return {name: joined(pieces) for name, pieces in parts.items()}
+
+    def only(self, monitor: str) -> Self:
+        return replace(self, runs=[run for run in self.runs if run.job.monitor.name == monitor])
+
+    def split(self, share: float) -> tuple[Self, Self]:
+        """The earlier `share` of each group's readings, and the rest."""
+        cuts = [(run, run.job.group.time_at(share)) for run in self.runs]
+        earlier = [replace(run, until=max(cut - 1, run.since), whole=False) for run, cut in cuts]
+        later = [replace(run, since=cut, whole=False) for run, cut in cuts]
+        return replace(self, runs=earlier), replace(self, runs=later)

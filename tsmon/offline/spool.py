@@ -1,0 +1,115 @@
+"""Room for more rows than memory holds: a temporary file that goes when its last user does."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tsmon.batch import Batch
+from tsmon.engine.processor import Points
+from tsmon.errors import ServiceError
+
+IN_MEMORY = 64 * 2**20  # bytes; a spool no larger never touches the disk
+
+Columns = Mapping[str, NDArray[Any]]
+
+
+class Spool:
+    """Threads may share one."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A job on another host gets an empty spool of its own."""
+        return Spool, ()
+
+    def write(self, content: bytes) -> "Parcel":
+        try:
+            with self._lock:
+                start = self._file.seek(0, 2)
+                self._file.write(content)
+        except OSError as error:
+            raise ServiceError(
+                f"Cannot keep rows in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with room."
+            ) from None
+        return Parcel(self, start, len(content))
+
+    def read(self, start: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
+
+    def put_batch(self, batch: Batch, extras: Columns | None = None) -> "Parcel":
+        own = {"codes": batch.codes, "times": batch.times, "values": batch.values}
+        if batch.event_ids is not None:
+            own["event_ids"] = batch.event_ids
+        plain = (list(batch.names), batch.columns, batch.keyed, batch.timed)
+        tables = [_encode(table) for table in (own, batch.tags, extras or {})]
+        return self.write(msgspec.msgpack.encode((plain, tables)))
+
+    def put_points(self, points: Points) -> "Parcel":
+        extras = {name: getattr(points, name) for name in ("scores", "low", "high", "fates")}
+        return self.put_batch(points.batch, extras)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A batch, or its points, in a spool."""
+
+    spool: Spool
+    start: int
+    size: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Going to another host, it takes its rows along."""
+        return _arrive, (self.spool, self.content())
+
+    def content(self) -> bytes:
+        return self.spool.read(self.start, self.size)
+
+    def batch(self) -> Batch:
+        return self._open()[0]
+
+    def points(self) -> Points:
+        batch, extras = self._open()
+        return Points(batch, **extras)
+
+    def _open(self) -> tuple[Batch, dict[str, Any]]:
+        plain, tables = msgspec.msgpack.decode(self.content())
+        names, columns, keyed, timed = plain
+        own, tags, extras = map(_decode, tables)
+        batch = Batch(names, columns=tuple(columns), tags=tags, keyed=keyed, timed=timed, **own)
+        return batch, extras
+
+
+def _arrive(spool: Spool, content: bytes) -> Parcel:
+    return spool.write(content)
+
+
+def _encode(table: Columns) -> dict[str, Any]:
+    return {
+        name: (
+            array.dtype.str,
+            array.shape,
+            array.tolist() if array.dtype == object else array.tobytes(),
+        )
+        for name, array in table.items()
+    }
+
+
+def _decode(encoded: Mapping[str, Any]) -> dict[str, Any]:
+    table = {}
+    for name, (dtype, shape, cells) in encoded.items():
+        flat = cells if isinstance(cells, list) else np.frombuffer(cells, dtype)
+        table[name] = np.array(flat, dtype).reshape(shape)
+    return table

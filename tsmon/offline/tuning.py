@@ -1,0 +1,190 @@
+"""The sensitivity that suits a history: chosen on its earlier part, and checked on the rest."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from tsmon.engine.rules import Resolved
+from tsmon.errors import InputError
+from tsmon.offline.choices import choose_settings
+from tsmon.offline.evaluation import Evaluation, evaluate
+from tsmon.offline.inputs import Inputs
+from tsmon.offline.labels import Labels, read_labels
+from tsmon.offline.progress import Meter, Progress
+from tsmon.offline.replay import Plan
+from tsmon.offline.result import Replay
+from tsmon.settings import Config, Settings
+
+HOLDOUT = 0.3
+_MOST_TRIALS = 14  # for the progress bar
+
+
+@dataclass(frozen=True)
+class Figures:
+    """How one sensitivity did on one part of the history."""
+
+    alerts: int
+    a_day: float
+    evaluation: Evaluation | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    sensitivity: float
+    earlier: Figures
+    later: Figures
+
+
+@dataclass(frozen=True)
+class Tuning:
+    settings: Settings  # with the chosen sensitivity
+    chosen: Trial
+    current: Trial  # at the sensitivity that the settings had
+    trials: list[Trial]
+    budget: float | None
+
+    def verdict(self) -> list[str]:
+        """Whether the choice held on the later data, in sentences."""
+        earlier, later, budget = self.chosen.earlier, self.chosen.later, self.budget
+        lines = []
+        if budget is not None and earlier.a_day > budget:
+            lines.append(
+                f"No sensitivity meets the budget of {budget:g} a day: the lowest raised "
+                f"{earlier.a_day:.3g}. Limits, gaps and series with a sensitivity of their own "
+                "alert regardless."
+            )
+        elif budget is not None and not math.isnan(later.a_day):
+            side = "within" if later.a_day <= budget else "over"
+            lines.append(
+                f"On the later data it raised {later.a_day:.3g} alerts a day, "
+                f"{side} the budget of {budget:g}."
+            )
+        tuned, before = later.evaluation, self.current.later.evaluation
+        if tuned and not tuned.incidents:
+            lines.append("No labelled incident falls in the later data, so the fit is unchecked.")
+        elif tuned and before and self.chosen is not self.current:
+            lines.append(
+                f"On the later data its F1 is {tuned.f1:.3f}, against {before.f1:.3f} at the "
+                f"current {self.current.sensitivity:g}."
+            )
+            if tuned.f1 <= before.f1 and budget is None:
+                lines.append("The gain did not hold there, so the current setting is as good.")
+        elif tuned:
+            lines.append(
+                f"That is the current setting. On the later data its F1 is {tuned.f1:.3f}."
+            )
+        return lines
+
+
+def tune(
+    data: Any,
+    config: Config = None,
+    *,
+    budget: float | None = None,
+    labels: Any = None,
+    holdout: float = HOLDOUT,
+    n_jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> Tuning:
+    """The highest sensitivity within a `budget` of alerts a day, or the best F1 on `labels`.
+
+    With both, the best F1 within the budget. The last `holdout` of the readings has no say.
+    """
+    if budget is None and labels is None:
+        raise InputError("Tuning needs a goal: a budget of alerts a day, labels, or verdicts.")
+    if budget is not None and not budget >= 0:
+        raise InputError("The budget must be 0 or more alerts a day.")
+    if not 0 < holdout < 1:
+        raise InputError("The holdout must be a share between 0 and 1.")
+    settings = choose_settings(config)
+    if len(settings.monitors) > 1:
+        names = ", ".join(monitor.name for monitor in settings.monitors)
+        raise InputError(f"Tune one monitor at a time. Choose with --monitor from: {names}.")
+    inputs = data if isinstance(data, Inputs) else Inputs(data)
+    trials = _Trials(inputs, settings, labels, holdout, n_jobs, cluster, progress)
+    stated = settings.monitors[0].sensitivity
+    current = trials.at(Resolved.sensitivity if stated is None else stated)
+
+    highest = 1.0
+    if budget is not None:
+        if math.isnan(current.earlier.a_day):
+            raise InputError("A budget of alerts a day needs data that spans some time.")
+        highest = _highest_within(trials, budget)
+    chosen = trials.at(highest) if labels is None else _best_fit(trials, current, highest, budget)
+    tuned = choose_settings(settings, sensitivity=chosen.sensitivity)
+    return Tuning(tuned, chosen, current, trials.so_far(), budget)
+
+
+class _Trials:
+    """Replays are causal, so one run at each sensitivity serves both parts of the history."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        settings: Settings,
+        labels: Any,
+        holdout: float,
+        n_jobs: int | None,
+        cluster: str | None,
+        progress: Progress | None,
+    ) -> None:
+        self._inputs, self._settings, self._holdout = inputs, settings, holdout
+        self._n_jobs, self._cluster = n_jobs, cluster
+        self._monitor = settings.monitors[0]
+        self._labels: Labels | None = None
+        if labels is not None:
+            recordings = inputs.recordings(self._monitor, n_jobs=n_jobs)
+            self._labels = read_labels(labels, self._monitor, recordings)
+        self._meter = Meter(progress, _MOST_TRIALS)
+        self._done: dict[float, Trial] = {}
+
+    def at(self, sensitivity: float) -> Trial:
+        if sensitivity not in self._done:
+            settings = choose_settings(self._settings, sensitivity=sensitivity)
+            plan = Plan(self._inputs, settings, labels=self._labels, n_jobs=self._n_jobs)
+            result = plan.play(keep_points=self._labels is not None, cluster=self._cluster)
+            parts = map(self._figures, result.split(1 - self._holdout))
+            self._done[sensitivity] = Trial(sensitivity, *parts)
+            self._meter.add(1)
+        return self._done[sensitivity]
+
+    def so_far(self) -> list[Trial]:
+        return [self._done[sensitivity] for sensitivity in sorted(self._done)]
+
+    def _figures(self, part: Replay) -> Figures:
+        count = len(part.incidents)
+        evaluation = self._labels and evaluate(part, self._monitor.name, self._labels, False)
+        return Figures(count, part.per_day(count), evaluation)
+
+
+def _highest_within(trials: _Trials, budget: float) -> float:
+    """By halving, in hundredths. Where nothing meets the budget, 0 comes nearest."""
+    within, beyond = 0, 101
+    while beyond - within > 1:
+        middle = (within + beyond) // 2
+        if trials.at(middle / 100).earlier.a_day <= budget:
+            within = middle
+        else:
+            beyond = middle
+    return within / 100
+
+
+def _best_fit(trials: _Trials, current: Trial, highest: float, budget: float | None) -> Trial:
+    """Tenths, then halfway to the best one's neighbours. Finer steps would fit noise."""
+    if not (current.earlier.evaluation and current.earlier.evaluation.incidents):
+        raise InputError(
+            "No labelled incident falls in the earlier part of the data, so there is nothing to "
+            "fit. Check the labels' series and times, or lower the holdout."
+        )
+
+    def merit(trial: Trial) -> tuple[bool, float, float]:
+        affordable = budget is None or trial.earlier.a_day <= budget
+        f1 = trial.earlier.evaluation.f1 if trial.earlier.evaluation else 0
+        return affordable, f1, -abs(trial.sensitivity - current.sensitivity)
+
+    def best(candidates: list[float]) -> Trial:
+        return max((trials.at(each) for each in candidates if 0 <= each <= highest), key=merit)
+
+    rough = best([current.sensitivity, highest, *(tenth / 10 for tenth in range(11))]).sensitivity
+    return best([rough, round(rough - 0.05, 2), round(rough + 0.05, 2)])
