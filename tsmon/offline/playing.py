@@ -31,7 +31,7 @@ class Played:
     parcels: list[Parcel] = field(default_factory=list)
     fates: Ints = field(default_factory=lambda: np.zeros(len(Fate), np.int64))
     unscored: int = 0  # accepted, but before its series was warm
-    series: int = 0
+    series: Sequence[str] = ()
     learning: list[str] = field(default_factory=list)
 
 
@@ -74,7 +74,7 @@ class Job:
                     on_points(points)
             status = processor.status()
         played.alerts = list(alerts.values())
-        played.series = len(status.names)
+        played.series = status.names
         played.learning = [status.names[row] for row in np.flatnonzero(status.learning)]
         return played
 

@@ -94,6 +94,10 @@ class Replay:
 
         return [evaluate(self, monitor, labels) for monitor, labels in self.labels.items()]
 
+    @cached_property
+    def series_names(self) -> list[str]:
+        return sorted({name for run in self.runs for name in run.played.series})
+
     @property
     def timed(self) -> bool:
         return all(run.job.group.timed for run in self.runs)

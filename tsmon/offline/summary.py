@@ -89,7 +89,7 @@ def _monitor_lines(result: Replay) -> list[str]:
     learning = [name for run in runs for name in run.played.learning]
     reordered = sum(recording.reordered for group in groups for recording in group.recordings)
     readings = counted(sum(group.readings for group in groups), "reading")
-    extent = f"{readings} in {counted(sum(run.played.series for run in runs), 'series')}"
+    extent = f"{readings} in {counted(len(result.series_names), 'series')}"
     if result.timed:
         first, last = min(run.since for run in runs), max(run.until for run in runs)
         extent += f", from {when(first, True)} to {when(last, True)} UTC"

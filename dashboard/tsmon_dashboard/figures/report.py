@@ -50,7 +50,7 @@ def _headline_facts(result: Replay) -> list[tuple[str, object]]:
         ("Incidents", len(alerts)),
         ("Critical", sum(alert.severity == "critical" for alert in alerts)),
         ("Still open", sum(alert.end is None for alert in alerts)),
-        ("Series", sum(run.played.series for run in result.runs)),
+        ("Series", len(result.series_names)),
         ("Readings", sum(recording.readings for recording in result.recordings)),
     ]
     if result.days >= 1:
@@ -77,12 +77,8 @@ def _series(page: Page, result: Replay, monitor: str) -> None:
     for alert in result.incidents:
         alerts[alert.series].append(alert)
     busiest = Counter({name: len(own) for name, own in alerts.items()}).most_common(MOST_CHARTS)
-    names = dict.fromkeys(name for name, _ in busiest)
-    for points in (points for run in result.runs for points in run.points()):
-        if len(names) >= MOST_CHARTS:
-            break
-        names |= dict.fromkeys(points.batch.names[:MOST_CHARTS])
-    charted = list(names)[:MOST_CHARTS]
+    names = [*(name for name, _ in busiest), *result.series_names[:MOST_CHARTS]]
+    charted = list(dict.fromkeys(names))[:MOST_CHARTS]
     readings = result.series_points(set(charted), _thinned)
     close_ups = summary.gravest(
         [a for a in result.incidents if a.series in readings], MOST_CLOSE_UPS
@@ -94,7 +90,7 @@ def _series(page: Page, result: Replay, monitor: str) -> None:
             page.figure(figure)
 
     page.heading(f"Series{_of(result, monitor)}")
-    if (total := sum(run.played.series for run in result.runs)) > len(charted):
+    if (total := len(result.series_names)) > len(charted):
         page.text(f"The {len(charted)} with the most incidents, of {total:,}.")
     windows = result.labels[monitor].windows if monitor in result.labels else {}
     for name in filter(readings.__contains__, charted):
