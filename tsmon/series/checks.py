@@ -64,7 +64,16 @@ def points(values: ArrayLike, name: str) -> Floats:
         raise InputError(
             f"{name} must have shape (length,) or (length, channels), not {array.shape}."
         )
+    refuse_channels_first(array, name)
     return array.reshape(len(array), -1)
+
+
+def refuse_channels_first(series: Floats, name: str) -> None:
+    """Some libraries put time last. Read as one point of many channels, that would not warp."""
+    if series.ndim == 2 and series.shape[0] == 1 < series.shape[1]:
+        raise InputError(
+            f"{name} has shape {series.shape}, but a series is (length, channels). Transpose it."
+        )
 
 
 def whole(value: Any, name: str, least: int = 1, most: int | None = None) -> int:
@@ -88,6 +97,8 @@ def band_radius(radius: Any, length: int) -> int:
     """A radius in samples. None is no band, and a number between 0 and 1 is a share of `length`."""
     if radius is None or radius == math.inf:
         return length
+    if type(radius) is int and radius >= 0:
+        return min(radius, length)
     if isinstance(radius, float | np.floating) and 0 < radius < 1:
         return math.ceil(round(float(radius) * length, 6))
     return min(whole(radius, "radius", 0), length)

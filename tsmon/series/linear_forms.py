@@ -4,7 +4,7 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,7 @@ class LinearForm(ABC):
     """A series as its `size` coarsest coefficients. Time is the last axis of every array."""
 
     size: int = 8
+    fits_any_length: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", whole(self.size, "size"))
@@ -130,6 +131,8 @@ class PAA(LinearForm):
     >>> PAA(2).transform([1, 3, 5, 9]).tolist()
     [2.0, 7.0]
     """
+
+    fits_any_length = True
 
     def embed(self, coefficients: Floats, length: int) -> Floats:
         return coefficients * math.sqrt(self._checked(length) / self.size)

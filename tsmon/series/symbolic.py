@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 from string import ascii_lowercase
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +39,7 @@ class SAX:
 
     size: int = 8
     alphabet: int = 4
+    fits_any_length: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", whole(self.size, "size"))
@@ -72,6 +74,10 @@ class SAX:
     def levels(self, symbols: ArrayLike) -> Floats:
         """The z-score that each symbol stands for: the median of its part of the distribution."""
         return sax_breakpoints(2 * self.alphabet)[::2][self._own(symbols)]
+
+    def embed(self, symbols: ArrayLike, length: int) -> Floats:
+        """Coordinates in which Euclidean distance is that of the words' reconstructions."""
+        return PAA(self.size).embed(self.levels(symbols), length)
 
     def reconstruct(self, symbols: ArrayLike, length: int) -> Floats:
         """The z-normalised series of `length` points that a word describes."""
