@@ -7,7 +7,7 @@ series could be named as a link or an image. `st.text`, `st.code`, `st.dataframe
 
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -43,16 +43,26 @@ def notice(text: str, tone: Tone = "plain") -> None:
     st.html(f'<div class="notice {tone}" role="{role}">{escape(text)}</div>')
 
 
+def facts(entries: Iterable[tuple[str, ...]], large: bool = False) -> None:
+    """Tiles side by side. An entry is a label, a value and, if it has one, a severity."""
+    tiles = "".join(
+        f'<div class="{escape(" ".join(severity))}"><dt>{escape(label)}</dt>'
+        f"<dd>{escape(value)}</dd></div>"
+        for label, value, *severity in entries
+    )
+    st.html(f'<dl class="facts{" large" * large}">{tiles}</dl>')
+
+
 def show_chart(
     figure: go.Figure, key: str, events: Sequence[Literal["zoom", "select", "click"]] = ()
 ) -> dict[str, Any]:
     """Draw a chart that keeps its zoom. Gives what the viewer just did, by the event's name."""
     data = {"figure": to_json_plotly(figure.to_dict()), "config": PLOTLY_CONFIG, "events": events}
-    return mount("chart", key, data, height=figure.layout.height or 450)
+    return mount("chart", key, data, height=figure.layout.height or 450).event or {}
 
 
-def mount(name: str, key: str, data: dict[str, Any], **layout: Any) -> dict[str, Any]:
-    """Run a script of the `browser` folder, and give the event that it reported, if any."""
+def mount(name: str, key: str, data: dict[str, Any], **options: Any) -> Any:
+    """Run a script of the `browser` folder. The result's `event` is what it just reported."""
     component: Callable[..., Any] = st.components.v2.component(
         f"tsmon_{name}",
         html=f'<div class="{name}"></div>',
@@ -60,7 +70,7 @@ def mount(name: str, key: str, data: dict[str, Any], **layout: Any) -> dict[str,
         isolate_styles=False,
     )
     safe_key = re.sub("_+", "_", key)  # Streamlit reserves a double underscore in these keys
-    return component(key=safe_key, data=data, on_event_change=lambda: None, **layout).event or {}
+    return component(key=safe_key, data=data, on_event_change=lambda: None, **options)
 
 
 @cache

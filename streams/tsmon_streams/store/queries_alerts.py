@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from tsmon.alerts.alert import SEVERITIES, Alert
+from tsmon.alerts.alert import SEVERITIES, Alert, nanoseconds
 from tsmon_streams.store.alerts import alert_from_row
 from tsmon_streams.store.database import Store
-from tsmon_streams.store.schema import alerts
+from tsmon_streams.store.schema import UserText, alerts
 
 State = Literal["open", "unacknowledged", "acknowledged", "ended"]
 Verdict = Literal["true", "false", "unmarked"]
@@ -26,6 +26,10 @@ _VERDICTS = {
 }
 _SEARCHED = ("series", "summary", "kind", "shape", "shape_name", "note", "event_id", "id")
 _NEWEST_FIRST = (alerts.c.raised.desc(), alerts.c.id)
+_WITHOUT_WINDOWS = sa.select(
+    *(column for column in alerts.c if column.name != "window"),
+    sa.literal(b"", sa.LargeBinary).label("window"),
+)
 _RANK = sa.case({name: rank for rank, name in enumerate(SEVERITIES)}, value=alerts.c.severity)
 
 
@@ -96,19 +100,25 @@ def find_alerts(
 ) -> list[StoredAlert]:
     """The newest first. Windows are most of an alert's size, so they come only when asked for."""
     order = (_RANK.desc(), *_NEWEST_FIRST) if gravest_first else _NEWEST_FIRST
-    window = alerts.c.window if windows else sa.literal(b"", sa.LargeBinary).label("window")
-    query = sa.select(*(column for column in alerts.c if column.name != "window"), window)
-    query = query.where(*wanted.conditions()).order_by(*order).limit(limit).offset(offset)
-    with store.read() as connection:
-        return [_stored(row) for row in connection.execute(query).mappings()]
+    query = alerts.select() if windows else _WITHOUT_WINDOWS
+    return _fetch(
+        store, query.where(*wanted.conditions()).order_by(*order).limit(limit).offset(offset)
+    )
+
+
+def nearest_alerts(
+    store: Store, alert: Alert, since: int, until: int, limit: int
+) -> list[StoredAlert]:
+    """The other alerts raised in a range, those closest to this one first."""
+    within = AlertFilter(since=since, until=until).conditions()
+    distance = sa.func.abs(alerts.c.raised - nanoseconds(alert.raised))
+    query = _WITHOUT_WINDOWS.where(*within, alerts.c.id != alert.id)
+    return _fetch(store, query.order_by(distance, alerts.c.id).limit(limit))
 
 
 def get_alert(store: Store, alert_id: str) -> StoredAlert | None:
-    if not alert_id.isprintable():  # PostgreSQL refuses even to compare a NUL
-        return None
-    with store.read() as connection:
-        row = connection.execute(alerts.select().where(alerts.c.id == alert_id)).mappings().first()
-    return None if row is None else _stored(row)
+    typed = sa.literal(alert_id, UserText)  # PostgreSQL refuses even to compare a NUL
+    return next(iter(_fetch(store, alerts.select().where(alerts.c.id == typed))), None)
 
 
 def count_alerts(store: Store, wanted: AlertFilter) -> int:
@@ -162,6 +172,8 @@ def alert_events(store: Store, until: int, limit: int) -> list[tuple[str, str, i
         return [(series, kind, raised) for series, kind, raised in rows]
 
 
-def _stored(row: sa.RowMapping) -> StoredAlert:
+def _fetch(store: Store, query: sa.Select[Any]) -> list[StoredAlert]:
     marks = ("acknowledged", "acknowledged_by", "verdict", "note", "shape_name")
-    return StoredAlert(alert_from_row(row), *(row[name] for name in marks))
+    with store.read() as connection:
+        rows = connection.execute(query).mappings().all()
+    return [StoredAlert(alert_from_row(row), *(row[name] for name in marks)) for row in rows]

@@ -1,0 +1,166 @@
+"""How long each page takes to draw in Chromium, on a large store that a worker is writing to."""
+
+import statistics
+import tempfile
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import Figure
+from tests.dashboard.browser import Server, chromium, settle, watched_page
+from tsmon.alerts.alert import Alert, instant
+from tsmon.batch import SECOND, Batch
+from tsmon.engine.processor import Points
+from tsmon.settings import load_settings
+from tsmon_streams.service import Service
+from tsmon_streams.sources.memory import MemorySource
+from tsmon_streams.store import open_store, schema
+from tsmon_streams.store.alerts import save_alerts
+from tsmon_streams.store.blocks import Block
+from tsmon_streams.store.compaction import Appender
+
+SERIES, ALERTS, POINTS = 10_000, 100_000, 50_000_000
+STEP = 10 * SECOND
+NAMES = [f"site-{index // 100}/sensor-{index % 100}" for index in range(SERIES)]
+TARGET = "1.5 s"
+VISITS = 3
+
+
+def readings(times, random):
+    """Every series at each of these times."""
+    codes = np.tile(np.arange(SERIES), len(times))
+    times = np.repeat(times, SERIES)
+    expected = 50 + 10 * np.sin(times / (600 * SECOND) * (1 + codes % 4) + codes % 7)
+    values = expected + random.normal(size=len(codes))
+    return Batch(NAMES, codes, times, values[:, None]), expected
+
+
+def made_alerts(numbers, first, last, random):
+    for number in numbers:
+        raised = first + (last - first) * number // ALERTS
+        window = 50 + random.normal(size=int(random.integers(48, 257)))
+        lasting = np.arange(len(window) - 32)
+        kind, fault = [
+            ("spike", 20 * np.exp(-lasting / 5)),
+            ("drop", -20.0 * (lasting < 12)),
+            ("trend", lasting / 5),
+            ("rhythm", 8 * np.sin(lasting)),
+        ][number % 4]
+        window[32:] += fault
+        yield Alert(
+            id=f"{number:016x}",
+            monitor="plant",
+            series=NAMES[random.integers(SERIES)],
+            kind=kind,
+            severity="critical" if number % 5 == 0 else "warning",
+            start=instant(raised - 3 * STEP),
+            raised=instant(raised),
+            end=None if number > ALERTS - 500 else instant(raised + 10 * STEP),
+            score=2.0,
+            detector="forecast",
+            summary=f"Rose to {window.max():.1f}, where 46 to 54 was expected.",
+            parts={"forecast": 2.0, "distance": 1.1, "density": 0.4},
+            window=tuple(window),
+            window_onset=32,
+        )
+
+
+def fill(url):
+    """Written as the worker writes: in arrival order, and compacted as it goes."""
+    random = np.random.default_rng(0)
+    times = time.time_ns() // STEP * STEP - STEP * np.arange(POINTS // SERIES, 0, -1)
+    first, last = int(times[0]), int(times[-1])
+    with open_store(url) as store, store.write() as connection:
+        appender = Appender(connection, "plant", schema.WHOLE)
+        for some in np.array_split(times, len(times) // 5):
+            batch, expected = readings(some, random)
+            scores, fates = np.zeros(len(batch)), np.zeros(len(batch), np.uint8)
+            points = Points(batch, scores, expected - 4, expected + 4, fates)
+            appender.append(connection, Block.of(points))
+        for numbers in np.array_split(np.arange(ALERTS), 20):
+            save_alerts(store, connection, made_alerts(numbers.tolist(), first, last, random))
+        row = {"monitor": "plant", "partition": schema.WHOLE, "learning": False, "silent": False}
+        row |= {"points": len(times), "last_time": last}
+        connection.execute(schema.series.insert(), [row | {"name": name} for name in NAMES])
+
+
+@contextmanager
+def writing_worker(url):
+    """The real worker, given a new reading of every series each second."""
+    source, stop = MemorySource(), threading.Event()
+    settings = load_settings(
+        {"store": url, "monitors": [{"name": "plant"}], "service": {"listen": ""}}
+    )
+    random = np.random.default_rng(1)
+
+    def feed():
+        while not stop.wait(1):
+            source.put(readings(np.array([time.time_ns()]), random)[0])
+
+    service = Service(settings, sources={"plant": source})
+    threads = [threading.Thread(target=service.run, args=(stop,)), threading.Thread(target=feed)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def steps(page):
+    """Each job, with the click that starts it and something that only its result shows."""
+
+    def tab(title):
+        return page.get_by_test_id("stTopNavLink").filter(has_text=title).last.click
+
+    def search():
+        page.get_by_label("Search", exact=True).fill("site-42/ rose")
+        page.keyboard.press("Enter")
+
+    yield "Alerts", tab("Alerts"), "text=Mark false alarm"
+    yield "Alerts, searching all text", search, "tbody tr:last-child >> text=site-42/"
+    yield "One alert", page.locator("tbody a").first.click, "text=What else fired"
+    yield "Series", tab("Series"), "text=Dragging over the chart"
+    yield "Shapes and fleets", tab("Shapes"), "text=Recurring shapes"
+    yield "Replay", tab("Replay"), "text=Upload an export"
+    yield "Health", tab("Health"), "text=Undelivered notifications"
+    yield "Overview", tab("Overview"), "text=Latest that have ended"
+
+
+def timed(page, action, sign):
+    started = time.perf_counter()
+    action()
+    page.locator(sign).first.wait_for()
+    settle(page)
+    return time.perf_counter() - started
+
+
+def measure(folder, url):
+    seconds = {}
+    with writing_worker(url), Server(folder, "dashboard", "--store", url) as server:
+        address = server.url
+        time.sleep(10)  # the worker and the server have then started
+        with chromium() as browser, watched_page(browser) as page:
+            for _ in range(VISITS):
+                opening = (
+                    "Overview, opening the site",
+                    lambda: page.goto(address),
+                    "text=Timeline",
+                )
+                for job, action, sign in (opening, *steps(page)):
+                    seconds.setdefault(job, []).append(timed(page, action, sign))
+    for job, runs in seconds.items():
+        ours = f"{statistics.median(runs):.2f} s (first visit {runs[0]:.2f} s)"
+        yield Figure(job, ours, target=TARGET)
+
+
+def figures(data):
+    with tempfile.TemporaryDirectory(prefix="tsmon-bench-") as folder:
+        url = f"sqlite:///{folder}/large.db"
+        fill(url)
+        yield from measure(Path(folder), url)

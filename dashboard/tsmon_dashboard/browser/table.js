@@ -1,0 +1,52 @@
+// A table of real text and real links. Cells are set as text, so no name can become markup.
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function cell({ text, style, href }, follow) {
+  const content = href ? element("a", { href, onclick: follow }, text) : text;
+  return element("td", { className: style }, content);
+}
+
+export default function ({ data, parentElement, setTriggerValue, setStateValue }) {
+  const place = parentElement.querySelector(".table");
+  // A refresh that changes nothing leaves selected text and keyboard focus alone.
+  const described = JSON.stringify(data);
+  if (place.described === described) return;
+  place.described = described;
+  place.picked ??= new Set();
+
+  function follow(click) {
+    if (click.ctrlKey || click.metaKey || click.shiftKey) return;
+    click.preventDefault();
+    setTriggerValue("event", { follow: click.currentTarget.getAttribute("href") });
+  }
+
+  const boxes = new Map();
+  function box(ids, ariaLabel) {
+    const onchange = ({ target }) => {
+      for (const id of ids) {
+        place.picked[target.checked ? "add" : "delete"](id);
+        boxes.get(id).checked = target.checked;
+      }
+      setStateValue("picked", [...place.picked]);
+    };
+    const checked = ids.every((id) => place.picked.has(id));
+    return element("input", { type: "checkbox", ariaLabel, checked, onchange });
+  }
+
+  const head = data.columns.map((name) => element("th", { scope: "col" }, name));
+  const rows = data.rows.map((row) => element("tr", {}, ...row.map((each) => cell(each, follow))));
+  if (data.ids) {
+    head.unshift(element("th", {}, box(data.ids, "Select all")));
+    data.ids.forEach((id, index) => {
+      boxes.set(id, box([id], `Select row ${index + 1}`));
+      rows[index].prepend(element("td", {}, boxes.get(id)));
+    });
+  }
+  const header = element("thead", {}, element("tr", {}, ...head));
+  place.replaceChildren(element("table", {}, header, element("tbody", {}, ...rows)));
+}

@@ -1,0 +1,136 @@
+"""Why an alert was raised: its scores, and its window beside a normal one in each form."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+import pywt
+
+from tsmon.arrays import Floats
+from tsmon_dashboard.figures.style import BLUE, GREY, SCALE, VERMILION, chart, inert
+
+MOST_PARTS = 12
+_WAVELET = "cmor1.5-1.0"  # with this centre frequency, a scale is a period in readings
+_LINES = {
+    "This alert": {"color": VERMILION, "width": 2},
+    "Normal": {"color": BLUE, "width": 1.5, "dash": "dot"},
+}
+_SMALL = {"size": 12}
+
+
+def parts_chart(parts: Mapping[str, float]) -> go.Figure:
+    """The largest parts of a score, as bars."""
+    known = [(score, name) for name, score in parts.items() if np.isfinite(score)]
+    shown = sorted(known, key=lambda part: abs(part[0]))[-MOST_PARTS:]
+    names = [inert(name.replace("_", " ")) for _, name in shown]
+    bars = go.Bar(
+        x=[score for score, _ in shown],
+        y=names,
+        orientation="h",
+        marker={"color": [GREY] * (len(shown) - 1) + [VERMILION]},
+        texttemplate="%{x:.3~g}",
+        hovertemplate="%{y}: %{x:.3~g}<extra></extra>",
+    )
+    return chart(
+        [bars],
+        height=60 + 28 * len(shown),
+        margin={"l": 10, "r": 10, "t": 10, "b": 10},
+        xaxis={"fixedrange": True},
+        yaxis={"type": "category", "fixedrange": True, "ticksuffix": " "},
+    )
+
+
+def spectrum(window: Floats) -> tuple[Floats, Floats]:
+    """The period, in readings, and the amplitude of each wave in a window.
+
+    >>> periods, amplitudes = spectrum(5 + 2 * np.sin(np.arange(64) * np.pi / 4))
+    >>> float(periods[amplitudes.argmax()]), float(amplitudes.max().round(6))
+    (8.0, 2.0)
+    """
+    amplitudes = 2 * np.abs(np.fft.rfft(window - window.mean())) / len(window)
+    return 1 / np.fft.rfftfreq(len(window))[1:], amplitudes[1:]
+
+
+def scalogram(window: Floats) -> tuple[Floats, Floats]:
+    """Periods, and the strength of each at each reading."""
+    periods = np.geomspace(2, max(len(window) / 2, 4), 20)
+    # Mirrored ends, or the edges of the window would show as steps.
+    padded = np.pad(window - window.mean(), len(window), "reflect")
+    return periods, np.abs(pywt.cwt(padded, periods, _WAVELET)[0])[:, len(window) : -len(window)]
+
+
+def anatomy_chart(window: Floats, normal: Floats | None, onset: int) -> go.Figure:
+    """Four panels: the readings, their spectra, and a scalogram each on one colour scale."""
+    windows = {"This alert": window} | ({} if normal is None else {"Normal": normal})
+    traces = []
+    for panel, (name, values) in enumerate(windows.items(), start=3):
+        steps = np.arange(len(values)) - onset
+        look = {"name": name, "legendgroup": name, "mode": "lines", "line": _LINES[name]}
+        traces.append(go.Scatter(x=steps, y=values, **look))
+        periods, amplitudes = spectrum(values)
+        traces.append(
+            go.Scatter(x=periods, y=amplitudes, xaxis="x2", yaxis="y2", showlegend=False, **look)
+        )
+        periods, strengths = scalogram(values)
+        traces.append(
+            go.Heatmap(
+                x=steps,
+                y=periods,
+                z=strengths,
+                xaxis=f"x{panel}",
+                yaxis=f"y{panel}",
+                coloraxis="coloraxis",
+                hovertemplate="Reading %{x}, period %{y:.1f}: %{z:.3~g}<extra></extra>",
+            )
+        )
+    from_onset, period = "Readings from the onset", "Period, in readings"
+    panels = [("Readings", from_onset, ""), ("Spectrum", period, "Amplitude")]
+    panels += [(f"Scalogram: {name.lower()}", from_onset, period) for name in windows]
+    layout: dict[str, Any] = {"annotations": []}
+    for index, (title, across, up) in enumerate(panels):
+        number = str(index + 1) if index else ""
+        left, right = index / len(panels) + 0.055 * bool(index), (index + 1) / len(panels)
+        layout[f"xaxis{number}"] = _axis(across, f"y{number}") | {"domain": [left, right]}
+        layout[f"yaxis{number}"] = _axis(up, f"x{number}")
+        layout["annotations"].append(_panel_title(title, left))
+    return chart(
+        traces,
+        height=290,
+        coloraxis={"colorscale": SCALE, "showscale": False, "cmin": 0},
+        legend={"orientation": "h", "x": 0, "y": -0.3},
+        **layout,
+    )
+
+
+def _axis(title: str, anchor: str) -> dict[str, Any]:
+    axis = {"title": {"text": title, "font": _SMALL, "standoff": 4}, "anchor": anchor}
+    if title.startswith("Period"):
+        return axis | {"type": "log", "tickvals": [2**power for power in range(1, 12)]}
+    return axis
+
+
+def _panel_title(text: str, left: float) -> dict[str, Any]:
+    place = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    return place | {"text": text, "x": left, "y": 1, "showarrow": False}
+
+
+def alignment_chart(window: Floats, earlier: Floats, path: Any, name: str) -> go.Figure:
+    """Two z-normalised windows, one above the other, with a thread for each step of a DTW path."""
+    lowered = earlier - (earlier.max() - window.min()) - 0.5
+    pairs = np.asarray(path)[:: max(1, len(path) // 80)]
+    breaks = np.full(len(pairs), np.nan)
+    threads = go.Scatter(
+        x=np.column_stack([pairs[:, 0], pairs[:, 1], breaks]).ravel(),
+        y=np.column_stack([window[pairs[:, 0]], lowered[pairs[:, 1]], breaks]).ravel(),
+        mode="lines",
+        line={"color": GREY, "width": 0.5},
+        name="Matched readings",
+        hoverinfo="skip",
+    )
+    lines = [
+        go.Scatter(y=values, name=label, mode="lines", line={"color": tint}, hoverinfo="skip")
+        for values, label, tint in ((window, "This alert", VERMILION), (lowered, inert(name), BLUE))
+    ]
+    axes = {"xaxis": {"title": {"text": "Reading", "font": _SMALL}}, "yaxis": {"visible": False}}
+    return chart([threads, *lines], 280, **axes)

@@ -1,0 +1,76 @@
+"""The pages, their addresses, and tables whose cells lead to them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import streamlit as st
+
+from tsmon_dashboard.widgets import mount
+
+# Each is a module of `views`, by its path in the address, with its title and icon.
+PAGES = {
+    "overview": ("Overview", "monitor_heart"),
+    "alerts": ("Alerts", "notifications"),
+    "alert": ("Alert", "notifications"),
+    "series": ("Series", "show_chart"),
+    "shapes": ("Shapes and fleets", "category"),
+    "replay": ("Replay", "replay"),
+    "tables": ("Tables", "table"),
+    "health": ("Health", "health_and_safety"),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    style: str = ""  # a class of style.css
+    href: str | None = None
+
+
+def page(path: str) -> Any:
+    title, icon = PAGES[path]
+    return st.Page(
+        partial(_show, path),
+        title=title,
+        icon=f":material/{icon}:",
+        url_path=path,
+        default=path == "overview",
+        visibility="hidden" if path == "alert" else "visible",
+    )
+
+
+def _show(path: str) -> None:
+    import_module(f"tsmon_dashboard.views.{path}").show()
+
+
+def address(path: str, **query: object) -> str:
+    """
+    >>> address("series", name="a&b")
+    'series?name=a%26b'
+    """
+    return f"{path}?{urlencode(query)}"
+
+
+def follow(href: str) -> None:
+    path, _, query = href.partition("?")
+    if path in PAGES:
+        st.switch_page(page(path), query_params=dict(parse_qsl(query)))
+
+
+def show_table(
+    key: str,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Cell | str]],
+    ids: Sequence[str] | None = None,
+) -> list[str]:
+    """With `ids`, each row has a tick box, and the ids of the ticked ones come back."""
+    cells = [[asdict(c if isinstance(c, Cell) else Cell(c)) for c in row] for row in rows]
+    data = {"columns": columns, "rows": cells, "ids": ids}
+    result = mount("table", key, data, on_picked_change=lambda: None)
+    if result.event:
+        follow(result.event["follow"])
+    return [each for each in ids or () if each in (result.picked or ())]

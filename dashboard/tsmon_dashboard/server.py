@@ -1,0 +1,134 @@
+"""The web server: Streamlit behind the guard, on a socket that is opened beforehand."""
+
+import logging
+import os
+import secrets
+import socket
+from collections.abc import Callable
+from functools import cache, partial
+from threading import Thread
+from typing import Any
+
+import streamlit as st
+import uvicorn
+from plotly.offline import get_plotlyjs, get_plotlyjs_version
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from streamlit.web.bootstrap import load_config_options
+
+from tsmon.errors import InputError, import_extra
+from tsmon_dashboard import app
+from tsmon_dashboard.guard import Guard
+from tsmon_dashboard.settings import DashboardSettings, OidcLogin
+from tsmon_dashboard.visit import Site
+from tsmon_dashboard.warm_up import warm_up
+from tsmon_streams.addresses import is_loopback
+from tsmon_streams.environment import expand
+
+# These override the user's own Streamlit settings, which may have been made for another app.
+STREAMLIT_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "minimal",
+    "global.developmentMode": False,
+    "logger.level": "warning",
+    "runner.postScriptGC": False,  # a full collection after each refresh costs a tenth of a second
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.enableStaticServing": False,
+    "server.enableXsrfProtection": True,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "theme.light.primaryColor": "#0072B2",
+    "theme.light.linkColor": "#0067A3",
+    "theme.dark.primaryColor": "#2389C7",
+    "theme.dark.linkColor": "#56B4E9",
+}
+
+
+def bind(settings: DashboardSettings) -> socket.socket:
+    """Check the settings and take the port, so that a mistake shows before any slow work."""
+    if settings.login is None:
+        for name in (settings.host, *settings.allowed_hosts):
+            if not is_loopback(name):
+                raise InputError(
+                    f"Other machines could reach the dashboard at {name!r}, so it needs a login. "
+                    "Give --config a file with a [dashboard.login] table; see docs/dashboard.md."
+                )
+    _secrets(settings)
+    listener = socket.socket(socket.AF_INET6 if ":" in settings.host else socket.AF_INET)
+    try:
+        if os.name == "posix":  # on Windows this would share the port with another server
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listener.bind((settings.host, settings.port))
+    except OSError as error:
+        listener.close()
+        raise InputError(
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
+            "Choose another --port."
+        ) from None
+    return listener
+
+
+def serve(site: Site, listener: socket.socket, announce: Callable[[str], None]) -> None:
+    """Serve until a signal comes. `announce` is given the address once it can be opened."""
+    settings = site.settings
+    host, port = listener.getsockname()[:2]
+    load_config_options(
+        STREAMLIT_OPTIONS
+        | {
+            "server.address": host,
+            "server.port": port,
+            "server.maxUploadSize": settings.max_upload_mb,
+            "server.corsAllowedOrigins": [f"https://{name}" for name in settings.allowed_hosts],
+        }
+    )
+    application = st.App(
+        partial(app.main, site),
+        secrets=_secrets(settings),
+        routes=[Route("/plotly.min.js", _plotly)],
+        on_script_error=app.explain,
+    )
+    config = uvicorn.Config(
+        Guard(application, settings),
+        log_level=logging.WARNING,
+        proxy_headers=False,  # the guard must see the true peer, not one that a header claims
+        server_header=False,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=2,
+    )
+    Thread(target=warm_up, name="warm-up", daemon=True).start()
+    listener.listen()
+    announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+    uvicorn.Server(config).run([listener])
+
+
+def _secrets(settings: DashboardSettings) -> dict[str, Any] | None:
+    login = settings.login
+    if not isinstance(login, OidcLogin):
+        return None
+    import_extra("authlib", "login")
+    auth = {
+        "server_metadata_url": login.metadata_url,
+        "client_id": login.client_id,
+        "client_secret": expand(login.client_secret, "dashboard.login.client_secret"),
+        "redirect_uri": login.redirect_url,
+        "cookie_secret": secrets.token_urlsafe(),  # never stored, so a restart signs everyone out
+    }
+    return {"auth": auth}
+
+
+def _plotly(request: Request) -> Response:
+    headers = {"ETag": f'"{get_plotlyjs_version()}"', "Cache-Control": "max-age=3600"}
+    if request.headers.get("if-none-match") == headers["ETag"]:
+        return Response(status_code=304, headers=headers)
+    return Response(_plotly_source(), media_type="text/javascript", headers=headers)
+
+
+@cache
+def _plotly_source() -> bytes:
+    return str(get_plotlyjs()).encode()

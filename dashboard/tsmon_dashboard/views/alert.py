@@ -1,0 +1,169 @@
+"""One alert: what happened, why it was raised, and what it resembles."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.alerts.wording import length_of_time, number
+from tsmon.engine.processor import Points
+from tsmon.offline.summary import counted
+from tsmon.patterns import alert_rules
+from tsmon.series.preparation import fill_gaps
+from tsmon.series.symbolic import SAX
+from tsmon_dashboard import evidence
+from tsmon_dashboard.alert_list import show_alerts, state
+from tsmon_dashboard.figures.anatomy import anatomy_chart, parts_chart
+from tsmon_dashboard.figures.series_chart import series_chart
+from tsmon_dashboard.figures.timeline import MINUTE
+from tsmon_dashboard.links import page
+from tsmon_dashboard.look_alikes import show_look_alikes
+from tsmon_dashboard.triage import show_actions, show_silences
+from tsmon_dashboard.visit import current
+from tsmon_dashboard.widgets import Tone, facts, heading, notice, show_chart
+from tsmon_dashboard.words import label
+from tsmon_streams.store import queries_alerts as alerts
+from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert
+
+NEARBY = 10 * MINUTE
+SHOWN = 10
+RULE_HISTORY = 3000  # alerts
+_SAX = SAX(size=8, alphabet=4)
+_TONES: dict[str, Tone] = {"critical": "problem", "warning": "warning", "info": "plain"}
+_SCORES = ("Each detector's score", "A score of 1 is enough to alert at the usual sensitivity.")
+_PARTS = {
+    "transaction": ("Reasons", "How much each one added to this payment's risk."),
+    "machine": ("Sensors", "How much each one adds to the machine's distance from normal."),
+}
+
+
+def show() -> None:
+    stored = alerts.get_alert(current().store, st.query_params.get("id", ""))
+    if stored is None:
+        notice(
+            "There is no such alert in this store. It may have been removed with age.", "warning"
+        )
+        st.page_link(page("alerts"), label="See all alerts")
+        return
+    alert = stored.alert
+    history = evidence.history_before(current().store, alert)
+    live = st.fragment(_incident, run_every=current().refresh if alert.end is None else None)
+    live(stored, history)
+    for section in (_parts, lambda _: _anatomy(alert, history), show_look_alikes, _nearby):
+        with st.container():
+            section(alert)
+
+
+def _incident(opened: StoredAlert, history: Points) -> None:
+    visit = current()
+    stored = alerts.get_alert(visit.store, opened.alert.id) or opened
+    alert = stored.alert
+    heading(alert.series, level=2)
+    notice(alert.summary, _TONES[alert.severity])
+    facts(_facts(stored))
+    show_actions(stored)
+    with st.container():
+        if stored.note:
+            notice(stored.note)
+        show_silences(alert)
+
+    points = evidence.surroundings(visit.store, alert, history)
+    times = points.batch.times
+    if not len(times):
+        notice("The readings around this alert are no longer stored.")
+        return
+    shown = _of_series(alert, int(times[0]), max(int(times[-1]), nanoseconds(alert.raised)))
+    values, clock = points.batch.values[:, 0], visit.clock(alert.timed)
+    others = [other for other in shown if other.id != alert.id]
+    figure = series_chart(times, values, points.low, points.high, [alert, *others], clock=clock)
+    figure.update_layout(shapes=figure.layout.shapes[:1])  # only this alert is shaded
+    show_chart(figure.update_layout(uirevision=f"{alert.id} {visit.zone}"), "incident")
+    query = {"monitor": alert.monitor, "name": alert.series}
+    st.page_link(
+        page("series"),
+        label="Explore this series",
+        icon=":material/show_chart:",
+        query_params=query,
+    )
+
+
+def _of_series(alert: Alert, since: int, until: int) -> list[Alert]:
+    wanted = AlertFilter(monitor=alert.monitor, series=alert.series, since=since, until=until)
+    return [stored.alert for stored in alerts.find_alerts(current().store, wanted, 200)]
+
+
+def _facts(stored: StoredAlert) -> list[tuple[str, ...]]:
+    alert, clock = stored.alert, current().clock(stored.alert.timed)
+    by = f" by {stored.acknowledged_by}" if stored.acknowledged_by else ""
+    tiles: list[tuple[str, ...]] = [
+        (label(alert.severity), label(alert.kind), alert.severity),
+        ("State", state(stored).replace("acknowledged", f"acknowledged{by}")),
+        ("Began", clock.text(alert.start)),
+        ("Raised", clock.text(alert.raised)),
+    ]
+    if alert.end is not None and (length := nanoseconds(alert.end) - nanoseconds(alert.start)):
+        tiles.append(("Lasted", length_of_time(length) if alert.timed else counted(length, "row")))
+    if alert.event_id is not None:
+        tiles.append(("Event", alert.event_id))
+    if stored.shape:
+        tiles.append(("Named" if stored.shape_name else "Looks like", stored.shape))
+    if np.isfinite(alert.score):
+        tiles.append(("Score", number(alert.score)))
+    return [*tiles, ("Monitor", alert.monitor)]
+
+
+def _parts(alert: Alert) -> None:
+    if any(np.isfinite(score) for score in alert.parts.values()):
+        title, meaning = _PARTS.get("transaction" if alert.event_id else alert.kind, _SCORES)
+        heading(title, level=2)
+        st.caption(meaning)
+        show_chart(parts_chart(alert.parts), "parts")
+
+
+def _anatomy(alert: Alert, history: Points) -> None:
+    if np.isfinite(alert.window).sum() < _SAX.size:
+        return
+    window = fill_gaps(alert.window)
+    times = history.batch.times
+    others = _of_series(alert, int(times[0]), nanoseconds(alert.start)) if len(times) else []
+    normal = evidence.normal_window(replace(alert, window=tuple(window)), history, others)
+    heading("Beside a normal window", level=2)
+    if normal is None:
+        st.caption("No quiet stretch of this length is stored from before the alert.")
+    else:
+        st.caption(
+            "The normal window is the quiet stretch that began most like this one. The spectrum "
+            "shows which rhythms are present, and a scalogram shows when: brighter is stronger."
+        )
+    show_chart(anatomy_chart(window, normal, alert.window_onset), "anatomy")
+    words = _SAX.words(_SAX.transform([window] if normal is None else [window, normal]))
+    titles = ("SAX word of this alert (a is low, d is high)", "SAX word of the normal window")
+    facts((title, " ".join(word)) for title, word in zip(titles, words, strict=False))
+
+
+def _nearby(alert: Alert) -> None:
+    store = current().store
+    reach = NEARBY if alert.timed else 10
+    start, raised = nanoseconds(alert.start), nanoseconds(alert.raised)
+    found = alerts.nearest_alerts(store, alert, start - reach, raised + reach, SHOWN)
+    heading("What else fired at that time", level=2)
+    if found:
+        show_alerts("nearby", found)
+    else:
+        st.caption(f"Nothing within {length_of_time(reach) if alert.timed else '10 rows'}.")
+    if alert.timed and (sentences := _habits(alert)):
+        heading("What usually goes with it")
+        st.text("\n".join(sentences))
+
+
+def _habits(alert: Alert) -> list[str]:
+    until = nanoseconds(alert.raised) + NEARBY
+    events = pd.DataFrame(
+        alerts.alert_events(current().store, until, RULE_HISTORY),
+        columns=["series", "kind", "raised"],
+    )
+    events["raised"] = pd.to_datetime(events["raised"], unit="ns", utc=True)
+    rules = alert_rules(events, about=(alert.series, alert.kind), window=pd.Timedelta(NEARBY))
+    return [f"{rule.sentence[0].upper()}{rule.sentence[1:]}." for rule in rules[:5]]

@@ -1,0 +1,146 @@
+"""All alerts: search, filters, paging, triage in bulk, and export."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from tsmon.alerts.alert import SEVERITIES
+from tsmon.errors import InputError
+from tsmon.offline.summary import counted
+from tsmon_dashboard.alert_list import show_alerts
+from tsmon_dashboard.export import FORMATS, export_alerts
+from tsmon_dashboard.links import page
+from tsmon_dashboard.triage import show_silences
+from tsmon_dashboard.visit import current
+from tsmon_dashboard.widgets import notice
+from tsmon_dashboard.words import label
+from tsmon_streams.store import queries_alerts as alerts
+from tsmon_streams.store import queries_health as health
+from tsmon_streams.store.feedback import give_verdict
+from tsmon_streams.store.queries_alerts import AlertFilter, State, Verdict
+from tsmon_streams.store.queries_triage import acknowledge
+
+PAGE_SIZE = 25
+STATES: dict[str, tuple[State, ...]] = {
+    "Needs attention": ("open", "unacknowledged"),
+    "Open": ("open",),
+    "Ended": ("ended",),
+    "Acknowledged": ("acknowledged",),
+    "Not acknowledged": ("unacknowledged",),
+}
+VERDICTS: dict[str, Verdict] = {"Real": "true", "False alarm": "false", "Not marked": "unmarked"}
+
+
+def show() -> None:
+    wanted = _filters()
+    st.fragment(_list, run_every=current().refresh)(wanted)
+
+
+def _filters() -> AlertFilter:
+    """Each filter is kept in the address, so a search can be shared, and Back returns to it."""
+    store = current().store
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text = st.text_input(
+            "Search",
+            key="search",
+            bind="query-params",
+            type="search",
+            max_chars=200,
+            placeholder="Series, summary, shape, note or id",
+        )
+        state = _choice("State", list(STATES))
+        severity = _choice("Severity", [label(name) for name in reversed(SEVERITIES)])
+        kind = _choice("Kind", alerts.alert_kinds(store), label)
+        verdict = _choice("Verdict", list(VERDICTS))
+        monitors = [row.monitor for row in health.series_totals(store)]
+        monitor = _choice("Monitor", monitors) if len(monitors) > 1 else None
+        since, until = _period()
+    return AlertFilter(
+        text=text,
+        states=STATES.get(state or "", ()),
+        severities=(severity.lower(),) if severity else (),
+        kind=kind,
+        verdict=VERDICTS.get(verdict or ""),
+        monitor=monitor,
+        since=since,
+        until=until,
+    )
+
+
+def _choice(name: str, options: list[str], written: Callable[[str], str] = str) -> str | None:
+    return st.selectbox(
+        name,
+        options,
+        None,
+        written,
+        name.lower(),
+        bind="query-params",
+        placeholder="Any",
+        width=150,
+    )
+
+
+def _period() -> tuple[int | None, int | None]:
+    clock = current().clock()
+    if "since" in st.query_params:  # a bar of the timeline was clicked
+        try:
+            since, until = int(st.query_params["since"]), int(st.query_params["until"])
+            shown = f"{clock.text(since)} to {clock.text(until)}"
+        except (KeyError, ValueError, OverflowError):
+            raise InputError("The times in this address are not valid.") from None
+        st.page_link(page("alerts"), label=shown, icon=":material/close:", help="Show all times")
+        return since, until
+    days: Any = st.date_input(
+        "Raised between", (), "1900-01-01", "2200-01-01", "days", bind="query-params", width=220
+    )
+    if len(days) < 2:
+        return None, None
+    return clock.instant(days[0]), clock.instant(f"{days[1]} 23:59:59.999999999")
+
+
+def _list(wanted: AlertFilter) -> None:
+    visit = current()
+    total = alerts.count_alerts(visit.store, wanted)
+    if not total and wanted == AlertFilter():
+        notice("No alerts yet. They will appear here as soon as they are raised.")
+    elif not total:
+        notice("No alert matches. Try fewer words, or clear a filter.")
+    else:
+        bar, table = st.container(horizontal=True, vertical_alignment="center"), st.container()
+        pages = -(-total // PAGE_SIZE)
+        number = st.pagination(pages, key=f"page {hash(wanted)}") if pages > 1 else 1
+        found = alerts.find_alerts(visit.store, wanted, PAGE_SIZE, (number - 1) * PAGE_SIZE)
+        with table:
+            ticked = show_alerts(f"alerts {st.session_state.get('round', 0)}", found, ticks=True)
+        with bar:
+            st.text(counted(total, "alert") + (f", {len(ticked)} selected" if ticked else ""))
+            st.space("stretch")
+            _actions(ticked)
+            _export(wanted, total)
+    show_silences()
+
+
+def _actions(ticked: list[str]) -> None:
+    visit = current()
+
+    def apply(verdict: bool | None) -> None:
+        if verdict is None:
+            acknowledge(visit.store, ticked, visit.user)
+        else:
+            for alert_id in ticked:
+                give_verdict(visit.store, alert_id, verdict)
+        st.session_state["round"] = st.session_state.get("round", 0) + 1  # clears the ticks
+
+    hint = None if ticked else "Tick some alerts first"
+    for name, verdict in (("Acknowledge", None), ("Mark real", True), ("Mark false alarm", False)):
+        st.button(name, name, hint, partial(apply, verdict), disabled=not ticked)
+
+
+def _export(wanted: AlertFilter, total: int) -> None:
+    with st.popover("Export", icon=":material/download:"):
+        st.text(f"All {counted(total, 'alert')} that match, with times in UTC")
+        for name, suffix in FORMATS.items():
+            content = partial(export_alerts, current().store, wanted, suffix)
+            st.download_button(name, content, f"alerts{suffix}", key=suffix, on_click="ignore")

@@ -1,0 +1,136 @@
+"""Is data arriving, is any of it refused, and are notifications going out?"""
+
+import streamlit as st
+
+from tsmon.offline.summary import counted
+from tsmon_dashboard.condition import is_running, worker_condition
+from tsmon_dashboard.links import Cell, address, show_table
+from tsmon_dashboard.visit import current
+from tsmon_dashboard.widgets import facts, heading, notice
+from tsmon_dashboard.words import ago, label, size
+from tsmon_streams.store import queries_health as health
+from tsmon_streams.store.schema import WHOLE
+
+SHOWN = 20
+MOST_PARTITIONS = 200
+
+
+def show() -> None:
+    st.fragment(_live, run_every=current().refresh)()
+
+
+def _live() -> None:
+    visit = current()
+    store = visit.store
+    condition = worker_condition(store, visit.clock())
+    totals = health.series_totals(store)
+    rejected = health.count_rejected(store)
+    undelivered = health.undelivered_totals(store)
+    with st.container():
+        for text, tone in condition.messages:
+            notice(text, tone)
+        for row in health.latest_notices(store, 5):
+            notice(f"{visit.clock().text(row.stored)}, {row.monitor}: {row.message}", "warning")
+        if split := [row.name for row in health.split_series(store, 5)]:
+            notice(
+                "Some series arrive on more than one partition, so each part learns alone. "
+                f"Key their messages by series. Among them: {', '.join(split)}",
+                "warning",
+            )
+    failing = any(row.failed for row in undelivered)
+    facts(
+        [
+            ("Worker", condition.state, "critical" if condition.state == "Stopped" else ""),
+            ("Series", f"{sum(row.series for row in totals):,}"),
+            ("Readings learnt", f"{sum(row.points for row in totals):,}"),
+            ("Rejected", f"{sum(rejected.values()):,}", "warning" if rejected else ""),
+            ("Undelivered", f"{sum(row.waiting for row in undelivered):,}", "warning" * failing),
+            ("Store size", size(store.size())),
+        ],
+        large=True,
+    )
+    for section in (_sources, _workers, lambda: _rejected(rejected), _undelivered):
+        with st.container():
+            section()
+
+
+def _sources() -> None:
+    visit = current()
+    heading("Sources", level=2)
+    partitions = health.read_partitions(visit.store)
+    if not partitions:
+        notice("Nothing has been read yet. Give a monitor a source, then start: tsmon run CONFIG")
+        return
+    rows = [
+        [
+            row.monitor,
+            (row.source or "Loaded from files")
+            + ("" if row.partition == WHOLE else f", partition {row.partition}"),
+            "Caught up" if row.caught_up else "" if row.lag is None else f"{row.lag:,} behind",
+            Cell("" if row.newest is None else visit.written(row.newest), "short"),
+            ", ".join(f"{number:,} {fate}" for fate, number in row.counts.items() if number),
+            ago(row.updated),
+        ]
+        for row in sorted(partitions, key=lambda row: -(row.lag or 0))[:MOST_PARTITIONS]
+    ]
+    columns = ("Monitor", "Source", "Lag", "Newest reading", "Readings", "Updated")
+    show_table("sources", columns, rows)
+
+
+def _workers() -> None:
+    visit = current()
+    rows = [
+        [
+            f"{row.host}, process {row.pid}",
+            "Running" if is_running(row) else "Stopped" if row.stopped else "Lost",
+            Cell(visit.clock().text(row.started), "short"),
+            ago(row.heartbeat),
+            row.problem or "",
+        ]
+        for row in health.latest_workers(visit.store, SHOWN)
+    ]
+    if rows:
+        heading("Workers", level=2)
+        show_table("workers", ("Worker", "State", "Started", "Last heard", "Problem"), rows)
+
+
+def _rejected(counts: dict[str, int]) -> None:
+    visit = current()
+    heading("Rejected rows", level=2)
+    if not counts:
+        notice("No row has been rejected.", "good")
+        return
+    st.text(", ".join(f"{number:,} {kind}" for kind, number in sorted(counts.items())))
+    kind = st.selectbox("Show the latest", sorted(counts), None, label, "kind", placeholder="Any")
+    rows = [
+        [
+            Cell(visit.clock().text(row.stored), "short"),
+            row.monitor,
+            row.place or "",
+            row.series or "",
+            row.reason,
+            bytes(row.payload or b"").decode(errors="backslashreplace"),
+        ]
+        for row in health.latest_rejected(visit.store, SHOWN, kind)
+    ]
+    show_table("rejected", ("When", "Monitor", "Place", "Series", "Reason", "Message"), rows)
+
+
+def _undelivered() -> None:
+    visit = current()
+    heading("Undelivered notifications", level=2)
+    rows = [
+        [
+            row.receiver,
+            Cell(row.series, "name", address("alert", id=row.alert_id)),
+            label(row.event),
+            Cell(visit.clock().text(row.created), "short"),
+            "Held back" if row.status == "held" else counted(row.attempts, "attempt"),
+            row.detail or "",
+        ]
+        for row in health.oldest_undelivered(visit.store, SHOWN)
+    ]
+    if rows:
+        show_table("undelivered", ("Receiver", "Alert", "Event", "Since", "State", "Why"), rows)
+    else:
+        notice("No notification is waiting.", "good")

@@ -1,0 +1,144 @@
+"""What needs attention now."""
+
+from typing import Literal
+
+import streamlit as st
+
+from tsmon.alerts.alert import SEVERITIES
+from tsmon.offline.summary import counted
+from tsmon_dashboard.alert_list import show_alerts
+from tsmon_dashboard.condition import worker_condition
+from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout, timeline
+from tsmon_dashboard.links import Cell, address, follow, page, show_table
+from tsmon_dashboard.visit import current
+from tsmon_dashboard.widgets import facts, heading, notice, show_chart
+from tsmon_dashboard.words import label
+from tsmon_streams.store import queries_alerts as alerts
+from tsmon_streams.store import queries_health as health
+from tsmon_streams.store.queries_alerts import AlertFilter
+
+SHOWN = 8
+RECENT_ALERTS = 300
+SPANS = {"Recent": None, "Hour": HOUR, "Day": DAY, "Week": 7 * DAY, "Month": 30 * DAY, "All": None}
+
+
+def show() -> None:
+    st.fragment(_live, run_every=current().refresh)()
+
+
+def _live() -> None:
+    visit = current()
+    condition = worker_condition(visit.store, visit.clock())
+    totals = health.series_totals(visit.store)
+    series, learning, silent = (
+        sum(getattr(row, name) for row in totals) for name in ("series", "learning", "silent")
+    )
+    opened = alerts.open_by_severity(visit.store)
+    # Parts that come and go have a container each, so that the chart below keeps its place.
+    with st.container():
+        for text, tone in condition.messages:
+            notice(text, tone)
+    facts(
+        [
+            *(
+                (f"Open {name}", f"{opened[name]:,}", name if opened[name] else "")
+                for name in reversed(SEVERITIES)
+            ),
+            ("Series", f"{series:,}"),
+            ("Learning", f"{learning:,}"),
+            ("Silent", f"{silent:,}", "warning" if silent else ""),
+            ("Worker", condition.state, "critical" if condition.state == "Stopped" else ""),
+            ("Lag", condition.lag),
+        ],
+        large=True,
+    )
+    with st.container():
+        _needing_attention(sum(opened.values()), series)
+    with st.container():
+        _timeline()
+    with st.container():
+        _lately_ended()
+    left, right = st.columns(2)
+    with left:
+        _series_list("learning", learning, "These raise no alerts yet, except past a hard limit.")
+    with right:
+        _series_list("silent", silent, "These have stopped reporting.")
+
+
+def _needing_attention(opened: int, series: int) -> None:
+    store = current().store
+    wanted = AlertFilter(states=("open", "unacknowledged"))
+    found = alerts.find_alerts(store, wanted, SHOWN + 1, gravest_first=True)
+    heading("Needs attention", level=2)
+    if found:
+        show_alerts("attention", found[:SHOWN])
+        if len(found) > SHOWN:
+            everything = f"See all {counted(alerts.count_alerts(store, wanted), 'alert')}"
+            query = {"state": "Needs attention"}
+            st.page_link(page("alerts"), label=everything, query_params=query)
+    elif opened:
+        notice("Every open alert has been acknowledged.", "good")
+    elif series or alerts.count_alerts(store, AlertFilter()):
+        notice("No alert is open.", "good")
+    else:
+        notice(
+            "No readings have arrived yet. Send some to a running worker, load a file with "
+            "tsmon replay FILE --store URL, or try a file on the Replay page."
+        )
+
+
+def _timeline() -> None:
+    visit = current()
+    if alerts.raised_span(visit.store) is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        heading("Timeline", level=2)
+        span = st.segmented_control(
+            "Span",
+            list(SPANS),
+            default="Recent",
+            required=True,
+            key="span",
+            persist_state="session",
+            label_visibility="collapsed",
+        )
+    first, last = alerts.raised_span(visit.store, RECENT_ALERTS if span == "Recent" else None) or (
+        0,
+        0,
+    )
+    # Spans end where the streams stand, which for old data is far from the wall clock.
+    until = max([last, *(row.newest or last for row in health.read_partitions(visit.store))])
+    length = SPANS[span]
+    since, step = bar_layout(first if length is None else until - length, until, visit.clock())
+    counts = alerts.count_over_time(visit.store, since, step)
+    figure = timeline(counts, since, until, step, visit.clock())
+    figure.update_layout(uirevision=f"{span} {visit.zone}")
+    if bar := show_chart(figure, "timeline", ["click"]).get("click"):
+        start, end = bar.split()
+        follow(address("alerts", since=start, until=end))
+
+
+def _lately_ended() -> None:
+    if found := alerts.find_alerts(current().store, AlertFilter(states=("ended",)), SHOWN):
+        heading("Latest that have ended", level=2)
+        show_alerts("ended", found)
+
+
+def _series_list(condition: Literal["learning", "silent"], total: int, meaning: str) -> None:
+    if not total:
+        return
+    visit = current()
+    heading(f"{label(condition)} series", level=2)
+    st.caption(meaning)
+    rows = [
+        [
+            Cell(row.name, "name", address("series", monitor=row.monitor, name=row.name)),
+            f"{row.points:,}",
+            Cell(visit.written(row.last_time), "short"),
+        ]
+        for row in health.find_series(visit.store, SHOWN, condition=condition)
+    ]
+    show_table(condition, ("Series", "Readings", "Last reading"), rows)
+    if total > SHOWN:
+        query = {"condition": label(condition)}
+        st.page_link(page("series"), label=f"See all {total:,}", query_params=query)

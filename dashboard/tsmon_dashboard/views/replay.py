@@ -1,0 +1,192 @@
+"""What would have fired? A file through the engine, at a sensitivity that the viewer moves."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from tsmon.engine.rules import Resolved
+from tsmon.io.fields import Fields
+from tsmon.io.source import Upload
+from tsmon.offline import summary
+from tsmon.offline.choices import choose_settings, settings_toml
+from tsmon.offline.inputs import Inputs
+from tsmon.offline.progress import Progress
+from tsmon.offline.replay import replay
+from tsmon.offline.result import Replay
+from tsmon.offline.summary import counted
+from tsmon.offline.tuning import tune
+from tsmon.options import convert
+from tsmon.settings import Settings
+from tsmon_dashboard.figures.report import report_page
+from tsmon_dashboard.figures.series_chart import series_chart
+from tsmon_dashboard.links import Cell, show_table
+from tsmon_dashboard.visit import current, zones
+from tsmon_dashboard.widgets import facts, heading, notice, show_chart
+from tsmon_dashboard.words import label
+
+PAGE_SIZE = 15
+MOST_CHOICES = 500
+DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
+
+
+@dataclass
+class Trial:
+    """One upload, and what it has given so far."""
+
+    identity: Any
+    inputs: Inputs
+    started: bool = False
+    result: Replay | None = None
+    change: str = ""  # what the last move of the sensitivity did
+    advice: str = ""  # from the last search for a budget
+
+
+def show() -> None:
+    uploads = st.file_uploader(
+        "Files of readings: CSV, JSON Lines, Parquet or Excel", accept_multiple_files=True
+    )
+    if not uploads:
+        st.session_state.pop("trial", None)
+        notice(
+            "Upload an export to see which alerts it would have raised. It needs a column of "
+            "numbers, and may have a time and a series column. Nothing is added to the store."
+        )
+        return
+    settings = choose_settings(None, fields=_fields())
+    identity = [upload.file_id for upload in uploads], settings
+    trial: Trial | None = st.session_state.get("trial")
+    if trial is None or trial.identity != identity:
+        inputs = Inputs([Upload(upload.name, upload.getvalue()) for upload in uploads])
+        trial = st.session_state["trial"] = Trial(identity, inputs)
+
+    with _progress("Reading") as advance:
+        recordings = trial.inputs.recordings(settings.monitors[0], advance, n_jobs=1)
+    st.text("\n".join([*summary.inferred_lines(recordings), *summary.warning_lines(recordings)]))
+    if not trial.started:
+        st.button("Run", type="primary", on_click=setattr, args=(trial, "started", True))
+        return
+    result = _run(trial, choose_settings(settings, sensitivity=_sensitivity(trial, settings)))
+    _results(trial, result)
+
+
+def _fields() -> Fields:
+    with st.expander("Was something read wrongly? Say how the file is written"):
+        row = st.container(horizontal=True)
+        time = row.text_input("Time column", placeholder="Inferred")
+        key = row.text_input("Series column", placeholder="Inferred")
+        values = row.multiselect(
+            "Value columns", [], accept_new_options=True, placeholder="Inferred"
+        )
+        zone = row.selectbox("Zone of times that name none", zones(), None, placeholder="UTC")
+        order = row.selectbox("Dates", DATE_ORDERS, None, DATE_ORDERS.get, placeholder="Inferred")
+        decimal = row.selectbox("Decimal sign", [".", ","], None, placeholder="Inferred")
+    given = dict(time=time, key=key, values=values, zone=zone, date_order=order, decimal=decimal)
+    return convert({name: value for name, value in given.items() if value}, Fields)
+
+
+@contextmanager
+def _progress(text: str) -> Iterator[Progress]:
+    """Streamlit can only be called from the page's own thread, so jobs here take `n_jobs=1`."""
+    place = st.empty()
+    try:
+        yield lambda share: place.progress(min(share, 1.0), text)
+    finally:
+        place.empty()
+
+
+def _sensitivity(trial: Trial, settings: Settings) -> float:
+    heading("Tune", level=2)
+    slider, search = st.columns([3, 2], gap="large", vertical_alignment="bottom")
+    with search.container(horizontal=True, vertical_alignment="bottom"):
+        budget = st.number_input("Or set a budget: alerts a day", 0.0, value=1.0, format="%g")
+        asked = st.button("Find the sensitivity")
+    with st.container():
+        if asked:
+            with _progress("Trying sensitivities") as advance:
+                tuning = tune(trial.inputs, settings, budget=budget, n_jobs=1, progress=advance)
+            st.session_state["sensitivity"] = tuning.chosen.sensitivity
+            trial.advice = " ".join(tuning.verdict())
+        if trial.advice:
+            notice(trial.advice)
+    st.session_state.setdefault("sensitivity", Resolved.sensitivity)
+    title = "Sensitivity: higher catches more, and raises more false alarms"
+    return round(slider.slider(title, 0.0, 1.0, step=0.01, key="sensitivity"), 2)
+
+
+def _run(trial: Trial, settings: Settings) -> Replay:
+    with _progress("Replaying") as advance:
+        earlier = trial.result
+        if earlier is not None and earlier.settings == settings:
+            return earlier
+        trial.result = replay(trial.inputs, settings, n_jobs=1, progress=advance)
+    if earlier is not None:
+        more = len(trial.result.incidents) - len(earlier.incidents)
+        difference = f"{abs(more):,} {'more' if more > 0 else 'fewer'}" if more else "None"
+        trial.change = f"{difference} since {earlier.settings.monitors[0].sensitivity:g}"
+    return trial.result
+
+
+def _results(trial: Trial, result: Replay) -> None:
+    alerts = result.incidents
+    tiles = [("Alerts", f"{len(alerts):,}")]
+    if result.days > 0:
+        tiles.append(("Alerts a day", f"{result.per_day(len(alerts)):,.2f}"))
+    tiles.append(("Series with alerts", f"{len({alert.series for alert in alerts}):,}"))
+    facts([*tiles, *([("Change", trial.change)] if trial.change else [])], large=True)
+    with st.container(horizontal=True):
+        text = settings_toml(result.settings)
+        st.download_button("Download the settings", text, "tsmon.toml", on_click="ignore")
+        st.download_button(
+            "Download a report",
+            lambda: report_page(result).html(),
+            "report.html",
+            on_click="ignore",
+        )
+    _chart(result)
+    if alerts:
+        _table(result)
+    else:
+        notice("Nothing would have fired. Raise the sensitivity to see the nearest misses.", "good")
+    st.text("\n".join(summary.quality_lines(result)))
+
+
+def _chart(result: Replay) -> None:
+    counts = Counter(alert.series for alert in result.incidents)
+    choices = sorted(result.series_names, key=lambda name: (-counts[name], name))[:MOST_CHOICES]
+    if not choices:
+        return
+    name = choices[0]
+    if len(choices) > 1:
+        name = st.selectbox("Series, with the most alerts first", choices, key="replayed")
+    points = result.series_points({name}).get(name)
+    if points is None:
+        return
+    batch, own = points.batch, [alert for alert in result.incidents if alert.series == name]
+    figure = series_chart(
+        *(batch.times, batch.values[:, 0], points.low, points.high, own),
+        clock=current().clock(batch.timed),
+        title=f"{name}: {counted(len(own), 'alert')}",
+    )
+    show_chart(figure.update_layout(uirevision=name), "replayed series")
+
+
+def _table(result: Replay) -> None:
+    alerts = result.incidents
+    table, pages = st.container(), -(-len(alerts) // PAGE_SIZE)
+    number = st.pagination(pages, key=f"incidents {pages}") if pages > 1 else 1
+    rows = [
+        [
+            Cell(label(alert.severity), alert.severity),
+            Cell(alert.series, "name"),
+            Cell(current().clock(alert.timed).text(alert.raised), "short"),
+            label(alert.kind),
+            alert.summary,
+        ]
+        for alert in alerts[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
+    ]
+    with table:
+        show_table("incidents", ("Severity", "Series", "Raised", "Kind", "What happened"), rows)

@@ -1,0 +1,177 @@
+"""Any series over any range, and stretches that look like a chosen one."""
+
+from datetime import datetime
+from typing import Any
+
+import streamlit as st
+
+from tsmon.offline.summary import counted
+from tsmon_dashboard.alert_list import show_alerts
+from tsmon_dashboard.figures.downsample import CHART_POINTS
+from tsmon_dashboard.figures.series_chart import series_chart
+from tsmon_dashboard.figures.timeline import DAY, HOUR
+from tsmon_dashboard.stretches import show_stretches
+from tsmon_dashboard.visit import current
+from tsmon_dashboard.widgets import heading, notice, show_chart
+from tsmon_streams.store import queries_alerts as alerts
+from tsmon_streams.store import queries_health as health
+from tsmon_streams.store.points import read_points
+from tsmon_streams.store.queries_alerts import AlertFilter
+
+MOST_CHOICES = 300
+MOST_MARKED = 500
+SPANS = {"Hour": HOUR, "Day": DAY, "Week": 7 * DAY, "Month": 30 * DAY, "All": None}
+FINDS = "Finds others like it"
+
+Range = tuple[int | None, int | None]
+
+
+def show() -> None:
+    listed, chosen = _choose_series()
+    if chosen is not None:
+        st.fragment(_explore, run_every=current().refresh)(chosen.monitor, chosen.name, listed)
+
+
+def _choose_series() -> tuple[list[Any], Any]:
+    """The series that the filters leave, and the one to show. The address names that one."""
+    store = current().store
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    picker = row.container()
+    text = row.text_input("Narrow the list", key="search", type="search", max_chars=200, width=260)
+    condition = row.selectbox(
+        "Condition",
+        ["Learning", "Silent"],
+        None,
+        key="condition",
+        bind="query-params",
+        placeholder="Any",
+        width=150,
+    )
+    wanted: Any = condition and condition.lower()
+    listed = list(health.find_series(store, MOST_CHOICES, text, condition=wanted))
+    asked = st.query_params.get("monitor", ""), st.query_params.get("name", "")
+    choices = {(each.monitor, each.name): each for each in listed}
+    if not (text or condition) and asked not in choices and asked != ("", ""):
+        if (named := health.get_series(store, *asked)) is None:
+            notice(f"There is no series {asked[1]!r} in this store.", "warning")
+        else:
+            choices[asked] = named
+    if not choices:
+        notice(
+            "No series matches. Try fewer words."
+            if text or condition
+            else "No series yet. They appear a few seconds after a worker gets their first readings."
+        )
+        return [], None
+
+    def remember() -> None:
+        monitor, name = st.session_state[key]
+        st.query_params.update(monitor=monitor, name=name)
+        _set_range()
+
+    several = len({monitor for monitor, _ in choices}) > 1
+    key = f"series {hash(asked)}"
+    picked = picker.selectbox(
+        "Series" if len(listed) < MOST_CHOICES else f"Series (the first {MOST_CHOICES})",
+        list(choices),
+        list(choices).index(asked) if asked in choices else 0,
+        lambda choice: f"{choice[1]} ({choice[0]})" if several else choice[1],
+        key=key,
+        on_change=remember,
+    )
+    return listed, choices[picked]
+
+
+def _set_range(since: int | None = None, until: int | None = None) -> None:
+    """A fixed range lives in the address, so that it can be shared."""
+    for name, limit in (("since", since), ("until", until)):
+        if limit is None:
+            st.query_params.pop(name, None)
+        else:
+            st.query_params[name] = str(limit)
+
+
+def _fixed_range() -> tuple[int, int] | None:
+    try:
+        since, until = int(st.query_params["since"]), int(st.query_params["until"])
+    except (KeyError, ValueError):
+        return None
+    return (since, until) if -(2**63) < since < until < 2**63 else None
+
+
+def _explore(monitor: str, name: str, listed: list[Any]) -> None:
+    visit = current()
+    series = health.get_series(visit.store, monitor, name)
+    if series is None:
+        notice("This series has just been removed from the store.", "warning")
+        return
+    clock = visit.clock_for(series.last_time)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        since, until = _range_controls(series.last_time, clock.timed)
+        st.space("stretch")
+        drag = st.segmented_control(
+            "Dragging over the chart", ["Zooms", FINDS], default="Zooms", required=True, key="drag"
+        )
+    points = read_points(visit.store, monitor, name, since, until, CHART_POINTS)
+    wanted = AlertFilter(monitor=monitor, series=name, since=since, until=until)
+    found = alerts.find_alerts(visit.store, wanted, MOST_MARKED)
+    times, values = points.batch.times, points.batch.values[:, 0]
+    marked = [stored.alert for stored in found]
+    figure = series_chart(times, values, points.low, points.high, marked, clock=clock, height=400)
+    figure.update_layout(
+        uirevision=f"{monitor} {name} {_fixed_range()} {st.session_state.get('range')} {visit.zone}",
+        dragmode="select" if drag == FINDS else "zoom",
+        selectdirection="h",
+        yaxis_fixedrange=True,
+    )
+    event = show_chart(figure, "explorer", ["zoom", "select"])
+    if "zoom" in event:
+        _set_range(*sorted(map(clock.instant, event["zoom"])))
+        st.rerun()
+    st.caption(_about(series, len(times)))
+    with st.container():
+        show_stretches(series, listed, sorted(map(clock.instant, event.get("select", ()))))
+    if found:
+        heading("Latest alerts in this range", level=2)
+        show_alerts("series alerts", found[:10])
+
+
+def _range_controls(last: int, timed: bool) -> Range:
+    fixed = _fixed_range()
+    span = st.segmented_control(
+        "Range, up to the last reading",
+        list(SPANS) if timed else ["All"],
+        default=None if fixed else "All",
+        key=f"range {fixed}" if fixed else "range",
+        on_change=_set_range,
+    )
+    if timed:
+        _exact_range(fixed or (last - DAY, last))
+    length = SPANS.get(span or "All")
+    return fixed or (None if length is None else last - length, None)
+
+
+def _exact_range(limits: tuple[int, int]) -> None:
+    clock = current().clock()
+    with st.popover("Exact range"), st.form("exact range", border=False):
+        bounds = datetime(1900, 1, 1), datetime(2200, 1, 1)
+        since, until = (
+            st.datetime_input(
+                title, clock.text(limit), *bounds, step=60, key=f"{title} {_fixed_range()}"
+            )
+            for title, limit in zip(("From", "To"), limits, strict=True)
+        )
+        if st.form_submit_button("Show", type="primary"):
+            _set_range(*sorted(map(clock.instant, (since, until))))
+            st.rerun()
+
+
+def _about(series: Any, shown: int) -> str:
+    remarks = [
+        f"{counted(series.points, 'reading')} learnt in all.",
+        "It is still learning what is normal." * series.learning,
+        "It has stopped reporting." * series.silent,
+        "There are no readings in this range." * (shown == 0),
+        "Long ranges keep the highest and lowest readings; zoom in for all, double-click to return.",
+    ]
+    return " ".join(filter(None, remarks))
