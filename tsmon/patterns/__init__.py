@@ -18,6 +18,6 @@ __getattr__, __dir__ = lazy_exports(
         "rules": ["association_rules"],
         "sampling": ["sample_size", "sampled_itemsets"],
         "sequences": ["Sequences", "frequent_sequences"],
-        "trees": ["frequent_subtrees"],
+        "trees": ["frequent_subtrees", "tree_text"],
     },
 )

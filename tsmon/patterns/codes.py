@@ -25,12 +25,16 @@ _HASHED = np.uint64(1 << 63)
 
 def encode_lists(lists: Iterable[Any], what: str) -> tuple[Ints, Codes, list[Hashable]]:
     """Where each list starts, the code of each item, and the item of each code."""
+    rows = as_rows(lists, what)
+    return encode_packed(rows) or _encode_objects(rows, what)
+
+
+def as_rows(lists: Iterable[Any], what: str) -> list[Any]:
     if isinstance(lists, str | bytes) or not isinstance(lists, Iterable):
         raise InputError(f"Expected a list of {what}s, not a {type(lists).__name__}.")
     if isinstance(lists, Mapping):
         lists = lists.values()
-    rows = lists if type(lists) is list else list(lists)
-    return _encode_packed(rows) or _encode_objects(rows, what)
+    return lists if type(lists) is list else list(lists)
 
 
 def offsets_of(lengths: Iterable[int] | Ints) -> Ints:
@@ -43,7 +47,8 @@ def owners_of(offsets: Ints) -> Ints:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def _encode_packed(rows: list[Any]) -> tuple[Ints, Codes, list[Hashable]] | None:
+def encode_packed(rows: list[Any]) -> tuple[Ints, Codes, list[Hashable]] | None:
+    """`encode_lists` for plain integers and strings, and None for anything else."""
     packed = bytearray()
     try:
         msgspec.msgpack.Encoder().encode_into(rows, packed)

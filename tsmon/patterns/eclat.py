@@ -11,8 +11,9 @@ from tsmon.compiled import kernel
 from tsmon.patterns.baskets import Baskets
 from tsmon.patterns.bitsets import Bits, bitsets_of, popcount
 from tsmon.patterns.codes import Codes, offsets_of
-from tsmon.patterns.families import STEPS_PER_RESULT, Search, expand, family_cost
+from tsmon.patterns.families import Search, expand, family_cost
 from tsmon.patterns.levels import Levels
+from tsmon.patterns.limits import STEPS_PER_RESULT
 
 ALL, CLOSED, MAXIMAL = range(3)
 _WORDS_PER_ITEM = 6  # words of a bitset that can be intersected in the time to count one item
@@ -24,9 +25,8 @@ def eclat(baskets: Baskets, search: Search, kind: int = ALL) -> Levels:
     if dense:
         bits, items = bitsets_of(baskets), np.arange(n_items, dtype=np.int32)
     else:
-        starts = offsets_of(baskets.counts)
-        holders = _holders(baskets.offsets, baskets.codes, starts.copy())
-        tally = np.zeros(n_items, np.int32)
+        bounds, tally = offsets_of(baskets.counts), np.zeros(n_items, np.int32)
+        text, starts = _sorted_text(baskets.offsets, baskets.codes, bounds, kind != ALL)
     streams, budget = [], float(search.limit)
     shape = (kind, search.min_length, search.max_length)
     needs = zip(baskets.counts.tolist(), search.least.tolist(), strict=True)
@@ -35,12 +35,10 @@ def eclat(baskets: Baskets, search: Search, kind: int = ALL) -> Levels:
             continue
         row = first
         if not dense:
-            held = holders[starts[first] : starts[first + 1]]
-            lowest = first if kind == ALL else 0
-            items = _companions(baskets.offsets, baskets.codes, held, lowest, least, tally)
+            held = starts[bounds[first] : bounds[first + 1]]
+            items = _companions(text, held, least, tally)
             items.sort()
-            bits = _project(baskets.offsets, baskets.codes, held, items, tally)
-            row = int(items.searchsorted(first))
+            bits, row = _project(text, held, items, tally), int(items.searchsorted(first))
         stream, budget = _descend(bits, items, row, count, least, *shape, budget)
         if budget < 0:
             search.stop()
@@ -49,62 +47,83 @@ def eclat(baskets: Baskets, search: Search, kind: int = ALL) -> Levels:
 
 
 @kernel
-def _holders(offsets: Ints, codes: Codes, cursors: Ints) -> Codes:
-    """The baskets that hold the first item, then those that hold the second, and so on."""
-    holders = np.empty(len(codes), np.int32)
+def _sorted_text(offsets: Ints, codes: Codes, bounds: Ints, whole: bool) -> tuple[Codes, Ints]:
+    """The baskets end to end, each sorted and closed by -1, and where to read them for each item.
+
+    Reading starts at the item itself, or with `whole` at the start of its basket.
+    """
+    starts, cursors = np.empty(len(codes), np.int64), bounds.copy()
+    places = np.empty(len(offsets), np.int64)
+    text = np.full(len(codes) + len(offsets), -1, np.int32)
     for basket in range(len(offsets) - 1):
+        places[basket] = offsets[basket] + basket
         for at in range(offsets[basket], offsets[basket + 1]):
-            holders[cursors[codes[at]]] = basket
-            cursors[codes[at]] += 1
-    return holders
+            code = np.uint32(codes[np.uint64(at)])
+            starts[np.uint64(cursors[code])] = basket
+            cursors[code] += 1
+    for item in range(len(bounds) - 1):
+        for at in range(bounds[item], bounds[item + 1]):
+            holder = starts[at]
+            text[places[holder]] = item
+            starts[at] = offsets[holder] + holder if whole else places[holder]
+            places[holder] += 1
+    return text, starts
 
 
 @kernel
-def _companions(
-    offsets: Ints, codes: Codes, held: Codes, lowest: int, least: int, tally: Codes
-) -> Codes:
-    """The items from `lowest` up that are frequent in these baskets. Leaves `tally` at zero."""
+def _companions(text: Codes, starts: Ints, least: int, tally: Codes) -> Codes:
+    """The items that are frequent in these baskets. Leaves `tally` at zero."""
     met = np.empty(len(tally) + 1, np.int32)
     n_met = kept = 0
-    for basket in held:
-        for at in range(offsets[basket], offsets[basket + 1]):
-            code = np.uint32(codes[np.uint64(at)])
+    for at in starts:
+        while text[np.uint64(at)] >= 0:
+            code = np.uint32(text[np.uint64(at)])
             met[np.uint64(n_met)] = code
             n_met += tally[code] == 0
             tally[code] += 1
+            at += 1
     for place in range(n_met):
-        item = met[place]
-        met[kept] = item
-        kept += item >= lowest and tally[item] >= least
+        item = met[kept] = met[place]
+        kept += tally[item] >= least
         tally[item] = 0
     return met[:kept]
 
 
 @kernel
-def _project(offsets: Ints, codes: Codes, held: Codes, items: Codes, rows: Codes) -> Bits:
+def _project(text: Codes, starts: Ints, items: Codes, rows: Codes) -> Bits:
     """Bitsets of these items over these baskets. Leaves `rows` at zero."""
     # Row 0 takes the bits of all other items, which spares the loop a branch.
-    bits = np.zeros((len(items) + 1, (len(held) + 63) // 64), np.uint64)
+    bits = np.zeros((len(items) + 1, (len(starts) + 63) // 64), np.uint64)
     if len(items) > 1:
         for row in range(len(items)):
             rows[items[row]] = row + 1
-        for place in range(len(held)):
+        for place, at in enumerate(starts):
             word, bit = np.uint64(place >> 6), np.uint64(1) << np.uint64(place & 63)
-            for at in range(offsets[held[place]], offsets[held[place] + 1]):
-                bits[np.uint32(rows[np.uint32(codes[np.uint64(at)])]), word] |= bit
+            while text[np.uint64(at)] >= 0:
+                bits[np.uint32(rows[np.uint32(text[np.uint64(at)])]), word] |= bit
+                at += 1
         for item in items:
             rows[item] = 0
     return bits[1:]
 
 
-@kernel
-def _intersect(left: Bits, right: Bits, out: Bits) -> int:
-    count = np.uint64(0)
-    for word in range(len(out)):
-        both = left[word] & right[word]
-        out[word] = both
-        count += popcount(both)
+@kernel(forceinline=True)
+def _intersect(pool: Bits, left: int, right: int, out: int) -> int:
+    count, a, b, both = np.uint64(0), np.uint64(left), np.uint64(right), np.uint64(out)
+    for word in range(np.uint64(pool.shape[1])):
+        pool[both, word] = pool[a, word] & pool[b, word]
+        count += popcount(pool[both, word])
     return int(np.int64(count))
+
+
+@kernel
+def _with_room(bits: Bits, items: Codes, used: int, rows: int) -> tuple[Bits, Codes]:
+    more_bits, more_items = np.empty((rows, bits.shape[1]), np.uint64), np.empty(rows, np.int32)
+    for row in range(used):
+        more_items[row] = items[row]
+        for word in range(bits.shape[1]):
+            more_bits[row, word] = bits[row, word]
+    return more_bits, more_items
 
 
 @kernel
@@ -119,53 +138,57 @@ def _descend(
     max_length: int,
     budget: float,
 ) -> tuple[Codes, float]:
-    """The families that start with the item in `row`, and what is left of the budget."""
+    """The families that start with the item in `row`, and what is left of the budget.
+
+    Bitsets live in one pool, used as a stack: a node's siblings are the rows from `low` to `top`,
+    and its children go above them.
+    """
     stream = [np.int32(0) for _ in range(0)]
     base, always = np.empty(len(items), np.int32), np.empty(len(items), np.int32)
-    pending = [(bits, items, row, count, 0, 0)]
+    counts = np.empty(len(items), np.int64)
+    pending = [(0, row, len(items), count, 0, 0)]
+    pool, names = _with_room(bits, items, len(items), 4 * len(items))
     while pending and budget >= 0:
-        bits, items, row, count, depth, n_always = pending.pop()
-        base[depth] = items[row]
+        low, row, top, count, depth, n_always = pending.pop()
+        if 2 * top - low + 1 > len(names):
+            pool, names = _with_room(pool, names, top, 4 * top)
+        base[depth] = names[row]
         depth += 1
         # Earlier items never extend a set, but they show whether it is closed or maximal.
-        start = 0 if kind != ALL else row if depth < max_length else len(items)
-        next_bits = np.empty((len(items) - start, bits.shape[1]), np.uint64)
-        next_items, next_counts = np.empty((2, len(items) - start), np.int32)
-        kept = earlier = 0
+        start = low if kind != ALL else row if depth < max_length else top
+        later = end = top
         covered = False
-        for other in range(start, len(items)):
+        for other in range(start, top):
             if other == row:
                 continue
-            shared = _intersect(bits[row], bits[other], next_bits[kept])
+            shared = _intersect(pool, row, other, end)
             if shared == count and other < row:
                 covered = True
                 break
             if shared == count:
-                always[n_always] = items[other]
+                always[n_always] = names[other]
                 n_always += 1
             elif shared >= least:
-                next_items[kept], next_counts[kept] = items[other], shared
-                kept += 1
-                earlier += other < row
+                names[end], counts[end - top] = names[other], shared
+                end += 1
+                later += other < row
         budget -= 1 / STEPS_PER_RESULT
         if covered or (kind != ALL and depth + n_always > max_length):
             continue
-        if kind == MAXIMAL and kept - earlier > 1:
+        if kind == MAXIMAL and end - later > 1:
             # If all later items are frequent together, only that one set can be maximal.
-            together = next_bits[earlier].copy()
-            for other in range(earlier + 1, kept):
-                shared = _intersect(together, next_bits[other], together)
-                if shared < least:
-                    break
+            shared = _intersect(pool, later, later + 1, end)
+            for other in range(later + 2, end):
+                shared = _intersect(pool, end, other, end) if shared >= least else 0
             if shared >= least:
-                for other in range(earlier, kept):
-                    always[n_always] = next_items[other]
+                for other in range(later, end):
+                    always[n_always] = names[other]
                     n_always += 1
-                count, kept = shared, 0
-                for other in range(earlier):
-                    kept += _intersect(together, next_bits[other], next_bits[other]) >= least
-                earlier = kept
-        if kind != MAXIMAL or kept == 0:
+                count, joining = shared, 0
+                for other in range(top, later):
+                    joining += _intersect(pool, end, other, other) >= least
+                later = end = top + joining
+        if kind != MAXIMAL or end == top:
             fixed = depth if kind == ALL else depth + n_always
             optional = depth + n_always - fixed
             cost = family_cost(fixed, optional, min_length, max_length)
@@ -175,11 +198,7 @@ def _descend(
                     stream.append(value)
                 for place in range(depth + n_always):
                     stream.append(base[place] if place < depth else always[place - depth])
-        for child in range(earlier, kept):
-            if depth + n_always + kept - child >= min_length:
-                shared = np.int64(next_counts[child])
-                pending.append((next_bits, next_items[:kept], child, shared, depth, n_always))
-    packed = np.empty(len(stream), np.int32)
-    for place in range(len(stream)):
-        packed[place] = stream[place]
-    return packed, budget
+        for child in range(later, end):
+            if depth + n_always + end - child >= min_length:
+                pending.append((top, child, end, counts[child - top], depth, n_always))
+    return np.array(stream), budget

@@ -8,8 +8,8 @@ import numpy as np
 
 from tsmon.arrays import Ints
 from tsmon.compiled import kernel
-from tsmon.errors import InputError, suggest
-from tsmon.patterns.limits import at_least, stop_at_limit
+from tsmon.errors import InputError
+from tsmon.patterns.limits import at_least, one_of, stop_at_limit
 from tsmon.patterns.timeline import Span, Timeline, timeline_of
 
 EPISODE_LIMIT = 500_000
@@ -50,8 +50,7 @@ def frequent_episodes(
     >>> frequent_episodes(list("abcab"), [0, 1, 5, 10, 12], window=3, min_count=2)[-1]
     Episode(events=('a', 'b'), occurrences=2)
     """
-    if kind not in ("serial", "parallel"):
-        raise InputError(f"Unknown kind {kind!r}. {suggest(kind, ('serial', 'parallel'))}")
+    one_of(kind, ("serial", "parallel"), "kind")
     timeline = timeline_of(events, times, groups)
     search = EpisodeSearch(timeline, timeline.span(window, "the window"), min_count, kind)
     episodes = [

@@ -13,11 +13,7 @@ from tsmon.arrays import Ints
 from tsmon.compiled import kernel
 from tsmon.patterns.codes import Codes, offsets_of
 from tsmon.patterns.levels import Level, Levels
-from tsmon.patterns.limits import stop_at_limit
-
-# The limit counts results. These keep time and memory in proportion where results are few or long.
-STEPS_PER_RESULT = 50
-ITEMS_PER_RESULT = 20
+from tsmon.patterns.limits import ITEMS_PER_RESULT, stop_at_limit
 
 
 @dataclass(frozen=True)

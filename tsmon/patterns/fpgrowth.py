@@ -8,8 +8,9 @@ from tsmon.arrays import Bools, Ints
 from tsmon.compiled import kernel
 from tsmon.patterns.baskets import Baskets
 from tsmon.patterns.codes import Codes, owners_of
-from tsmon.patterns.families import STEPS_PER_RESULT, Search, expand, family_cost
+from tsmon.patterns.families import Search, expand, family_cost
 from tsmon.patterns.levels import Levels
+from tsmon.patterns.limits import STEPS_PER_RESULT
 
 # A tree has a row for each node, and row 0 is its root. A link leads to the item's previous node.
 _ITEM, _PARENT, _COUNT, _LINK = range(4)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsmon.arrays import Ints
 from tsmon.compiled import kernel
-from tsmon.errors import InputError, suggest
+from tsmon.errors import InputError
 from tsmon.patterns.apriori import apriori
 from tsmon.patterns.baskets import Baskets, ancestors_of, as_baskets, with_ancestors
 from tsmon.patterns.codes import Codes, owners_of
@@ -18,7 +18,7 @@ from tsmon.patterns.eclat import eclat
 from tsmon.patterns.families import Search
 from tsmon.patterns.fpgrowth import fpgrowth
 from tsmon.patterns.levels import Level, Levels, without_covered
-from tsmon.patterns.limits import at_least, least_count
+from tsmon.patterns.limits import at_least, least_count, one_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,9 +94,8 @@ def frequent_itemsets(
     >>> sorted((sorted(items), count) for items, count in frequent_itemsets(baskets, 0.5))
     [(['jam'], 2), (['milk'], 2), (['milk', 'tea'], 2), (['tea'], 3)]
     """
-    for given, choices in ((kind, KINDS), (algorithm, MINERS)):
-        if given not in choices:
-            raise InputError(f"Unknown choice {given!r}. {suggest(given, choices)}")
+    one_of(kind, KINDS, "kind")
+    one_of(algorithm, MINERS, "algorithm")
     baskets = as_baskets(transactions)
     if hierarchy:
         baskets = with_ancestors(baskets, hierarchy)
