@@ -5,6 +5,7 @@ from tsmon.lazy import lazy_exports
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
+        "trees.classifiers": ["C45Classifier", "ID3Classifier", "TreeClassifier"],
         "catalogue": ["build", "entries"],
         "distances": ["TableDistance", "pairwise_distances"],
         "encoder": ["TableEncoder"],

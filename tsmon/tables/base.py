@@ -1,11 +1,12 @@
 """What the project's own estimators share: taking a table and a target as they are."""
 
 from collections.abc import Collection
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -19,10 +20,17 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise InputError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
 
 
-def check_range(name: str, value: Any, low: float, high: float = np.inf) -> None:
-    if not isinstance(value, int | float | np.number) or not low <= value <= high:
-        allowed = f"at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
-        raise InputError(f"{name} must be a number {allowed}, not {value!r}.")
+def check_range(
+    name: str, value: Any, low: float, high: float = np.inf, whole: bool = False
+) -> None:
+    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
+        allowed = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be a {'whole ' * whole}number {allowed}, not {value!r}.")
+
+
+def as_names(names: Any) -> list[str]:
+    """A setting that names one column or several."""
+    return [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
 
 
 def as_target(y: Any, rows: int) -> pd.Series:
@@ -143,3 +151,29 @@ class TableRegressor(RegressorMixin, TableEstimator):
         weights = row_weights(sample_weight, len(matrix))
         kept = ~np.isnan(target) & (weights > 0)
         return _keep_rows(matrix, kept), target[kept], weights[kept]
+
+
+class TableTransformer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):
+    """A step that changes columns. It gives a DataFrame for a DataFrame, and else an array."""
+
+    def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The result for the fitted columns. `frame` is a copy, and may be assigned to."""
+        raise NotImplementedError
+
+    def _plain(self, frame: pd.DataFrame) -> Any:
+        return frame.to_numpy()
+
+    def transform(self, X: Table) -> Any:
+        return self._like(X, self._change(self._select(X).copy(deep=False)))
+
+    def _like(self, X: Table, frame: pd.DataFrame) -> Any:
+        return frame if isinstance(X, pd.DataFrame) else self._plain(frame)
+
+    def _numeric_columns(self, names: Any = None) -> list[tuple[int, Column]]:
+        """The named columns with their positions; with no names, every numeric one."""
+        numeric = {c.name: (at, c) for at, c in enumerate(self.schema_.columns) if c.is_numeric}
+        wanted = list(numeric) if names is None else as_names(names)
+        for name in wanted:
+            if name not in numeric:
+                raise InputError(f"There is no numeric column {name!r}. {suggest(name, numeric)}")
+        return [numeric[name] for name in wanted]

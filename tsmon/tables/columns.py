@@ -1,6 +1,7 @@
 """A table's columns, and its form as one float matrix: categories as codes, missing as NaN."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -44,6 +45,24 @@ def label(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def with_kinds(
+    frame: pd.DataFrame, nominal: list[str], ordinal: Mapping[str, list[str]]
+) -> pd.DataFrame:
+    """Make some columns nominal, and others ordinal. No order given means the column's own."""
+    require_columns(frame, [*nominal, *ordinal])
+    frame = frame.copy(deep=False)
+    for name in (*nominal, *ordinal):
+        categories = ordinal.get(name) or [label(value) for value in _factorize(frame[name])[1]]
+        if len(set(categories)) < len(categories):
+            raise InputError(f"The order of {name!r} lists a category twice.")
+        column = Column(name, "ordinal" if name in ordinal else "nominal", categories)
+        codes = column.encode(frame[name])
+        if len(unlisted := frame[name][np.isnan(codes)].dropna()):
+            raise InputError(f"The order of {name!r} does not list {label(unlisted.iloc[0])!r}.")
+        frame[name] = column.decode(codes)
+    return frame
 
 
 def _meaning(text: str) -> object:

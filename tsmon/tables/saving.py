@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 4 << 30
 
 # Classes of these packages only hold data. Functions are trusted one by one.
-_TRUSTED_PACKAGES = ("tsmon.tables.", "sklearn.", "imblearn.")
+_TRUSTED_PACKAGES = ("tsmon.tables.", "tsmon.patterns.", "sklearn.", "imblearn.")
 _TRUSTED_NAMES = {
     "collections.OrderedDict",
     "numpy.dtype",

@@ -1,0 +1,1 @@
+"""Steps that prepare a table: each changes its columns, or its rows."""

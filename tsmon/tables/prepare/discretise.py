@@ -1,0 +1,55 @@
+"""Numeric columns as ordered intervals."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tsmon.tables.base import TableTransformer, check_choice, check_range, class_codes
+from tsmon.tables.columns import Column, Table
+from tsmon.tables.prepare.cuts import METHODS, SUPERVISED, find_cuts, interval_names
+
+
+class Discretiser(TableTransformer):
+    """`method` is width or frequency (with `bins`), pki, one_r (with `min_bucket`) or mdl.
+
+    The last two need classes. `columns` names those to cut; by default, every numeric one.
+
+    >>> table = pd.DataFrame({"age": [10, 20, 30, 40]})
+    >>> Discretiser("frequency", bins=2).fit_transform(table)["age"].tolist()
+    ['<= 25', '<= 25', '> 25', '> 25']
+    """
+
+    def __init__(
+        self, method: str = "frequency", bins: int = 5, min_bucket: int = 6, columns: Any = None
+    ) -> None:
+        self.method = method
+        self.bins = bins
+        self.min_bucket = min_bucket
+        self.columns = columns
+
+    def fit(self, X: Table, y: Any = None) -> Self:
+        check_choice("method", self.method, METHODS)
+        check_range("bins", self.bins, 2, 100_000, whole=True)
+        check_range("min_bucket", self.min_bucket, 1)
+        matrix = self._learn_columns(X)
+        labels = class_codes(y, len(matrix))[0] if self.method in SUPERVISED else None
+        self.cuts_ = {
+            column.name: find_cuts(matrix[:, at], self.method, self.bins, labels, self.min_bucket)
+            for at, column in self._numeric_columns(self.columns)
+        }
+        return self
+
+    def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
+        for name, cuts in self.cuts_.items():
+            values = Column(name).encode(frame[name])
+            codes = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values))
+            frame[name] = Column(name, "ordinal", interval_names(cuts)).decode(codes)
+        return frame
+
+    def _plain(self, frame: pd.DataFrame) -> Any:
+        codes = {name: frame[name].cat.codes.where(frame[name].notna()) for name in self.cuts_}
+        return frame.assign(**codes).to_numpy()
+
+    def describe(self) -> str:
+        return "\n".join(f"{n}: {', '.join(interval_names(c))}" for n, c in self.cuts_.items())

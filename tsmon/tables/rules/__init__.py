@@ -1,0 +1,1 @@
+"""Classifiers that are lists or tables of rules."""

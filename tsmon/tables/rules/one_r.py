@@ -1,0 +1,51 @@
+"""Holte's OneR: the one column that predicts the class best on its own."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from tsmon.arrays import Floats
+from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.columns import Table
+from tsmon.tables.prepare.cuts import Bins, cross_count
+from tsmon.tables.trees.outline import class_answer
+
+
+class OneRClassifier(TableClassifier):
+    """Missing is a value of its own. An interval holds at least `min_bucket` rows of one class.
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"sky": ["sun", "rain", "sun"], "day": ["mon", "mon", "tue"]})
+    >>> print(OneRClassifier().fit(table, ["walk", "stay", "walk"]).describe())
+    If sky = rain then stay (1)
+    If sky = sun then walk (2)
+    Otherwise walk
+    """
+
+    def __init__(self, min_bucket: int = 6) -> None:
+        self.min_bucket = min_bucket
+
+    def fit(self, X: Table, y: Any) -> Self:
+        check_range("min_bucket", self.min_bucket, 1)
+        matrix, labels, _ = self._training_rows(X, y)
+        self.bins_ = Bins.learn(self.schema_, matrix, "one_r", 0, labels, self.min_bucket)
+        tables = [
+            cross_count(codes, labels, (size + 1, len(self.declared_classes_)))
+            for codes, size in zip(self.bins_.codes(matrix).T, self.bins_.sizes, strict=True)
+        ]
+        self.column_ = int(np.argmax([table.max(axis=1).sum() for table in tables]))
+        self.counts_ = tables[self.column_]
+        return self
+
+    def _class_weights(self, matrix: Floats) -> Floats:
+        counts = self.counts_[self.bins_.codes(matrix)[:, self.column_]]
+        return np.where(counts.any(axis=1, keepdims=True), counts, self.counts_.sum(axis=0))
+
+    def describe(self) -> str:
+        names, tests = self._class_names(), self.bins_.tests(self.schema_, self.column_)
+        rules = [
+            f"If {test} then {class_answer(names, counts)}"
+            for test, counts in zip(tests, self.counts_, strict=True)
+            if counts.any()
+        ]
+        return "\n".join([*rules, f"Otherwise {names[self.counts_.sum(axis=0).argmax()]}"])

@@ -1,0 +1,84 @@
+"""Cendrowska's Prism: for each class, cover its rows with rules that admit no others."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from tsmon.arrays import Bools, Floats, Ints, as_floats
+from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.columns import Table
+from tsmon.tables.prepare.cuts import METHODS, Bins
+from tsmon.tables.rules.rule_list import Condition, RuleListClassifier
+
+
+class PrismClassifier(RuleListClassifier):
+    """A rule grows by the condition with the best `criterion`: accuracy, or information gain.
+
+    Numeric columns are cut by `discretise`, and missing is a value of its own. A row that no
+    rule covers gets the commonest class. Where equal rows disagree, their commonest class wins.
+    """
+
+    def __init__(self, criterion: str = "accuracy", discretise: str = "mdl", bins: int = 5) -> None:
+        self.criterion = criterion
+        self.discretise = discretise
+        self.bins = bins
+
+    def fit(self, X: Table, y: Any) -> Self:
+        check_choice("criterion", self.criterion, ("accuracy", "gain"))
+        check_choice("discretise", self.discretise, METHODS)
+        check_range("bins", self.bins, 2)
+        matrix, labels, _ = self._training_rows(X, y)
+        self.bins_ = Bins.learn(self.schema_, matrix, self.discretise, self.bins, labels)
+        codes, n_classes = self.bins_.codes(matrix), len(self.declared_classes_)
+        self.rules_, counts = [], []
+        for label in range(n_classes):
+            for conditions, covered in self._cover(codes, labels == label):
+                found = np.bincount(labels[covered], minlength=n_classes)
+                if found.argmax() == label:
+                    self.rules_.append(conditions)
+                    counts.append(found)
+        self.counts_ = as_floats([*counts, np.bincount(labels, minlength=n_classes)])
+        return self
+
+    def _cover(self, codes: Ints, wanted: Bools) -> Iterator[tuple[list[Condition], Ints]]:
+        # Each value of each column is one item, which counts twice over: unwanted, then wanted.
+        widths = self.bins_.sizes + 1
+        starts, column_of = np.cumsum(widths) - widths, np.repeat(np.arange(len(widths)), widths)
+        items = np.ascontiguousarray(2 * (codes + starts) + wanted[:, None])
+
+        def count(rows: Ints) -> Ints:
+            return np.bincount(items[rows].ravel(), minlength=2 * len(column_of)).reshape(-1, 2)
+
+        left = np.ones(len(codes), np.bool_)
+        uncovered = count(np.flatnonzero(left))
+        while uncovered[:, 1].any():
+            conditions: list[Condition] = []
+            rows, counts, free = np.flatnonzero(left), uncovered, np.ones(len(widths), np.bool_)
+            while counts[:, 0].any():
+                options = np.flatnonzero((counts[:, 1] > 0) & free[column_of])
+                if not len(options):
+                    break
+                item = options[self._best(counts[options], counts.sum(axis=0))]
+                column = int(column_of[item])
+                conditions.append((column, "=", int(item - starts[column])))
+                rows = rows[codes[:, column][rows] == conditions[-1][2]]
+                counts, free[column] = count(rows), False
+            yield conditions, rows
+            left[rows] = False
+            uncovered = uncovered - counts
+
+    def _best(self, counts: Ints, overall: Ints) -> int:
+        """The first of the best conditions, preferring those that keep more wanted rows."""
+        right = counts[:, 1]
+        scores = right / counts.sum(axis=1)
+        if self.criterion == "gain":
+            scores = xlogy(right, scores * overall.sum() / overall[1])
+        return int(np.where(scores == scores.max(), right, 0).argmax())
+
+    def _values(self, matrix: Floats) -> Any:
+        return self.bins_.codes(matrix)
+
+    def _text(self, condition: Condition) -> str:
+        return self.bins_.tests(self.schema_, condition[0])[int(condition[2])]

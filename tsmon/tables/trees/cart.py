@@ -1,0 +1,153 @@
+"""CART: scikit-learn's binary trees, with the cost-complexity penalty chosen by cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import KFold
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from tsmon.arrays import Floats, as_floats
+from tsmon.tables.base import TableClassifier, TableRegressor, check_range
+from tsmon.tables.columns import Table
+from tsmon.tables.encoder import TableEncoder
+from tsmon.tables.trees.outline import (
+    Line,
+    OutlinedTree,
+    class_answer,
+    number,
+    outline_of,
+    threshold_tests,
+)
+
+_CANDIDATES = 40
+
+
+def _held_out_losses(model: Any, X: Floats, y: Any, penalties: Floats) -> Floats:
+    """A fitted tree's total loss on these rows when pruned by each penalty, with no refitting."""
+    tree, reached = model.tree_, model.decision_path(X).tocoo()
+    values = tree.value[:, 0]
+    if is_classifier(model):
+        misses = model.classes_[values.argmax(axis=1)][reached.col] != y[reached.row]
+    else:
+        misses = (values[reached.col, 0] - y[reached.row]) ** 2
+    losses = np.bincount(reached.col, misses, tree.node_count)[:, None].repeat(len(penalties), 1)
+    shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
+    costs = (tree.impurity * shares)[:, None] + penalties
+    lefts, rights = tree.children_left, tree.children_right
+    for node in np.flatnonzero(lefts >= 0)[::-1]:
+        split = costs[lefts[node]] + costs[rights[node]]
+        better = split < costs[node]
+        costs[node, better] = split[better]
+        losses[node, better] = (losses[lefts[node]] + losses[rights[node]])[better]
+    return as_floats(losses[0])
+
+
+class _Cart(OutlinedTree):
+    schema_: Any
+
+    def __init__(
+        self,
+        ccp_alpha: float | None = None,
+        min_leaf: int = 2,
+        max_depth: int | None = None,
+        folds: int = 5,
+        random_state: Any = 0,
+    ) -> None:
+        self.ccp_alpha = ccp_alpha
+        self.min_leaf = min_leaf
+        self.max_depth = max_depth
+        self.folds = folds
+        self.random_state = random_state
+
+    def _fit(self, kind: Any, X: Table, matrix: Floats, target: Any) -> Self:
+        check_range("folds", self.folds, 2)
+        self.encoder_ = TableEncoder(fill=False).fit(X)
+        # The trees work in float32, which would blur times and other large values.
+        numeric = self.schema_.numeric[self.encoder_.sources_]
+        self.origins_ = np.where(numeric, self.encoder_.means_, 0.0)
+        numbers = self._numbers(matrix)
+        options = {"max_depth": self.max_depth, "random_state": self.random_state}
+        model = kind(min_samples_leaf=self.min_leaf, **options)
+        penalty = self._choose(model, numbers, target) if self.ccp_alpha is None else self.ccp_alpha
+        self.model_ = model.set_params(ccp_alpha=penalty).fit(numbers, target)
+        return self
+
+    def _numbers(self, matrix: Floats) -> Any:
+        return self.encoder_.expand(matrix) - self.origins_
+
+    def _choose(self, model: Any, X: Floats, y: Any) -> float:
+        """The largest of the penalties with the least loss on held-out rows."""
+        if len(y) < self.folds:
+            return 0.0
+        root = (
+            float(np.var(y))
+            if not is_classifier(model)
+            else 1 - ((np.bincount(y) / len(y)) ** 2).sum()
+        )
+        penalties = root * np.geomspace(1, min(0.1 / len(y), 1e-5), _CANDIDATES)
+        losses = sum(
+            _held_out_losses(clone(model).fit(X[train], y[train]), X[test], y[test], penalties)
+            for train, test in KFold(self.folds, shuffle=True, random_state=0).split(X)
+        )
+        return float(penalties[np.argmin(losses)])
+
+    def _answer(self, node: int) -> str:
+        raise NotImplementedError
+
+    def outline(self) -> list[Line]:
+        tree = self.model_.tree_
+
+        def branches(node: int) -> Any:
+            if tree.children_left[node] < 0:
+                return []
+            children = tree.children_left[node], tree.children_right[node]
+            return zip(children, self._tests(tree.feature[node], tree.threshold[node]), strict=True)
+
+        return outline_of(branches, self._answer)
+
+    def _tests(self, feature: int, threshold: float) -> list[str]:
+        column = self.schema_.columns[self.encoder_.sources_[feature]]
+        if np.isinf(threshold):
+            return [f"{column.name} is known", f"{column.name} is missing"]
+        if column.is_numeric:
+            return threshold_tests(column.name, self.origins_[feature] + threshold, noise=threshold)
+        code = self.encoder_.codes_[feature]
+        signs, code = (("<=", ">"), int(threshold)) if code < 0 else (("!=", "="), code)
+        return [f"{column.name} {sign} {column.categories[code]}" for sign in signs]
+
+
+class CartClassifier(_Cart, TableClassifier):
+    """A Gini tree. With no `ccp_alpha`, cross-validation in `folds` parts chooses one."""
+
+    def fit(self, X: Table, y: Any) -> Self:
+        return self._fit(DecisionTreeClassifier, X, *self._training_rows(X, y)[:2])
+
+    def _class_weights(self, matrix: Floats) -> Floats:
+        weights = np.zeros((len(matrix), len(self.declared_classes_)))
+        weights[:, self.model_.classes_] = self.model_.predict_proba(self._numbers(matrix))
+        return weights
+
+    def _answer(self, node: int) -> str:
+        tree, names = self.model_.tree_, self._class_names()
+        counts = tree.value[node, 0] * tree.n_node_samples[node]
+        return class_answer([names[code] for code in self.model_.classes_], counts)
+
+
+class CartRegressor(_Cart, TableRegressor):
+    """A regression tree. With no `ccp_alpha`, cross-validation in `folds` parts chooses one."""
+
+    def fit(self, X: Table, y: Any) -> Self:
+        matrix, target, _ = self._training_rows(X, y)
+        # The trees compare variances with a fixed epsilon.
+        self.centre_, self.spread_ = float(target.mean()), float(target.std()) or 1.0
+        return self._fit(DecisionTreeRegressor, X, matrix, (target - self.centre_) / self.spread_)
+
+    def predict(self, X: Table) -> Floats:
+        numbers = self._numbers(self._encode(X))
+        return as_floats(self.model_.predict(numbers) * self.spread_ + self.centre_)
+
+    def _answer(self, node: int) -> str:
+        tree = self.model_.tree_
+        value = tree.value[node, 0, 0] * self.spread_ + self.centre_
+        return f"{number(value, noise=self.spread_)} ({tree.n_node_samples[node]})"

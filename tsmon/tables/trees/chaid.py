@@ -1,0 +1,160 @@
+"""Kass's CHAID: multiway splits on merged categories, chosen by chi-square tests."""
+
+from itertools import combinations
+from math import comb, factorial, log
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_ndtr
+from scipy.stats import chi2
+
+from tsmon.arrays import Floats, Ints
+from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.columns import Table
+from tsmon.tables.prepare.cuts import Bins, cross_count
+from tsmon.tables.trees.outline import Line, OutlinedTree, class_answer, number, outline_of
+
+# Merging compares all pairs of categories, so the rarest beyond this many start as one group.
+_MAX_GROUPS = 30
+
+
+def log_p_value(tables: Floats) -> Any:
+    """The log p-value of Pearson's test of independence for each table in the last two axes."""
+    rows, columns = tables.sum(axis=-1, keepdims=True), tables.sum(axis=-2, keepdims=True)
+    expected = rows * columns / rows.sum(axis=-2, keepdims=True)
+    statistic = ((tables - expected) ** 2 / np.maximum(expected, 1e-300)).sum(axis=(-2, -1))
+    freedom = np.maximum((tables.shape[-2] - 1) * (np.count_nonzero(columns[..., 0, :], -1) - 1), 1)
+    exact = chi2.logsf(statistic, freedom)
+    # Wilson and Hilferty's approximation still ranks p-values that are too small for a float.
+    spread = 2 / (9 * freedom)
+    tail = log_ndtr(-(np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread))
+    return np.where(np.isfinite(exact), exact, np.minimum(tail, -750))
+
+
+def _groupings(values: int, groups: int, ordered: bool, floating: bool) -> int:
+    """Bonferroni's multiplier: the ways to merge so many values into so many groups."""
+    if not ordered:
+        signed = ((-1) ** i * comb(groups, i) * (groups - i) ** values for i in range(groups))
+        return int(sum(signed) // factorial(groups))
+    if floating:
+        return comb(values - 2, groups - 2) + groups * comb(values - 2, groups - 1)
+    return comb(values - 1, groups - 1)
+
+
+def _close_gaps(groups: list[list[int]], missing: int) -> list[list[int]]:
+    """Give each ordered value that no row has to the group of the nearest one that some row has."""
+    owners = {code: at for at, group in enumerate(groups) for code in group if code != missing}
+    for code in set(range(missing)) - set(owners):
+        groups[owners[min(owners, key=lambda other: abs(other - code))]].append(code)
+    return [sorted(group) for group in groups]
+
+
+class ChaidClassifier(OutlinedTree, TableClassifier):
+    """Merges a column's values until all differ at `alpha_merge`, then splits on the column with
+    the least adjusted p-value, if that is under `alpha_split`.
+
+    Numeric columns start as `bins` intervals. Ordered values merge only with their neighbours,
+    and missing values with any group.
+    """
+
+    def __init__(
+        self,
+        alpha_split: float = 0.05,
+        alpha_merge: float = 0.05,
+        min_leaf: int = 2,
+        max_depth: int | None = None,
+        bins: int = 10,
+    ) -> None:
+        self.alpha_split = alpha_split
+        self.alpha_merge = alpha_merge
+        self.min_leaf = min_leaf
+        self.max_depth = max_depth
+        self.bins = bins
+
+    def fit(self, X: Table, y: Any) -> Self:
+        check_range("alpha_split", self.alpha_split, 1e-300, 1)
+        check_range("alpha_merge", self.alpha_merge, 1e-300, 1)
+        check_range("bins", self.bins, 2, _MAX_GROUPS)
+        matrix, labels, _ = self._training_rows(X, y)
+        self.bins_ = Bins.learn(self.schema_, matrix, "frequency", self.bins, None)
+        codes, n_classes = self.bins_.codes(matrix), len(self.declared_classes_)
+        # For each inner node: its column, its first child, and the codes that lead to each child.
+        self.splits_: dict[int, tuple[int, int, list[list[int]]]] = {}
+        counts, nodes = [], [(np.arange(len(labels)), 0)]
+        for node, (rows, depth) in enumerate(nodes):
+            counts.append(np.bincount(labels[rows], minlength=n_classes))
+            if counts[-1].max() == len(rows) or depth == self.max_depth:
+                continue
+            options = [
+                self._merge(at, cross_count(codes[rows, at], labels[rows], (size + 1, n_classes)))
+                for at, size in enumerate(self.bins_.sizes)
+            ]
+            column = int(np.argmin([log_p for log_p, _ in options]))
+            log_p, groups = options[column]
+            if log_p <= log(self.alpha_split):
+                if self.schema_.columns[column].kind != "nominal":
+                    groups = _close_gaps(groups, int(self.bins_.sizes[column]))
+                self.splits_[node] = column, len(nodes), groups
+                nodes += [(rows[np.isin(codes[rows, column], g)], depth + 1) for g in groups]
+        self.counts_ = np.array(counts, dtype=np.float64)
+        return self
+
+    def _merge(self, at: int, table: Floats) -> tuple[float, list[list[int]]]:
+        """The column's adjusted log p-value, and its groups of codes."""
+        ordered, missing = self.schema_.columns[at].kind != "nominal", len(table) - 1
+        present = np.flatnonzero(table.any(axis=1))
+        groups = [[code] for code in present.tolist()]
+        if len(groups) > _MAX_GROUPS:
+            order = present if ordered else present[np.argsort(-table[present].sum(axis=1))]
+            parts = np.array_split(order, _MAX_GROUPS if ordered else range(1, _MAX_GROUPS))
+            groups = [sorted(part.tolist()) for part in parts]
+        values, floating = len(groups), groups[-1] == [missing]
+        counts = np.array([table[group].sum(axis=0) for group in groups])
+        while len(groups) > 1:
+            pairs = np.array(list(combinations(range(len(groups)), 2)))
+            if ordered:
+                free = (groups[-1] == [missing]) & (pairs[:, 1] == len(groups) - 1)
+                pairs = pairs[free | (pairs[:, 1] == pairs[:, 0] + 1)]
+            small = (counts.sum(axis=1)[pairs] < self.min_leaf).any(axis=1)
+            if small.any():
+                pairs = pairs[small]
+            alike = log_p_value(counts[pairs])
+            if not small.any() and (len(groups) == 2 or alike.max() <= log(self.alpha_merge)):
+                ways = _groupings(values, len(groups), ordered, floating)
+                return float(log_p_value(counts)) + log(ways), groups
+            kept, gone = pairs[alike.argmax()]
+            groups[kept] = sorted(groups[kept] + groups.pop(gone))
+            counts[kept] += counts[gone]
+            counts = np.delete(counts, gone, axis=0)
+        return np.inf, groups
+
+    def _class_weights(self, matrix: Floats) -> Floats:
+        """A row with a value that a node never saw gets that node's answer."""
+        codes, reached = self.bins_.codes(matrix), np.zeros(len(matrix), np.int64)
+        pending: list[tuple[int, Ints]] = [(0, np.arange(len(matrix)))]
+        while pending:
+            node, rows = pending.pop()
+            reached[rows] = node
+            if node in self.splits_ and len(rows):
+                column, first, groups = self.splits_[node]
+                for child, group in enumerate(groups, first):
+                    pending.append((child, rows[np.isin(codes[rows, column], group)]))
+        return self.counts_[reached]
+
+    def outline(self) -> list[Line]:
+        def branches(node: int) -> Any:
+            column, first, groups = self.splits_.get(node, (0, 0, []))
+            return enumerate((self._test(column, at, groups) for at in range(len(groups))), first)
+
+        names = self._class_names()
+        return outline_of(branches, lambda node: class_answer(names, self.counts_[node]))
+
+    def _test(self, column: int, at: int, groups: list[list[int]]) -> str:
+        name, names = self.schema_.columns[column].name, self.bins_.names(self.schema_, column)
+        known = [code for code in groups[at] if code < len(names) - 1]
+        if column not in self.bins_.cuts or not known:
+            return f"{name} = {' or '.join(names[code] for code in groups[at])}"
+        cuts = self.bins_.cuts[column]
+        low = f"{number(cuts[known[0] - 1])} < " if known[0] else ""
+        high = f" <= {number(cuts[known[-1]])}" if known[-1] < len(cuts) else ""
+        return f"{low}{name}{high or ('' if low else ' is known')}{' or missing' if known != groups[at] else ''}"

@@ -1,0 +1,72 @@
+"""Any tree as a list of lines, which is what text and plots are made from."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from tsmon.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Line:
+    """A node, after its parent. `test` leads to it, and `answer` is empty unless it is a leaf."""
+
+    depth: int
+    test: str
+    answer: str
+
+
+def outline_of(
+    branches: Callable[[int], Iterable[tuple[int, str]]], answer: Callable[[int], str]
+) -> list[Line]:
+    """Walk down from node 0, given each node's children with their tests, and a leaf's answer."""
+    lines, pending = [], [(0, 0, "")]
+    while pending:
+        node, depth, test = pending.pop()
+        children = [(child, depth + 1, text) for child, text in branches(node)]
+        lines.append(Line(depth, test, "" if children else answer(node)))
+        pending.extend(reversed(children))
+    return lines
+
+
+def number(value: float, noise: float = 0.0) -> str:
+    """A number in full, or without the digits under a millionth of `noise`."""
+    if noise:
+        value = round(value, 5 - math.floor(math.log10(abs(noise))))
+    return f"{value:.12g}"
+
+
+def threshold_tests(name: str, threshold: float, noise: float = 0.0) -> list[str]:
+    return [f"{name} {sign} {number(threshold, noise)}" for sign in ("<=", ">")]
+
+
+def class_answer(names: list[str], counts: Floats, chosen: int | None = None) -> str:
+    """Such as "yes (12/2)": the class, the rows that came here, and how many were of another."""
+    chosen = int(counts.argmax()) if chosen is None else chosen
+    total, wrong = round(counts.sum(), 2), round(counts.sum() - counts[chosen], 2)
+    return f"{names[chosen]} ({number(total)}{f'/{number(wrong)}' if wrong else ''})"
+
+
+class OutlinedTree:
+    """What every tree offers, given its `outline`."""
+
+    def outline(self) -> list[Line]:
+        raise NotImplementedError
+
+    def get_n_leaves(self) -> int:
+        return sum(bool(line.answer) for line in self.outline())
+
+    def get_n_nodes(self) -> int:
+        return len(self.outline())
+
+    def get_depth(self) -> int:
+        return max(line.depth for line in self.outline())
+
+    def describe(self) -> str:
+        lines = self.outline()
+        texts = [
+            "|   " * (line.depth - 1) + ": ".join(filter(None, (line.test, line.answer)))
+            for line in lines[1:] or lines
+        ]
+        leaves = sum(bool(line.answer) for line in lines)
+        return "\n".join([*texts, "", f"Leaves: {leaves}. Nodes: {len(lines)}."])
