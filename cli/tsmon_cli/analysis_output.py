@@ -1,6 +1,5 @@
 """A comparison and a tuning on the terminal."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,7 +26,7 @@ def show_comparison(
     alone = (found.only_first, found.only_second)
     sides = [_facts(result, len(own)) for result, own in zip(results, alone, strict=True)]
     rows = [(name, *(side.get(name, "") for side in sides)) for name in sides[0] | sides[1]]
-    console.show_table(["", "First", "Second"], rows)
+    console.show_table(["", "First", "Second"], [row for row in rows if any(row[1:])])
     for side, alerts in zip(("first", "second"), alone, strict=True):
         if alerts:
             console.say(f"\nOnly the {side} raised {summary.headline(alerts)}.")
@@ -41,12 +40,11 @@ def show_comparison(
 def _facts(result: Replay, alone: int) -> dict[str, str]:
     count = len(result.incidents)
     facts = {"Alerts": f"{count:,}", "Raised by it alone": f"{alone:,}"}
-    if result.days > 0:
-        facts["Alerts a day"] = f"{result.per_day(count):.3g}"
+    facts["Alerts a day"] = summary.rate(result.per_day(count))
     for evaluation in result.evaluations:
         owner = f" ({evaluation.monitor})" if len(result.evaluations) > 1 else ""
-        figures = summary.evaluation_facts(evaluation, result.timed)
-        facts |= {name + owner: value for name, value in figures}
+        figures = summary.evaluation_cells(evaluation, result.timed)
+        facts |= {name + owner: value for name, value in figures.items()}
     return facts
 
 
@@ -72,12 +70,8 @@ def show_tuning(found: Tuning, holdout: float) -> None:
 
 
 def _cells(figures: Figures) -> dict[str, str]:
-    cells = {"alerts": f"{figures.alerts:,}", "a day": _written(figures.a_day, ".3g")}
+    cells = {"alerts": f"{figures.alerts:,}", "a day": summary.rate(figures.a_day)}
     if evaluation := figures.evaluation:
         cells["caught"] = f"{evaluation.caught:,}/{evaluation.incidents:,}"
-        cells["F1"] = _written(evaluation.f1, ".3f")
+        cells["F1"] = summary.figure(evaluation.f1, ".3f")
     return cells
-
-
-def _written(number: float, form: str) -> str:
-    return "-" if math.isnan(number) else format(number, form)

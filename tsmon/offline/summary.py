@@ -95,6 +95,7 @@ def _monitor_lines(result: Replay) -> list[str]:
         extent += f", from {when(first, True)} to {when(last, True)} UTC"
     counts = [f"{fates[Fate.MISSING]:,} missing", f"{counted(reordered, 'row')} reordered"]
     counts += [f"{fates[fate]:,} {reason}" for fate, reason in _SET_ASIDE.items() if fates[fate]]
+    counts.append(f"{sum(run.played.unscored for run in runs):,} used to warm up")
     counts.append(f"{counted(len(learning), 'series')} still learning")
     lines = [f"{extent}.", f"Data quality: {', '.join(counts)}."]
     if learning:
@@ -151,25 +152,38 @@ def _length(length: float, timed: bool) -> str:
 
 def evaluation_facts(evaluation: Evaluation, timed: bool) -> list[tuple[str, str]]:
     """Each figure that applies, with its name."""
-    figures = [
-        ("Recall", evaluation.recall, ".3f"),
-        ("Precision", evaluation.precision, ".3f"),
-        ("F1", evaluation.f1, ".3f"),
-        ("False alerts a day", evaluation.false_a_day, ".3g"),
-        ("NAB score", evaluation.nab_score, ".1f"),
-        ("VUS-PR", evaluation.vus_pr, ".3f"),
-        ("Average precision", evaluation.average_precision, ".3f"),
-    ]
-    facts = [
-        ("Incidents caught", f"{evaluation.caught:,} of {evaluation.incidents:,}"),
-        ("False alerts", f"{evaluation.false_alerts:,}"),
-        ("Repeated alerts", f"{evaluation.repeats:,}"),
-        *((name, format(value, form)) for name, value, form in figures if not math.isnan(value)),
-    ]
-    if evaluation.caught and math.isnan(evaluation.average_precision):
-        facts.append(("Median delay", _length(evaluation.median_delay, timed)))
-    if evaluation.silent:
-        facts.append(("Silent alerts, not judged", f"{evaluation.silent:,}"))
-    if evaluation.unused_labels:
-        facts.append(("Labels outside the data", f"{evaluation.unused_labels:,}"))
-    return facts
+    return [(name, text) for name, text in evaluation_cells(evaluation, timed).items() if text]
+
+
+def evaluation_cells(evaluation: Evaluation, timed: bool) -> dict[str, str]:
+    """Every figure by name, and empty where it does not apply."""
+    delayed = evaluation.caught and math.isnan(evaluation.average_precision)
+    return {
+        "Incidents caught": f"{evaluation.caught:,} of {evaluation.incidents:,}",
+        "False alerts": f"{evaluation.false_alerts:,}",
+        "Repeated alerts": f"{evaluation.repeats:,}",
+        "Recall": figure(evaluation.recall, ".3f"),
+        "Precision": figure(evaluation.precision, ".3f"),
+        "F1": figure(evaluation.f1, ".3f"),
+        "Median delay": _length(evaluation.median_delay, timed) if delayed else "",
+        "False alerts a day": rate(evaluation.false_a_day),
+        "NAB score": figure(evaluation.nab_score, ".1f"),
+        "VUS-PR": figure(evaluation.vus_pr, ".3f"),
+        "Average precision": figure(evaluation.average_precision, ".3f"),
+        "Silent alerts, not judged": f"{evaluation.silent:,}" if evaluation.silent else "",
+        "Labels outside the data": f"{evaluation.unused_labels:,}"
+        if evaluation.unused_labels
+        else "",
+    }
+
+
+def figure(value: float, form: str) -> str:
+    return "" if math.isnan(value) else format(value, form)
+
+
+def rate(value: float) -> str:
+    """
+    >>> rate(0.012345), rate(1234.5)
+    ('0.0123', '1,234')
+    """
+    return figure(value, ",.0f" if value >= 100 else ".3g")

@@ -13,6 +13,7 @@ from tsmon.offline.labels import Labels, read_labels
 from tsmon.offline.progress import Meter, Progress
 from tsmon.offline.replay import Plan
 from tsmon.offline.result import Replay
+from tsmon.offline.summary import rate
 from tsmon.settings import Config, Settings
 
 HOLDOUT = 0.3
@@ -50,13 +51,13 @@ class Tuning:
         if budget is not None and earlier.a_day > budget:
             lines.append(
                 f"No sensitivity meets the budget of {budget:g} a day: the lowest raised "
-                f"{earlier.a_day:.3g}. Limits, gaps and series with a sensitivity of their own "
+                f"{rate(earlier.a_day)}. Limits, gaps and series with a sensitivity of their own "
                 "alert regardless."
             )
         elif budget is not None and not math.isnan(later.a_day):
             side = "within" if later.a_day <= budget else "over"
             lines.append(
-                f"On the later data it raised {later.a_day:.3g} alerts a day, "
+                f"On the later data it raised {rate(later.a_day)} alerts a day, "
                 f"{side} the budget of {budget:g}."
             )
         tuned, before = later.evaluation, self.current.later.evaluation

@@ -18,7 +18,7 @@ from tsmon_dashboard.figures.series_chart import series_chart
 
 MOST_ROWS = 1000
 MOST_CHARTS = 60
-MOST_CLOSE_UPS = 10
+MOST_CLOSE_UPS = 5
 
 
 def report_page(result: Replay) -> Page:
@@ -26,13 +26,13 @@ def report_page(result: Replay) -> Page:
     page = Page(f"Replay of {names[0] if len(names) == 1 else f'{len(names):,} files'}")
     page.facts(_headline_facts(result))
     _incidents(page, result.incidents)
+    page.heading("Data quality")
+    page.bullets(summary.quality_lines(result))
     for evaluation in result.evaluations:
         page.heading(f"Against the labels{_of(result, evaluation.monitor)}")
         page.facts(summary.evaluation_facts(evaluation, result.timed))
     for monitor in result.settings.monitors:
         _series(page, result.only(monitor.name), monitor.name)
-    page.heading("Data quality")
-    page.bullets(summary.quality_lines(result))
     page.heading("How the data was read")
     page.code("\n".join(summary.inferred_lines(result.recordings)))
     page.heading("Settings")
@@ -54,7 +54,7 @@ def _headline_facts(result: Replay) -> list[tuple[str, object]]:
         ("Readings", sum(recording.readings for recording in result.recordings)),
     ]
     if result.days >= 1:
-        facts.append(("Incidents a day", f"{result.per_day(len(alerts)):.3g}"))
+        facts.append(("Incidents a day", summary.rate(result.per_day(len(alerts)))))
     return facts
 
 
