@@ -70,8 +70,9 @@ def compare(
         shared.protect_inputs([output], inputs, settings, config, against, labels)
     with TableWriter(output) if output else nullcontext() as writer:
         for name, settings in (("first", first), ("second", second)):
+            with console.progress("Reading") as advance:
+                plan = Plan(inputs, settings, labels=labels, n_jobs=jobs, progress=advance)
             with console.progress(f"Replaying the {name}") as advance:
-                plan = Plan(inputs, settings, labels=labels, n_jobs=jobs)
                 results.append(plan.play(keep_points=False, cluster=cluster, progress=advance))
         found = comparison.compare(results[0].incidents, results[1].incidents)
         if writer:
@@ -123,13 +124,12 @@ def tune(
 
     from tsmon.io.writer import Draft
     from tsmon.offline import summary, tuning
-    from tsmon.offline.choices import choose_settings, settings_toml, with_monitor
+    from tsmon.offline.choices import choose_settings, edited_toml, settings_toml
     from tsmon_cli import console
     from tsmon_cli.analysis_output import show_tuning
 
     console.announce_compiling()
-    whole = origin.config(config)
-    settings = choose_settings(whole, monitor=monitor, fields=fields)
+    settings = choose_settings(origin.config(config), monitor=monitor, fields=fields)
     inputs = origin.inputs(settings)
     shared.protect_inputs([output], inputs, settings, config, labels)
     known = _stored_verdicts(verdicts, settings.monitors[0].name) if verdicts else labels
@@ -146,7 +146,8 @@ def tune(
                 progress=advance,
             )
         if file:
-            file.write(settings_toml(with_monitor(whole, found.settings.monitors[0])).encode())
+            tuned = found.settings.monitors[0]
+            file.write((edited_toml(config, tuned) if config else settings_toml(tuned)).encode())
     recordings = inputs.recordings(settings.monitors[0])
     console.say(
         "\n".join([*summary.inferred_lines(recordings), *summary.warning_lines(recordings)])

@@ -115,6 +115,9 @@ def replay(
     show_evaluations(result)
     if written := [str(path) for path in (alerts, scores, report) if path]:
         console.say(f"\nWrote {', '.join(written)}.")
+    if store:
+        names = " and ".join(repr(each.name) for each in settings.monitors)
+        console.say(f"\nLoaded into the store. `tsmon run` carries on from it for monitor {names}.")
 
 
 def _play(

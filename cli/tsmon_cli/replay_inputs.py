@@ -1,18 +1,16 @@
 """The options with which replay, compare and tune choose their data, and their guard on outputs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tsmon.errors import InputError, suggest
+from tsmon.errors import InputError
 
 if TYPE_CHECKING:
-    from tsmon.batch import Batch
     from tsmon.io.fields import Fields
-    from tsmon.monitors.settings import MonitorSettings
     from tsmon.offline.inputs import Inputs
     from tsmon.settings import Config, Settings
 
@@ -41,7 +39,7 @@ Since = Annotated[
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Stop before this time.")]
 Jobs = Annotated[
     int | None,
-    typer.Option(metavar="N", min=1, help="Files to replay at once; one a core if unset."),
+    typer.Option(metavar="N", min=1, help="Threads to use; one a core if unset."),
 ]
 Cluster = Annotated[
     str | None, typer.Option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler.")
@@ -71,39 +69,25 @@ class Origin:
         """With no settings, a store's monitors keep their names and take the defaults."""
         if given or self.from_store is None:
             return given
-        return {"monitors": [{"name": name} for name in _stored_monitors(self.from_store)]}
+        from tsmon_cli.replay_feeds import stored_monitors
+
+        return {"monitors": [{"name": name} for name in stored_monitors(self.from_store)]}
 
     def inputs(self, settings: "Settings") -> "Inputs":
-        from tsmon.offline.inputs import Feed, Inputs
+        from tsmon.offline.inputs import Inputs
+        from tsmon_cli.replay_feeds import store_feed, topic_feed
 
         fields = settings.monitors[0].fields
-        since, until = (
-            _moment("--since", self.since, fields),
-            _moment("--until", self.until, fields),
-        )
+        since = _moment("--since", self.since, fields)
+        until = _moment("--until", self.until, fields)
         if since is not None and until is not None and since >= until:
             raise InputError("--since must be earlier than --until.")
-        url = self.from_store
-
-        def read_topic(monitor: "MonitorSettings", warnings: list[str]) -> "Iterator[Batch]":
-            from tsmon_streams.sources.kafka_range import KafkaRange
-
-            messages = KafkaRange(monitor, since, until)
-            yield from messages
-            if messages.undecodable:
-                warnings.append(f"Messages that could not be decoded: {messages.undecodable:,}.")
-
-        def read_store(monitor: "MonitorSettings", _: list[str]) -> "Iterable[Batch]":
-            from tsmon_streams.history import store_history
-
-            assert url is not None
-            if monitor.name not in (names := _stored_monitors(url)):
-                hint = suggest(monitor.name, names)
-                raise InputError(f"The store has no history of monitor {monitor.name!r}. {hint}")
-            return store_history(url, monitor.name, since, until)
-
-        feed = Feed("the topic", read_topic) if self.from_kafka else Feed("the store", read_store)
-        return Inputs(self.files or feed, self.per_file, since, until)
+        source: object = self.files
+        if self.from_kafka:
+            source = topic_feed(since, until)
+        elif self.from_store is not None:
+            source = store_feed(self.from_store, since, until)
+        return Inputs(source, self.per_file, since, until)
 
 
 def protect_inputs(
@@ -119,17 +103,6 @@ def protect_inputs(
         if output.resolve() in written:
             raise InputError(f"{output} is named for two outputs. Give each a file of its own.")
         written.append(output.resolve())
-
-
-def _stored_monitors(url: str) -> list[str]:
-    from tsmon_streams.store.database import open_store
-    from tsmon_streams.store.points import monitor_names
-
-    with open_store(url, create=False) as store:
-        names = monitor_names(store)
-    if not names:
-        raise InputError("The store holds no history yet.")
-    return names
 
 
 def _moment(option: str, text: str | None, fields: "Fields") -> int | None:

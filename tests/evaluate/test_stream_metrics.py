@@ -6,7 +6,14 @@ import pytest
 
 from tests.naive import metrics as naive
 from tsmon.errors import InputError
-from tsmon.evaluate import Timeline, average_precision, incident_score, nab_score, vus_pr
+from tsmon.evaluate import (
+    Timeline,
+    average_precision,
+    incident_score,
+    nab_score,
+    vus_buffer,
+    vus_pr,
+)
 
 
 def line(windows, raised, length=5000):
@@ -107,5 +114,6 @@ def test_vus_pr_equals_the_check_figures_of_tsb_ad(public_data):
     for row in pd.read_csv(folder / "published.csv")[::15].itertuples():
         table = pd.read_csv(folder / "series" / f"{row.series}.csv.gz")
         values = table.iloc[:, 0]
+        assert vus_buffer(values) == row.vus_buffer
         found = vus_pr(table["Label"], (values - values.median()).abs(), row.vus_buffer)
         assert found == pytest.approx(row.check_abs_from_median, abs=1e-5)

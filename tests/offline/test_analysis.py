@@ -97,13 +97,17 @@ def test_an_alert_that_nobody_judged_is_neither_true_nor_false():
 def test_tune_writes_the_whole_settings_with_one_change(cli, tmp_path, bumpy):
     config, output = tmp_path / "in.toml", tmp_path / "out.toml"
     config.write_text(
-        'store = "sqlite:///a.db"\n[[monitors]]\nname = "a"\n[[monitors]]\nname = "b"'
+        'store = "sqlite:///a.db"\n[[monitors]]\nname = "a"\n[[monitors]]\nname = "b"  # boiler\n'
+        "[monitors.fields]\nkey = 'series'\n[[monitors.series]]\nmatch = 'x'\nhigh = 3"
     )
     arguments = ("tune", save(bumpy, tmp_path / "p.csv"), "--config", config, "--budget", 1)
     assert "--monitor from: a, b" in cli(*arguments).stderr
-    done = cli(*arguments, "--monitor", "b", "--output", output)
+    done = cli(*arguments, "--monitor", "b", "--output", output, "--value", "value")
+    assert "# boiler" in output.read_text()
     tuned = load_settings(output)
     assert (tuned.store, tuned.monitors[0]) == ("sqlite:///a.db", load_settings(config).monitors[0])
+    assert (tuned.monitors[1].fields.key, tuned.monitors[1].fields.values) == ("series", ("value",))
+    assert tuned.monitors[1].series == load_settings(config).monitors[1].series
     assert f"sensitivity = {tuned.monitors[1].sensitivity}\n" in done.stdout
 
 

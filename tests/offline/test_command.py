@@ -10,7 +10,7 @@ from tsmon.offline.frames import ALERT_COLUMNS
 READERS = {
     "csv": pd.read_csv,
     "parquet": pd.read_parquet,
-    "jsonl": lambda path: pd.read_json(path, lines=True, convert_dates=False),
+    "jsonl": lambda path: pd.read_json(path, lines=True, dtype=False),
 }
 
 

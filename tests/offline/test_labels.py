@@ -5,7 +5,7 @@ import pytest
 import tsmon
 from tests.offline.samples import LIMIT_ONLY, assert_same, at, long, readings, save
 from tsmon.errors import InputError
-from tsmon.evaluate import vus_pr
+from tsmon.evaluate import vus_buffer, vus_pr
 
 
 def windows(*rows):
@@ -30,7 +30,8 @@ def test_figures_against_windows():
     assert found.median_delay == 300e9
     assert found.false_a_day == pytest.approx(1)
     marks = np.isin(np.arange(2881), [*range(995, 1006), *range(2500, 2511)])
-    assert found.vus_pr == vus_pr(marks, result.scores.query("series == 'a'")["score"])
+    own = result.scores.query("series == 'a'")
+    assert found.vus_pr == vus_pr(marks, own["score"], vus_buffer(own["value"]))
     assert_same(result, tsmon.replay(data, LIMIT_ONLY))
 
 
@@ -53,7 +54,8 @@ def test_a_key_s_label_covers_its_columns_as_one_incident():
         "timestamp\n2024-03-01T16:38:00Z\n",
         "series,start,end\npump,2024-03-01 16:38,\n",
         "series,start,end\npump,1709311080,1709311500\n",
-        "start,end,verdict\n2024-03-01 16:38,2024-03-01 16:45,true\n2024-03-01 09:00,2024-03-01 09:05,false\n",
+        "start,end,verdict\n2024-03-01 16:38,2024-03-01 16:45,true\n"
+        "2024-03-01 09:00,2024-03-01 09:05,false\n",
     ],
 )
 def test_label_files_as_people_write_them(tmp_path, text):

@@ -1,10 +1,14 @@
+from unittest.mock import patch
+
+import pandas as pd
 import pytest
 
 import tsmon
-from tests.offline.samples import assert_same, readings, save
+from tests.offline.samples import assert_same, long, readings, save
 from tests.parts import free_port, missing
 from tsmon.errors import InputError, ServiceError
-from tsmon.offline import spreading
+from tsmon.offline import groups, playing, spreading
+from tsmon.offline.summary import quality_lines
 
 
 @pytest.fixture
@@ -35,12 +39,30 @@ def test_the_files_written_do_not_depend_on_the_jobs(cli, folder, tmp_path):
     assert written[0][1].count("\n") == 11_701
 
 
-def test_an_error_in_a_job_reaches_the_caller(tmp_path):
-    for name in "ab":
-        frame = readings().assign(series=[f"{name}{row % 2}" for row in range(1500)])
-        save(frame, tmp_path / f"{name}.csv")
-    with pytest.raises(InputError, match="limit of 1 series"):
-        tsmon.replay(tmp_path, {"max_series": 1}, n_jobs=2)
+@pytest.mark.parametrize("wide", [False, True])
+def test_threads_share_the_series_of_one_input_and_give_the_same(monkeypatch, wide):
+    """One series stops and one pauses, so silence must be timed by other threads' rows."""
+    monkeypatch.setattr(playing, "WORTH_SHARING", 1)
+    monkeypatch.setattr(groups, "BATCH_READINGS", 400)
+    parts = [readings(name, seed=seed) for seed, name in enumerate("abcde")]
+    for seconds, part in enumerate(parts):
+        part["timestamp"] += pd.Timedelta(seconds=7 * seconds * (seconds > 1))
+    frame = long(parts[0][:1200], parts[1].drop(range(600, 800)), *parts[2:4], parts[4][-9:])
+    if wide:
+        frame["flow"] = frame["value"] * 2
+    alone = tsmon.replay(frame, n_jobs=1)
+    assert (alone.alerts["kind"] == "silent").sum() == (4 if wide else 2)
+    with patch.object(playing, "Team", wraps=playing.Team) as team:
+        shared = tsmon.replay(frame, n_jobs=3)
+    assert len(team.call_args.args[0]) == 3
+    assert_same(shared, alone)
+    assert quality_lines(shared) == quality_lines(alone)
+
+
+def test_an_error_in_a_job_reaches_the_caller(folder):
+    failing = patch.object(playing.Job, "_open", side_effect=InputError("no room"))
+    with failing, pytest.raises(InputError, match="no room"):
+        tsmon.replay(folder, n_jobs=2)
 
 
 def test_a_dask_cluster_gives_the_same(folder, distributed):

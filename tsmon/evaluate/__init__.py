@@ -7,7 +7,7 @@ __getattr__, __dir__ = lazy_exports(
     {
         "incidents": ["IncidentScore", "incident_score"],
         "nab": ["nab_score"],
-        "ranking": ["average_precision", "vus_pr"],
+        "ranking": ["average_precision", "vus_buffer", "vus_pr"],
         "timeline": ["Timeline"],
     },
 )

@@ -10,6 +10,8 @@ from tsmon.errors import InputError
 from tsmon.evaluate.timeline import merge_overlaps
 
 _THRESHOLDS = 250
+# TSB-AD's own limits, which a comparable figure must keep.
+_PERIOD_ROWS, _LAGS, _PERIODS, _NO_PERIOD = 20_000, 400, range(6, 304), 125
 
 
 def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -57,6 +59,23 @@ def vus_pr(labels: ArrayLike, scores: ArrayLike, max_buffer: int = 100) -> float
     return volume / (max_buffer + 1)
 
 
+def vus_buffer(values: ArrayLike) -> int:
+    """The `max_buffer` that TSB-AD gives a series: its period, from the autocorrelation.
+
+    >>> vus_buffer(np.sin(np.arange(1000) * 2 * np.pi / 50)), vus_buffer(np.ones(1000))
+    (50, 125)
+    """
+    known = as_floats(values)[:_PERIOD_ROWS]
+    known = known[np.isfinite(known)]
+    if not len(known):
+        return _NO_PERIOD
+    centred = known - known.mean()
+    by_lag = np.correlate(np.pad(centred, (0, min(_LAGS, len(known) - 1))), centred)[3:]
+    peaks = 4 + np.flatnonzero((by_lag[1:-1] > by_lag[:-2]) & (by_lag[1:-1] > by_lag[2:]))
+    period = int(peaks[by_lag[peaks - 3].argmax()]) if len(peaks) else 0
+    return period if period in _PERIODS else _NO_PERIOD
+
+
 def _checked(labels: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floats]:
     bad, ranked = np.asarray(labels).astype(bool), as_floats(scores)
     if bad.ndim != 1 or bad.shape != ranked.shape:
@@ -80,6 +99,6 @@ def _distances_to_edges(rows: Ints, starts: Ints, ends: Ints) -> tuple[Floats, F
 
 def _share_touched(levels: Ints, starts: Ints, ends: Ints) -> Floats:
     """At each threshold, the share of ranges that hold a flagged row."""
-    spans = zip(np.maximum(starts, 0).tolist(), ends.tolist(), strict=True)
-    earliest = np.array([levels[start : end + 1].min() for start, end in spans])
+    edges = np.column_stack([np.maximum(starts, 0), ends + 1]).ravel()
+    earliest = np.minimum.reduceat(levels, edges[edges < len(levels)])[::2]
     return _running_total(earliest) / len(earliest)

@@ -1,6 +1,7 @@
 """Settings with a user's passing choices laid over them, and as text to keep."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -41,13 +42,6 @@ def choose_settings(
     return replace(settings, monitors=tuple(chosen))
 
 
-def with_monitor(config: Config, monitor: MonitorSettings) -> Settings:
-    """The whole settings, with this monitor in place of the one of its name."""
-    settings = load_settings(config)
-    monitors = (monitor if each.name == monitor.name else each for each in settings.monitors)
-    return replace(settings, monitors=tuple(monitors))
-
-
 def settings_toml(config: Config, connections: bool = True) -> str:
     """The text of a settings file, without what is at its default.
 
@@ -67,6 +61,23 @@ def settings_toml(config: Config, connections: bool = True) -> str:
     for table in (*monitors, *(monitor.get("labels", {}) for monitor in monitors)):
         table.pop("source", None)
     return tomlkit.dumps({"monitors": monitors})
+
+
+def edited_toml(path: Path, monitor: MonitorSettings) -> str:
+    """A settings file's text, comments and all, with what differs in the monitor of this name."""
+    import tomlkit
+
+    before = load_settings(path).monitors
+    place = [each.name for each in before].index(monitor.name)
+    document = tomlkit.parse(path.read_text("utf-8-sig"))
+    if "monitors" not in document:
+        return f"{document.as_string()}\n{settings_toml(monitor)}"
+    tables: Any = document["monitors"]
+    unchanged = _plain(before[place])
+    for key, value in _plain(monitor).items():
+        if value != unchanged.get(key):
+            tables[place][key] = value
+    return document.as_string()
 
 
 def _plain(value: Any) -> Any:

@@ -12,7 +12,7 @@ from tsmon.arrays import Floats, Ints
 from tsmon.engine.processor import Verdicts
 from tsmon.evaluate.incidents import IncidentScore, incident_score
 from tsmon.evaluate.nab import nab_score
-from tsmon.evaluate.ranking import average_precision, vus_pr
+from tsmon.evaluate.ranking import average_precision, vus_buffer, vus_pr
 from tsmon.evaluate.timeline import Timeline
 from tsmon.offline.comparison import unmatched
 from tsmon.offline.labels import EVERY_SERIES, Labels
@@ -75,14 +75,17 @@ def _on_windows(
     for alert in alerts:
         raised[unit(alert.series)].append(nanoseconds(alert.raised))
     members = defaultdict(list)
-    for series, times, scores in _whole_series(result):
+    buffers: dict[str, int] = {}
+    for series, times, scores, values in _whole_series(result):
         members[unit(series)].append((times, scores))
+        if ranking and unit(series) in labels.windows and unit(series) not in buffers:
+            buffers[unit(series)] = vus_buffer(values)
     timelines, volumes = [], []
     for name, parts in members.items():
         times, scores = parts[0] if len(parts) == 1 else _pooled(parts)
         timelines.append(Timeline.place(times, labels.windows.get(name, ()), raised[name]))
         if ranking and len(timelines[-1].starts):
-            volumes.append(vus_pr(timelines[-1].labelled_rows(), scores))
+            volumes.append(vus_pr(timelines[-1].labelled_rows(), scores, buffers[name]))
     figures = {
         "nab_score": nab_score(timelines),
         "vus_pr": float(np.mean(volumes)) if volumes else math.nan,
@@ -90,15 +93,18 @@ def _on_windows(
     return incident_score(timelines), figures, sum(len(line.starts) for line in timelines)
 
 
-def _whole_series(result: Replay) -> Iterator[tuple[str, Ints, Floats]]:
+def _whole_series(result: Replay) -> Iterator[tuple[str, Ints, Floats, Floats]]:
+    """Each series' name, times, scores and values."""
     for run in result.runs:
-        times, scores = defaultdict(list), defaultdict(list)
+        pieces = defaultdict(list)
         for points in run.points():
-            for series, rows in rows_by_series(points.batch):
-                times[series].append(points.batch.times[rows])
-                scores[series].append(points.scores[rows])
-        for series in list(times):
-            yield series, np.concatenate(times.pop(series)), np.concatenate(scores.pop(series))
+            batch = points.batch
+            for series, rows in rows_by_series(batch):
+                piece = batch.times[rows], points.scores[rows], batch.values[rows, 0]
+                pieces[series].append(piece)
+        for series in list(pieces):
+            times, scores, values = map(np.concatenate, zip(*pieces.pop(series), strict=True))
+            yield series, times, scores, values
 
 
 def _pooled(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
@@ -33,6 +34,10 @@ class Group:
     @property
     def readings(self) -> int:
         return sum(recording.readings for recording in self.recordings)
+
+    @cached_property
+    def series(self) -> set[str]:
+        return set().union(*(recording.series for recording in self.recordings))
 
     @property
     def span(self) -> tuple[int, int]:

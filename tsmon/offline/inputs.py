@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tsmon.batch import Batch
+from tsmon.engine.processor import Feedback
 from tsmon.errors import InputError
 from tsmon.io.reader import SeriesReader
 from tsmon.io.source import expand
@@ -17,12 +18,20 @@ from tsmon.offline.spool import Spool
 from tsmon.threads import map_threads
 
 
+@dataclass
+class Notes:
+    """What a feed finds beside its rows, and adds here as it reads."""
+
+    warnings: list[str] = field(default_factory=list)
+    feedback: list[Feedback] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Feed:
-    """Batches from a topic or a store, in any order. `read` may add warnings to the list given."""
+    """Batches from a topic or a store, in any order."""
 
     name: str
-    read: Callable[[MonitorSettings, list[str]], Iterable[Batch]]
+    read: Callable[[MonitorSettings, Notes], Iterable[Batch]]
 
 
 class Inputs:
@@ -49,7 +58,7 @@ class Inputs:
         self, monitor: MonitorSettings, progress: Progress | None = None, n_jobs: int | None = None
     ) -> list[Recording]:
         """Each input as this monitor's fields read it."""
-        reading = monitor.fields, monitor.name if self._has_feed else None
+        reading = monitor.fields, (monitor.name, repr(monitor.source)) if self._has_feed else None
         if reading not in self._read:
             meter = Meter(progress, len(self._sources))
             self._read[reading] = map_threads(
@@ -59,9 +68,9 @@ class Inputs:
 
     def _record(self, source: Any, monitor: MonitorSettings, meter: Meter) -> Recording:
         if isinstance(source, Feed):
-            warnings: list[str] = []
-            batches = self._in_range(source.name, source.read(monitor, warnings))
-            return replace(record(source.name, batches, self._spool), warnings=warnings)
+            notes = Notes()
+            batches = self._in_range(source.name, source.read(monitor, notes))
+            return replace(record(source.name, batches, self._spool), **vars(notes))
         reader = SeriesReader(source, monitor.fields)
         name = str(source) if isinstance(source, Path) else reader.name
         batches = self._in_range(name, self._from_file(reader, meter))

@@ -14,13 +14,12 @@ from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.offline.groups import Group
 from tsmon.offline.hindsight import with_hindsight
+from tsmon.offline.sharing import Team
 from tsmon.offline.spool import Parcel, Spool
 
 OpenProcessor = Callable[[MonitorSettings], AbstractContextManager[Processor]]
 
-
-def fresh_processor(monitor: MonitorSettings) -> AbstractContextManager[Processor]:
-    return nullcontext(build_processor(monitor))
+WORTH_SHARING = 20_000  # readings a thread
 
 
 @dataclass
@@ -41,7 +40,13 @@ class Job:
     group: Group
     feedback: Sequence[Feedback] = ()
     hindsight: bool = False
-    open_processor: OpenProcessor = fresh_processor
+    spans_series: bool = False
+    open_processor: OpenProcessor | None = None  # lends one that has learnt already
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        if self.monitor.kind == "series" and len(self.group.series) > self.monitor.max_series:
+            raise self._too_many_series()
 
     def play(
         self,
@@ -52,20 +57,18 @@ class Job:
         """Points are kept only where there is a spool to keep them in."""
         played = Played()
         alerts: dict[str, Alert] = {}
-        with self.open_processor(self.monitor) as processor:
+        with self._open() as processor:
             outcomes = self._outcomes(processor, on_readings)
-            for outcome in [with_hindsight(join(list(outcomes)))] if self.hindsight else outcomes:
+            if self.hindsight:
+                outcomes = iter([with_hindsight(join(list(outcomes)), self.threads)])
+            for outcome in outcomes:
                 alerts.update((alert.id, alert) for alert in outcome.alerts)
                 points = outcome.points
                 if not len(points.batch):
                     continue
                 played.fates += np.bincount(points.fates, minlength=len(Fate))
                 if played.fates[Fate.REFUSED]:
-                    raise InputError(
-                        f"{self.group.recordings[0].name} has more than the limit of "
-                        f"{self.monitor.max_series:,} series. Check the key column (--key), "
-                        "or raise max_series."
-                    )
+                    raise self._too_many_series()
                 accepted = points.fates == Fate.ACCEPTED
                 played.unscored += int(np.count_nonzero(np.isnan(points.scores) & accepted))
                 if spool:
@@ -78,8 +81,24 @@ class Job:
         played.learning = [status.names[row] for row in np.flatnonzero(status.learning)]
         return played
 
+    def _open(self) -> AbstractContextManager[Processor | Team]:
+        if self.open_processor:
+            return self.open_processor(self.monitor)
+        monitor, group = self.monitor, self.group
+        members = min(self.threads, len(group.series), group.readings // WORTH_SHARING)
+        if members < 2 or self.spans_series or monitor.kind != "series" or monitor.allowed_lateness:
+            return nullcontext(build_processor(monitor))
+        return nullcontext(Team([build_processor(monitor) for _ in range(members)]))
+
+    def _too_many_series(self) -> InputError:
+        return InputError(
+            f"{self.group.recordings[0].name} has more than the limit of "
+            f"{self.monitor.max_series:,} series. Check the key column (--key), "
+            "or raise max_series."
+        )
+
     def _outcomes(
-        self, processor: Processor, on_readings: Callable[[int], object] | None
+        self, processor: Processor | Team, on_readings: Callable[[int], object] | None
     ) -> Iterator[Outcome]:
         # A processor holds feedback back until the event time at which it became known.
         for feedback in self.feedback:

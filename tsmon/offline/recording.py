@@ -8,6 +8,7 @@ import numpy as np
 from tsmon.arrays import Ints, as_ints
 from tsmon.batch import Batch, concatenate
 from tsmon.compiled import kernel
+from tsmon.engine.processor import Feedback
 from tsmon.io.fields import Fields
 from tsmon.offline.spool import Parcel, Spool
 
@@ -35,6 +36,7 @@ class Recording:
     fields: Fields | None = None  # of a file, as given or inferred
     inferred: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    feedback: list[Feedback] = field(default_factory=list)  # given while it was live
     keys: dict[str, int] = field(default_factory=dict)
     series: set[str] = field(default_factory=set)
     layouts: list[Layout] = field(default_factory=list)

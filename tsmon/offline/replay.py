@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from tsmon.engine.processor import Feedback, Points
+from tsmon.errors import InputError
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.offline.choices import choose_settings
 from tsmon.offline.groups import form_groups
 from tsmon.offline.inputs import Inputs
 from tsmon.offline.labels import Labels, read_labels
-from tsmon.offline.playing import Job, OpenProcessor, fresh_processor
+from tsmon.offline.playing import Job, OpenProcessor
 from tsmon.offline.progress import Progress, stage
 from tsmon.offline.recording import Recording
 from tsmon.offline.result import Replay, Run
@@ -76,15 +77,21 @@ class Plan:
         self._jobs: list[Job] = []
         self._labels: dict[str, Labels] = {}
         for monitor in settings.monitors:
-            together = build_processor(monitor).spans_series
+            if hindsight and monitor.kind != "series":
+                raise InputError(
+                    f"Hindsight is for plain series, and {monitor.name!r} is a `{monitor.kind}` "
+                    "monitor."
+                )
+            spans_series = build_processor(monitor).spans_series
             recordings = inputs.recordings(monitor, progress, n_jobs)
             if not any(recordings[0] is known for known in self.recordings):
                 self.recordings += recordings
             if labels is not None:
                 self._labels[monitor.name] = read_labels(labels, monitor, recordings)
             feedback = self._feedback(monitor, recordings)
-            groups = form_groups(recordings, together)
-            self._jobs += [Job(monitor, group, feedback, hindsight) for group in groups]
+            # Plain series share only a list of event ids, and each id belongs to one series.
+            groups = form_groups(recordings, together=spans_series and monitor.kind != "series")
+            self._jobs += [Job(monitor, each, feedback, hindsight, spans_series) for each in groups]
 
     def play(
         self,
@@ -96,9 +103,7 @@ class Plan:
         progress: Progress | None = None,
     ) -> Replay:
         """`open_processor` lends each job its processor. Such jobs run here, one at a time."""
-        jobs = [
-            replace(job, open_processor=open_processor or fresh_processor) for job in self._jobs
-        ]
+        jobs = [replace(job, open_processor=open_processor) for job in self._jobs]
         results = play_all(
             jobs,
             keep_points=keep_points or bool(self._labels),
@@ -116,9 +121,10 @@ class Plan:
         self, monitor: MonitorSettings, recordings: Sequence[Recording]
     ) -> list[Feedback]:
         """Labels train only where the settings say so. Those given now replace its file."""
+        feedback = [given for recording in recordings for given in recording.feedback]
         if monitor.labels is None:
-            return []
+            return feedback
         labels = self._labels.get(monitor.name)
         if labels is None and monitor.labels.file:
             labels = read_labels(monitor.labels.file, monitor, recordings)
-        return [labels.events] if labels and labels.events else []
+        return [*feedback, labels.events] if labels and labels.events else feedback

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from tsmon.engine.processor import Points
@@ -23,9 +24,14 @@ def play_all(
     n_jobs: int | None,
     cluster: str | None,
 ) -> Iterator[Played]:
-    meter = Meter(progress, sum(job.group.readings for job in jobs))
-    threads = min(thread_count(n_jobs), len(jobs))
-    if threads <= 1 and not cluster:
+    total = sum(job.group.readings for job in jobs)
+    meter, threads = Meter(progress, total), thread_count(n_jobs)
+    if not cluster:  # an input that outweighs the others shares its series among more threads
+        jobs = [
+            replace(job, threads=max(round(threads * job.group.readings / total), 1))
+            for job in jobs
+        ]
+    if min(threads, len(jobs)) <= 1 and not cluster:
         spool = Spool() if keep_points else None
         for job in jobs:
             yield job.play(spool, partial(on_points, job) if on_points else None, meter.add)

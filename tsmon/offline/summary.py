@@ -86,7 +86,7 @@ def _monitor_lines(result: Replay) -> list[str]:
         return []
     groups = [run.job.group for run in runs]
     fates = np.sum([run.played.fates for run in runs], axis=0)
-    learning = [name for run in runs for name in run.played.learning]
+    learning = sorted(name for run in runs for name in run.played.learning)
     reordered = sum(recording.reordered for group in groups for recording in group.recordings)
     readings = counted(sum(group.readings for group in groups), "reading")
     extent = f"{readings} in {counted(len(result.series_names), 'series')}"

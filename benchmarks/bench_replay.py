@@ -1,0 +1,116 @@
+"""Whole `tsmon replay` commands, start-up and reading included, on generated exports."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import Figure
+from tsmon.io import write_table
+
+# What a user would write with the fastest streaming detector on PyPI: one Gaussian a series.
+PEER = """
+import sys, collections, pandas as pd
+from river import anomaly
+frame = pd.read_csv(sys.argv[1], engine="pyarrow")
+scorers = collections.defaultdict(lambda: anomaly.GaussianScorer(window_size=1000))
+scores = []
+for series, value in zip(frame["series"].tolist(), frame["value"].tolist()):
+    scorer = scorers[series]
+    scores.append(scorer.score_one(None, value))
+    scorer.learn_one(None, value)
+frame[pd.Series(scores) > 0.99999].to_csv(sys.argv[2])
+"""
+
+# A child inherits its parent's peak memory, so a small parent stands in between.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def export(series, rows, *, irregular=False, wide=False, seed=0):
+    """Minutely readings with a daily cycle, noise, and a spike in every 20,000."""
+    random = np.random.default_rng(seed)
+    seconds = np.arange(rows)[:, None] * 60.0 + np.zeros(series)
+    if irregular:
+        seconds = random.exponential(60, (rows, series)).cumsum(axis=0).round(3)
+    values = 50 + 10 * np.sin(seconds * 2 * np.pi / 86_400) + random.normal(size=seconds.shape)
+    values = (values + 30 * (random.random(values.shape) < 5e-5)).round(3)
+    times = np.datetime64("2024-01-01") + (seconds * 1000).astype("timedelta64[ms]")
+    names = [f"sensor{number}" for number in range(series)]
+    if wide:
+        return pd.DataFrame({"timestamp": times[:, 0], **dict(zip(names, values.T, strict=True))})
+    frame = pd.DataFrame({"timestamp": times.ravel(), "value": values.ravel()})
+    return frame.assign(series=np.tile(names, rows)).sort_values("timestamp", kind="stable")
+
+
+def run(*command, repeats=1):
+    """The best time in seconds, and the peak memory in MB."""
+    best = float("inf")
+    for _ in range(repeats):
+        started = time.perf_counter()
+        peak = subprocess.check_output([sys.executable, "-c", PEAK, *map(str, command)])
+        best = min(best, time.perf_counter() - started)
+    return best, int(peak) / 1024
+
+
+def replay(source, *options, repeats=1):
+    command = (sys.executable, "-m", "tsmon_cli", "replay", source, *options)
+    return run(*command, "--alerts", source.parent / "alerts.csv", repeats=repeats)
+
+
+def small_file(folder):
+    write_table(export(1, 2000), path := folder / "small.csv")
+    replay(path)  # compiles
+    seconds, _ = replay(path, repeats=3)
+    return Figure("Replay of 2,000 readings", f"{seconds:.2f} s", target="2 s")
+
+
+def against_river(folder):
+    write_table(export(20, 100_000), path := folder / "long.csv")
+    peer, _ = run(sys.executable, "-c", PEER, path, folder / "peer.csv")
+    for preset in ("default", "light"):
+        ours, _ = replay(path, "--preset", preset, "--jobs", 1)
+        job = f"CSV of 2 million readings to alerts, {preset} preset, one thread"
+        yield Figure(job, f"{ours:.1f} s", f"pandas and river: {peer:.1f} s", peer / ours)
+
+
+def two_jobs(folder):
+    (many := folder / "many").mkdir()
+    for number in range(60):
+        frame = export(1, 100_000, seed=number).drop(columns="series")
+        write_table(frame, many / f"sensor{number}.csv")
+    write_table(export(60, 100_000), one := folder / "one.csv")
+    for source, job, target in ((many, "60 files", "1.7x"), (one, "one file of 60 series", "")):
+        (alone, _), (paired, _) = (replay(source, "--jobs", jobs) for jobs in (1, 2))
+        job = f"Two jobs on {job}, 6 million readings"
+        yield Figure(job, f"{paired:.1f} s", f"one job: {alone:.1f} s", alone / paired, target)
+
+
+def growth(folder):
+    shapes = {
+        "One series": lambda scale: export(1, 200_000 * scale),
+        "Series of 50 readings": lambda scale: export(4000 * scale, 50),
+        "100 series at irregular times": lambda scale: export(100, 2000 * scale, irregular=True),
+        "Columns of 2,000 rows": lambda scale: export(100 * scale, 2000, wide=True),
+    }
+    for name, make in shapes.items():
+        results = []
+        for scale in (1, 10):
+            write_table(make(scale), path := folder / "shape.csv")
+            seconds, peak = replay(path, "--jobs", 1)
+            results.append(f"{seconds:.1f} s, {peak:,.0f} MB")
+        yield Figure(f"{name}: 200,000 readings, then 2 million", "; ".join(results))
+
+
+def figures(data):
+    with tempfile.TemporaryDirectory() as name:
+        yield small_file(Path(name))
+        for group in (against_river, two_jobs, growth):
+            yield from group(Path(name))
