@@ -54,10 +54,10 @@ def demo(
         int, typer.Option(min=0, help="Another seed gives other noise and faults.")
     ] = 0,
 ) -> None:
-    """Watch a simulated plant and card payments on the dashboard. It needs no broker."""
+    """Watch simulated sensors, machines and payments on the dashboard. It needs no broker."""
     with _until_interrupted():
         from tsmon_cli.console import announce_compiling, note, progress, say
-        from tsmon_cli.demo import BANNER, Demo
+        from tsmon_cli.demo import Demo
         from tsmon_dashboard.server import bind, serve
         from tsmon_dashboard.visit import Site
 
@@ -68,7 +68,7 @@ def demo(
             with progress("Loading") as advance:
                 running.load_history(advance)
             running.go_live()
-            with closing(Site(running.url, own, BANNER)) as site:
+            with closing(Site(running.url, own, running.banner)) as site:
                 serve(site, listener, lambda url: say(f"The demo is at {url} (Ctrl-C stops it)"))
 
 

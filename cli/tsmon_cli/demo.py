@@ -10,15 +10,21 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.alerts.wording import length_of_time
 from tsmon.batch import SECOND
+from tsmon.engine.processor import Processor, ShapeName
 from tsmon.settings import load_settings
-from tsmon.simulate import Simulation
+from tsmon.simulate import Fault, Simulation
 from tsmon_streams.history import loading
 from tsmon_streams.service import Service
 from tsmon_streams.sources.memory import MemorySource
+from tsmon_streams.store import open_store
+from tsmon_streams.store.feedback import name_shape
 
-BANNER = "A demo: simulated streams with planted faults, watched live by the real worker."
 _CHUNK = 600 * SECOND
+_AHEAD = 120 * SECOND
+_NAMED_FAULT, _NAME = "oscillation", "bearing wear"
 
 
 class Demo:
@@ -34,6 +40,18 @@ class Demo:
         self._stop = threading.Event()
         self._threads = ThreadPoolExecutor(2, "demo")
         self._jobs: list[Future[Any]] = []
+        self._named: Alert | None = None
+        self._coming: list[Fault] = []
+
+    def banner(self) -> str:
+        """Faults are announced, so that the viewer can judge what the monitors make of them."""
+        text = "Simulated streams, watched live by the real worker, which is told of no fault."
+        now = time.time_ns()
+        fault = next((fault for fault in self._coming if fault.start > now), None)
+        if fault is None:
+            return text
+        wait = length_of_time(round(fault.start - now, -9))
+        return f"{text} Next: {fault.kind.replace('_', ' ')} on {fault.series}, in {wait}."
 
     def load_history(self, progress: Callable[[float], None]) -> None:
         with ExitStack() as stack:
@@ -47,8 +65,21 @@ class Demo:
                 for name, feedback in verdicts.items():
                     processors[name].tell(feedback)
                 for name, batch in batches.items():
-                    processors[name].process(batch)
+                    for alert in processors[name].process(batch).alerts:
+                        self._name_once(alert, processors[name])
                 progress((self._reached - origin) / (now - origin))
+        if self._named is not None:
+            with open_store(self.url) as store:
+                name_shape(store, self._named.id, _NAME)
+
+    def _name_once(self, alert: Alert, processor: Processor) -> None:
+        """Name the first incident of one kind, as an operator would, for later ones to carry."""
+        if self._named is None and alert.end is not None:
+            raised = nanoseconds(alert.raised)
+            faults = self._simulation.faults(raised - 60 * SECOND, raised + 1)
+            if any((fault.kind, fault.series) == (_NAMED_FAULT, alert.series) for fault in faults):
+                self._named = alert
+                processor.tell(ShapeName(self._reached, _NAME, alert))
 
     def go_live(self) -> None:
         sources = {monitor.name: MemorySource() for monitor in self._settings.monitors}
@@ -64,6 +95,7 @@ class Demo:
         while not self._stop.wait(0.25):
             if (now := _this_second()) > self._reached:
                 verdicts, batches = self._advance(now)
+                self._coming = self._simulation.faults(now, now + _AHEAD)
                 for name, item in [*verdicts.items(), *batches.items()]:
                     self._put(sources[name], item)
 

@@ -2,12 +2,22 @@
 
 from collections.abc import Sequence
 
+from tsmon.alerts.alert import Alert
+from tsmon_dashboard.figures.sparkline import sparkline
 from tsmon_dashboard.links import Cell, address, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.words import label
-from tsmon_streams.store.queries_alerts import StoredAlert
+from tsmon_streams.store.queries_alerts import State, StoredAlert
 
-COLUMNS = ("Severity", "Series", "Raised", "Kind", "What happened", "State")
+STATES: dict[str, State] = {
+    "Needs attention": "pressing",
+    "To review": "unreviewed",
+    "Open": "open",
+    "Ended": "ended",
+    "Acknowledged": "acknowledged",
+    "Not acknowledged": "unacknowledged",
+}
+COLUMNS = ("Severity", "Series", "Raised", "Kind", "Shape", "What happened")
 
 
 def state(stored: StoredAlert) -> str:
@@ -21,23 +31,23 @@ def state(stored: StoredAlert) -> str:
     return ", ".join(marks)
 
 
-def alert_link(stored: StoredAlert) -> Cell:
-    return Cell(stored.alert.series, "name", address("alert", id=stored.alert.id))
-
-
 def show_alerts(key: str, found: Sequence[StoredAlert], ticks: bool = False) -> list[str]:
     """Each row leads to its alert. With `ticks`, the ids of the ticked alerts come back."""
+    rows = [
+        [*alert_cells(each.alert, each.shape, address("alert", id=each.alert.id)), state(each)]
+        for each in found
+    ]
     ids = [stored.alert.id for stored in found] if ticks else None
-    return show_table(key, COLUMNS, map(_row, found), ids)
+    return show_table(key, (*COLUMNS, "State"), rows, ids)
 
 
-def _row(stored: StoredAlert) -> list[Cell | str]:
-    alert = stored.alert
+def alert_cells(alert: Alert, name: str | None = None, href: str | None = None) -> list[Cell | str]:
+    """One cell for each of `COLUMNS`. `name` is that of the alert's shape."""
     return [
         Cell(label(alert.severity), alert.severity),
-        alert_link(stored),
+        Cell(alert.series, "name", href),
         Cell(current().clock(alert.timed).text(alert.raised), "short"),
-        label(alert.kind) + (f" “{stored.shape}”" if stored.shape else ""),
+        label(alert.kind) + (f" “{name}”" if name else ""),
+        Cell("", "spark", lines=sparkline(alert)),
         alert.summary,
-        state(stored),
     ]

@@ -1,5 +1,7 @@
 """The frame around every page: login, navigation, time zone and errors."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from tsmon.errors import InputError, ServiceError
@@ -7,7 +9,7 @@ from tsmon_dashboard.guard import admits
 from tsmon_dashboard.links import PAGES, page
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin, ProxyLogin
 from tsmon_dashboard.visit import Site, Visit, zones
-from tsmon_dashboard.widgets import browser_file, heading, literal, notice
+from tsmon_dashboard.widgets import browser_file, heading, literal, notice, remark
 
 
 def main(site: Site) -> None:
@@ -22,9 +24,13 @@ def main(site: Site) -> None:
         st.session_state["visit"] = Visit(site, user, _zone())
         if isinstance(site.settings.login, OidcLogin):
             st.button(f"Sign out {literal(user)}", on_click=st.logout)
-    if site.banner:
-        st.caption(site.banner)
+    if site.banner is not None:
+        st.fragment(_banner, run_every=site.settings.refresh.seconds)(site.banner)
     shown.run()
+
+
+def _banner(text: Callable[[], str]) -> None:
+    remark(text())
 
 
 def explain(error: Exception) -> bool:

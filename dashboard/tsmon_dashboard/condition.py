@@ -4,14 +4,12 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from tsmon.batch import SECOND
 from tsmon_dashboard.figures.clock import Clock
 from tsmon_dashboard.widgets import Tone
 from tsmon_dashboard.words import ago
 from tsmon_streams.store import Store
 from tsmon_streams.store.queries_health import latest_workers, read_partitions
-
-DEAD_AFTER = 15 * SECOND  # workers write a heartbeat every two seconds
+from tsmon_streams.store.workers import DEAD_AFTER
 
 
 @dataclass(frozen=True)

@@ -23,17 +23,21 @@ def history_before(store: Store, alert: Alert) -> Points:
     return take(points, np.arange(len(points.batch))[-HISTORY:])
 
 
+def shown_range(alert: Alert, history: Points) -> tuple[int, int]:
+    """From the lead-up to some of what followed the incident."""
+    start = nanoseconds(alert.start)
+    lead_up = history.batch.times[-max(LEAD, 2 * len(alert.window)) :]
+    since = int(lead_up[0]) if len(lead_up) else start
+    if alert.end is None or since == start:
+        return since, LATEST
+    return since, nanoseconds(max(alert.end, alert.raised)) + (start - since) // 2
+
+
 def surroundings(store: Store, alert: Alert, history: Points) -> Points:
-    """The lead-up, the incident, and some of what followed."""
-    start, raised = nanoseconds(alert.start), nanoseconds(alert.raised)
-    shown = take(history, np.arange(len(history.batch))[-max(LEAD, 2 * len(alert.window)) :])
-    lead = start - int(shown.batch.times[0]) if len(shown.batch) else None
-    if alert.end is None or lead is None:
-        until = LATEST
-    else:
-        until = max(nanoseconds(alert.end), raised) + lead // 2
+    since, until = shown_range(alert, history)
+    start = nanoseconds(alert.start)
     during = read_points(store, alert.monitor, alert.series, start, until, CHART_POINTS)
-    return joined([shown, during])
+    return joined([take(history, history.batch.times >= since), during])
 
 
 def normal_window(alert: Alert, history: Points, others: list[Alert]) -> Floats | None:

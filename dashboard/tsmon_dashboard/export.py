@@ -11,7 +11,7 @@ FORMATS = {"CSV": ".csv", "JSON Lines": ".jsonl", "Parquet": ".parquet"}
 
 
 def export_alerts(store: Store, wanted: AlertFilter, suffix: str) -> bytes:
-    found = find_alerts(store, wanted, limit=None)[::-1]
+    found = find_alerts(store, wanted, limit=None, windows=False)[::-1]
     frame = alerts_frame(stored.alert for stored in found)
     moments = pd.array([stored.acknowledged for stored in found], "Int64")
     frame["acknowledged"] = pd.to_datetime(moments, unit="ns", utc=True)

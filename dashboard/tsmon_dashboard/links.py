@@ -1,7 +1,7 @@
 """The pages, their addresses, and tables whose cells lead to them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -29,6 +29,7 @@ class Cell:
     text: str
     style: str = ""  # a class of style.css
     href: str | None = None
+    lines: tuple[str, ...] = ()  # of a sparkline, drawn in place of the text
 
 
 def page(path: str) -> Any:
@@ -68,7 +69,7 @@ def show_table(
     ids: Sequence[str] | None = None,
 ) -> list[str]:
     """With `ids`, each row has a tick box, and the ids of the ticked ones come back."""
-    cells = [[asdict(c if isinstance(c, Cell) else Cell(c)) for c in row] for row in rows]
+    cells = [[vars(c if isinstance(c, Cell) else Cell(c)) for c in row] for row in rows]
     data = {"columns": columns, "rows": cells, "ids": ids}
     result = mount("table", key, data, on_picked_change=lambda: None)
     if result.event:

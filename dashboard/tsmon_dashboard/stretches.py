@@ -12,7 +12,6 @@ from tsmon.errors import InputError
 from tsmon.series.preparation import fill_gaps, znormalise
 from tsmon.series.subsequences import search
 from tsmon_dashboard.figures.shapes import overlay
-from tsmon_dashboard.figures.style import BLUE
 from tsmon_dashboard.links import Cell, address, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, notice, show_chart
@@ -116,7 +115,7 @@ def _show_matches(selection: Stretch, matches: list[Stretch]) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         curves = [znormalise(match.values) for match in matches]
-        figure = overlay(znormalise(selection.values), curves, ("Selected", "Matches"), BLUE, 320)
+        figure = overlay(znormalise(selection.values), curves, ("Selected", "Matches"), height=320)
         show_chart(figure, "matches chart")
     with right:
         show_table("matches table", ("Series", "From", "Likeness (1 is the same shape)"), rows)

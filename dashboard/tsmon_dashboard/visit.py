@@ -1,5 +1,6 @@
 """What every page needs to know: the store, who is looking, and their time zone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from zoneinfo import available_timezones
@@ -16,7 +17,9 @@ MOST_ROWS = 10**12  # as nanoseconds, only the first minutes of 1970
 class Site:
     """What all visits share. The store may come into being after the dashboard has started."""
 
-    def __init__(self, url: str, settings: DashboardSettings, banner: str = "") -> None:
+    def __init__(
+        self, url: str, settings: DashboardSettings, banner: Callable[[], str] | None = None
+    ) -> None:
         self.settings = settings
         self.banner = banner
         self._url = url

@@ -37,6 +37,11 @@ def heading(text: str, level: int = 3) -> None:
     st.html(f'<h{level:d} class="heading">{escape(text)}</h{level:d}>')
 
 
+def remark(text: str) -> None:
+    """Small print, in place of `st.caption`."""
+    st.html(f'<p class="remark">{escape(text)}</p>')
+
+
 def notice(text: str, tone: Tone = "plain") -> None:
     """A message in a box, in place of `st.info`, `st.warning` and `st.error`."""
     role = "alert" if tone == "problem" else "status"
@@ -51,6 +56,13 @@ def facts(entries: Iterable[tuple[str, ...]], large: bool = False) -> None:
         for label, value, *severity in entries
     )
     st.html(f'<dl class="facts{" large" * large}">{tiles}</dl>')
+
+
+def paged(total: int, size: int, key: str) -> slice:
+    """Draw page numbers if they are needed, and give the items of the chosen page."""
+    pages = -(-total // size)
+    first = size * (st.pagination(pages, key=f"{key} page") - 1) if pages > 1 else 0
+    return slice(first, first + size)
 
 
 def show_chart(

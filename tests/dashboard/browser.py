@@ -46,7 +46,8 @@ main()
 class Server:
     """`tsmon dashboard` or `tsmon demo`, with its output in a file."""
 
-    def __init__(self, folder, *arguments, port=0, environment=None):
+    def __init__(self, folder, *arguments, port=0, environment=None, may_fail=False):
+        self._may_fail = may_fail
         self._log = folder / "server.log"
         command = [sys.executable, "-c", _WATCHED_MAIN, *map(str, arguments), "--port", str(port)]
         with self._log.open("w") as log:
@@ -79,7 +80,7 @@ class Server:
             print(self.output)
         else:
             assert "OUTSIDE" not in self.output
-            assert "Traceback" not in self.output, self.output
+            assert self._may_fail or "Traceback" not in self.output, self.output
 
 
 @contextmanager
@@ -97,7 +98,8 @@ def chromium():
 @contextmanager
 def watched_page(browser, **options):
     """A page that fails its test if it asks for anything off loopback, or for a planted address."""
-    context = browser.new_context(**{"viewport": {"width": 1400, "height": 1000}} | options)
+    usual = {"viewport": {"width": 1400, "height": 1000}, "timezone_id": "UTC"}
+    context = browser.new_context(**usual | options)
     context.set_default_timeout(PATIENCE)
     page = context.new_page()
     asked, errors = [], []
@@ -122,11 +124,16 @@ def settle(page):
     """Wait until the script has finished and every chart is drawn."""
     page.wait_for_function(
         """() => document.querySelector("h1.heading")
-            && document.querySelector('[data-testid="stApp"]').dataset.testScriptState == "notRunning"
+            && document.querySelector('[data-test-script-state="notRunning"]')
             && [...document.querySelectorAll('[data-testid="stBidiComponentRegular"]')].every(
                 each => each.querySelector(".chart[data-drawn], table"))
             && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')"""
     )
+
+
+def fact(page, label):
+    """The value of the tile with this label."""
+    return page.locator(f'.facts dt:text-is("{label}") + dd')
 
 
 def go_to(page, title):

@@ -3,13 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
-from tsmon.alerts.alert import Alert, instant
+from tests.dashboard.stores import made_alert
 from tsmon.batch import SECOND
 from tsmon_dashboard.figures.anatomy import scalogram, spectrum
 from tsmon_dashboard.figures.clock import Clock
 from tsmon_dashboard.figures.downsample import envelope, extremes
 from tsmon_dashboard.figures.page import Page
 from tsmon_dashboard.figures.series_chart import series_chart
+from tsmon_dashboard.figures.sparkline import sparkline
 from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout
 
 
@@ -61,16 +62,10 @@ def test_daily_bars_start_at_the_viewers_midnight():
     assert bar_layout(since, since + 7 * DAY, Clock()) == (since, HOUR)
 
 
-def alert_at(second, **facts):
-    time = instant(second * SECOND)
-    usual = dict(id="a", series="s", kind="spike", severity="critical", score=1.0, summary="x")
-    return Alert(start=time, raised=time, detector="d", monitor="m", **usual | facts)
-
-
 def test_an_alert_is_marked_on_its_reading_with_inert_text():
     values = np.zeros(100_000)
     values[777] = 9
-    alert = alert_at(777, summary="<a href='/trap'>%{x}</a>")
+    alert = made_alert(777, severity="critical", summary="<a href='/trap'>%{x}</a>")
     figure = series_chart(np.arange(100_000) * SECOND, values, values - 1, values + 1, [alert])
     band, line, marker = figure.data
     assert (max(line.y), max(band.y)) == (9, 10)
@@ -80,8 +75,22 @@ def test_an_alert_is_marked_on_its_reading_with_inert_text():
 
 @pytest.mark.parametrize("values", [[], [np.nan], [1.0]])
 def test_a_chart_of_next_to_nothing_can_be_drawn(values):
-    figure = series_chart(np.arange(len(values)), values, values, values, [alert_at(0)])
+    figure = series_chart(np.arange(len(values)), values, values, values, [made_alert(0)])
     assert "Reading" in [trace.name for trace in figure.data]
+
+
+@pytest.mark.parametrize(
+    ("window", "lines"),
+    [
+        ((1, 1, 5, np.nan, 3), ("0.0,24.0 25.0,24.0", "25.0,24.0 50.0,0.0 100.0,12.0")),
+        ((7, 7, 7), ("0.0,12.0 50.0,12.0", "50.0,12.0 100.0,12.0")),
+        ((-1e308, 0, 1e308), ("0.0,24.0 50.0,12.0", "50.0,12.0 100.0,0.0")),
+        ((np.nan, 1, np.inf), ()),
+        ((), ()),
+    ],
+)
+def test_a_sparkline_changes_colour_at_the_onset(window, lines):
+    assert sparkline(made_alert(0, window=window, window_onset=2)) == lines
 
 
 def test_the_scalogram_shows_when_a_rhythm_changed():

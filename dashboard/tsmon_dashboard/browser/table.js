@@ -6,7 +6,20 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-function cell({ text, style, href }, follow) {
+function drawing(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+function sparkline(lines) {
+  const drawn = lines.map((points) => drawing("polyline", { points }));
+  return drawing("svg", { viewBox: "-1 -1 102 26", "aria-hidden": true }, ...drawn);
+}
+
+function cell({ text, style, href, lines }, follow) {
+  if (lines.length) return element("td", { className: style }, sparkline(lines));
   const content = href ? element("a", { href, onclick: follow }, text) : text;
   return element("td", { className: style }, content);
 }
@@ -40,6 +53,12 @@ export default function ({ data, parentElement, setTriggerValue, setStateValue }
 
   const head = data.columns.map((name) => element("th", { scope: "col" }, name));
   const rows = data.rows.map((row) => element("tr", {}, ...row.map((each) => cell(each, follow))));
+  // A click anywhere on a row follows its link, unless it ticks a box or ends a selection of text.
+  for (const row of rows) {
+    row.onclick = ({ target }) => {
+      if (!target.closest("a, td:has(input)") && getSelection().isCollapsed) row.querySelector("a")?.click();
+    };
+  }
   if (data.ids) {
     head.unshift(element("th", {}, box(data.ids, "Select all")));
     data.ids.forEach((id, index) => {

@@ -116,7 +116,7 @@ def _panel_title(text: str, left: float) -> dict[str, Any]:
 
 
 def alignment_chart(window: Floats, earlier: Floats, path: Any, name: str) -> go.Figure:
-    """Two z-normalised windows, one above the other, with a thread for each step of a DTW path."""
+    """Two outlines, one above the other, with a thread for each step of a DTW path."""
     lowered = earlier - (earlier.max() - window.min()) - 0.5
     pairs = np.asarray(path)[:: max(1, len(path) // 80)]
     breaks = np.full(len(pairs), np.nan)
@@ -125,12 +125,12 @@ def alignment_chart(window: Floats, earlier: Floats, path: Any, name: str) -> go
         y=np.column_stack([window[pairs[:, 0]], lowered[pairs[:, 1]], breaks]).ravel(),
         mode="lines",
         line={"color": GREY, "width": 0.5},
-        name="Matched readings",
+        showlegend=False,
         hoverinfo="skip",
     )
     lines = [
         go.Scatter(y=values, name=label, mode="lines", line={"color": tint}, hoverinfo="skip")
         for values, label, tint in ((window, "This alert", VERMILION), (lowered, inert(name), BLUE))
     ]
-    axes = {"xaxis": {"title": {"text": "Reading", "font": _SMALL}}, "yaxis": {"visible": False}}
-    return chart([threads, *lines], 280, **axes)
+    hidden = {"visible": False, "fixedrange": True}
+    return chart([threads, *lines], 220, xaxis=hidden, yaxis=hidden)

@@ -1,31 +1,77 @@
-"""Curves laid over each other: a cluster with its centre, or a stretch with its matches."""
+"""Curves laid over each other: a cluster with its centre. Also, modes over time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from tsmon.arrays import Floats
-from tsmon_dashboard.figures.style import GREY, chart, faint
+from tsmon.monitors.views import Spell
+from tsmon_dashboard.figures.clock import Clock
+from tsmon_dashboard.figures.style import BLUE, GREY, VERMILION, chart, colour, faint, inert
 
 MOST_CURVES = 30
+_PATTERNS = ("", "/", ".", "x")
 
 
 def overlay(
-    lead: Floats, others: Sequence[Floats], names: tuple[str, str], tint: str, height: int = 190
+    lead: Any,
+    others: Sequence[Any],
+    names: tuple[str, str],
+    strays: Sequence[Any] = (),
+    height: int = 170,
 ) -> go.Figure:
     """`lead` is drawn bold over the others. `names` says what it is, and what they are."""
-    shown = list(others)[:MOST_CURVES]
-    crowd = go.Scatter(
+    traces = [
+        _lines(others, names[1], {"color": faint(GREY, 0.55), "width": 1}),
+        _lines([lead], names[0], {"color": BLUE, "width": 2.5}),
+    ]
+    if len(strays):
+        traces.append(_lines(strays, "Left", {"color": VERMILION, "width": 2, "dash": "dot"}))
+    bare = {"showticklabels": False, "showgrid": False, "zeroline": False, "fixedrange": True}
+    margin = {"l": 0, "r": 0, "t": 25, "b": 0}
+    return chart(
+        traces, height, xaxis=bare, yaxis=bare, margin=margin, modebar={"remove": ["toImage"]}
+    )
+
+
+def _lines(curves: Sequence[Any], name: str, line: dict[str, Any]) -> go.Scatter:
+    """Many curves as one trace, which a browser draws far faster than one each."""
+    shown = list(curves)[:MOST_CURVES]
+    return go.Scatter(
         x=np.concatenate([[], *([*range(len(curve)), np.nan] for curve in shown)]),
         y=np.concatenate([[], *(np.append(curve, np.nan) for curve in shown)]),
-        name=names[1],
+        name=name,
         mode="lines",
-        line={"color": faint(GREY, 0.5), "width": 1},
+        line=line,
         hoverinfo="skip",
     )
-    bold = go.Scatter(
-        y=lead, name=names[0], mode="lines", line={"color": tint, "width": 2.5}, hoverinfo="skip"
+
+
+def modes_chart(spells: Mapping[str, Sequence[Spell]], clock: Clock) -> go.Figure:
+    """A lane for each series, coloured by the mode that it was in."""
+    every = [(lane, spell) for lane, own in enumerate(spells.values()) for spell in own]
+    bars = []
+    for index, mode in enumerate(sorted({spell.mode for _, spell in every})):
+        lanes, own = zip(*(pair for pair in every if pair[1].mode == mode), strict=True)
+        pattern = {"shape": _PATTERNS[index % len(_PATTERNS)], "fillmode": "overlay", "size": 6}
+        bars.append(
+            go.Bar(
+                base=clock.axis([spell.start for spell in own]),
+                x=[(spell.end - spell.start) / (1e6 if clock.timed else 1) for spell in own],
+                y=lanes,
+                orientation="h",
+                name=inert(mode),
+                marker={"color": colour(index), "pattern": pattern | {"solidity": 0.15}},
+                hovertemplate="From %{base}",
+            )
+        )
+    lanes_axis = {"tickvals": list(range(len(spells))), "ticktext": [*map(inert, spells)]}
+    return chart(
+        bars,
+        100 + 30 * len(spells),
+        barmode="overlay",
+        showlegend=True,
+        xaxis=clock.axis_layout(),
+        yaxis=lanes_axis | {"fixedrange": True, "autorange": "reversed", "showgrid": False},
     )
-    bare = {"showticklabels": False, "showgrid": False, "zeroline": False, "fixedrange": True}
-    return chart([crowd, bold], height, xaxis=bare, yaxis=bare, modebar={"remove": ["toImage"]})

@@ -15,6 +15,7 @@ from tsmon.series.preparation import fill_gaps
 from tsmon.series.symbolic import SAX
 from tsmon_dashboard import evidence
 from tsmon_dashboard.alert_list import show_alerts, state
+from tsmon_dashboard.companions import show_peers, show_sensors
 from tsmon_dashboard.figures.anatomy import anatomy_chart, parts_chart
 from tsmon_dashboard.figures.series_chart import series_chart
 from tsmon_dashboard.figures.timeline import MINUTE
@@ -22,10 +23,11 @@ from tsmon_dashboard.links import page
 from tsmon_dashboard.look_alikes import show_look_alikes
 from tsmon_dashboard.triage import show_actions, show_silences
 from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import Tone, facts, heading, notice, show_chart
+from tsmon_dashboard.widgets import Tone, facts, heading, notice, remark, show_chart
 from tsmon_dashboard.words import label
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert
+from tsmon_streams.store.queries_health import get_series
 
 NEARBY = 10 * MINUTE
 SHOWN = 10
@@ -35,8 +37,9 @@ _TONES: dict[str, Tone] = {"critical": "problem", "warning": "warning", "info": 
 _SCORES = ("Each detector's score", "A score of 1 is enough to alert at the usual sensitivity.")
 _PARTS = {
     "transaction": ("Reasons", "How much each one added to this payment's risk."),
-    "machine": ("Sensors", "How much each one adds to the machine's distance from normal."),
+    "relation": ("Sensors", "Each one's share of the machine's distance from normal."),
 }
+_COMPANIONS = {"relation": show_sensors, "left_group": show_peers}
 
 
 def show() -> None:
@@ -51,9 +54,16 @@ def show() -> None:
     history = evidence.history_before(current().store, alert)
     live = st.fragment(_incident, run_every=current().refresh if alert.end is None else None)
     live(stored, history)
-    for section in (_parts, lambda _: _anatomy(alert, history), show_look_alikes, _nearby):
-        with st.container():
-            section(alert)
+    with st.container():
+        _parts(alert)
+        if alert.kind in _COMPANIONS:
+            _COMPANIONS[alert.kind](alert, *evidence.shown_range(alert, history))
+    with st.container():
+        _anatomy(alert, history)
+    with st.container():
+        show_look_alikes(alert)
+    with st.container():
+        _nearby(alert)
 
 
 def _incident(opened: StoredAlert, history: Points) -> None:
@@ -80,18 +90,21 @@ def _incident(opened: StoredAlert, history: Points) -> None:
     figure = series_chart(times, values, points.low, points.high, [alert, *others], clock=clock)
     figure.update_layout(shapes=figure.layout.shapes[:1])  # only this alert is shaded
     show_chart(figure.update_layout(uirevision=f"{alert.id} {visit.zone}"), "incident")
-    query = {"monitor": alert.monitor, "name": alert.series}
-    st.page_link(
-        page("series"),
-        label="Explore this series",
-        icon=":material/show_chart:",
-        query_params=query,
-    )
+    if get_series(visit.store, alert.monitor, alert.series):
+        query = {"monitor": alert.monitor, "name": alert.series}
+        st.page_link(
+            page("series"),
+            label="Explore this series",
+            icon=":material/show_chart:",
+            query_params=query,
+        )
 
 
 def _of_series(alert: Alert, since: int, until: int) -> list[Alert]:
     wanted = AlertFilter(monitor=alert.monitor, series=alert.series, since=since, until=until)
-    return [stored.alert for stored in alerts.find_alerts(current().store, wanted, 200)]
+    return [
+        stored.alert for stored in alerts.find_alerts(current().store, wanted, 200, windows=False)
+    ]
 
 
 def _facts(stored: StoredAlert) -> list[tuple[str, ...]]:
@@ -116,9 +129,9 @@ def _facts(stored: StoredAlert) -> list[tuple[str, ...]]:
 
 def _parts(alert: Alert) -> None:
     if any(np.isfinite(score) for score in alert.parts.values()):
-        title, meaning = _PARTS.get("transaction" if alert.event_id else alert.kind, _SCORES)
+        title, meaning = _PARTS.get(alert.kind, _SCORES)
         heading(title, level=2)
-        st.caption(meaning)
+        remark(meaning)
         show_chart(parts_chart(alert.parts), "parts")
 
 
@@ -131,9 +144,9 @@ def _anatomy(alert: Alert, history: Points) -> None:
     normal = evidence.normal_window(replace(alert, window=tuple(window)), history, others)
     heading("Beside a normal window", level=2)
     if normal is None:
-        st.caption("No quiet stretch of this length is stored from before the alert.")
+        remark("No quiet stretch of this length is stored from before the alert.")
     else:
-        st.caption(
+        remark(
             "The normal window is the quiet stretch that began most like this one. The spectrum "
             "shows which rhythms are present, and a scalogram shows when: brighter is stronger."
         )
@@ -152,7 +165,7 @@ def _nearby(alert: Alert) -> None:
     if found:
         show_alerts("nearby", found)
     else:
-        st.caption(f"Nothing within {length_of_time(reach) if alert.timed else '10 rows'}.")
+        remark(f"Nothing within {length_of_time(reach) if alert.timed else '10 rows'}.")
     if alert.timed and (sentences := _habits(alert)):
         heading("What usually goes with it")
         st.text("\n".join(sentences))

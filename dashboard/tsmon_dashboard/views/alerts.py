@@ -9,27 +9,20 @@ import streamlit as st
 from tsmon.alerts.alert import SEVERITIES
 from tsmon.errors import InputError
 from tsmon.offline.summary import counted
-from tsmon_dashboard.alert_list import show_alerts
+from tsmon_dashboard.alert_list import STATES, show_alerts
 from tsmon_dashboard.export import FORMATS, export_alerts
 from tsmon_dashboard.links import page
 from tsmon_dashboard.triage import show_silences
 from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import notice
+from tsmon_dashboard.widgets import notice, paged
 from tsmon_dashboard.words import label
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.feedback import give_verdict
-from tsmon_streams.store.queries_alerts import AlertFilter, State, Verdict
+from tsmon_streams.store.queries_alerts import AlertFilter, Verdict
 from tsmon_streams.store.queries_triage import acknowledge
 
 PAGE_SIZE = 25
-STATES: dict[str, tuple[State, ...]] = {
-    "Needs attention": ("open", "unacknowledged"),
-    "Open": ("open",),
-    "Ended": ("ended",),
-    "Acknowledged": ("acknowledged",),
-    "Not acknowledged": ("unacknowledged",),
-}
 VERDICTS: dict[str, Verdict] = {"Real": "true", "False alarm": "false", "Not marked": "unmarked"}
 
 
@@ -59,8 +52,8 @@ def _filters() -> AlertFilter:
         since, until = _period()
     return AlertFilter(
         text=text,
-        states=STATES.get(state or "", ()),
-        severities=(severity.lower(),) if severity else (),
+        state=STATES.get(state or ""),
+        severity=severity and severity.lower(),
         kind=kind,
         verdict=VERDICTS.get(verdict or ""),
         monitor=monitor,
@@ -109,9 +102,8 @@ def _list(wanted: AlertFilter) -> None:
         notice("No alert matches. Try fewer words, or clear a filter.")
     else:
         bar, table = st.container(horizontal=True, vertical_alignment="center"), st.container()
-        pages = -(-total // PAGE_SIZE)
-        number = st.pagination(pages, key=f"page {hash(wanted)}") if pages > 1 else 1
-        found = alerts.find_alerts(visit.store, wanted, PAGE_SIZE, (number - 1) * PAGE_SIZE)
+        first = paged(total, PAGE_SIZE, f"alerts {hash(wanted)}").start
+        found = alerts.find_alerts(visit.store, wanted, PAGE_SIZE, first)
         with table:
             ticked = show_alerts(f"alerts {st.session_state.get('round', 0)}", found, ticks=True)
         with bar:

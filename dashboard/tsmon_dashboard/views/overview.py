@@ -5,13 +5,12 @@ from typing import Literal
 import streamlit as st
 
 from tsmon.alerts.alert import SEVERITIES
-from tsmon.offline.summary import counted
-from tsmon_dashboard.alert_list import show_alerts
+from tsmon_dashboard.alert_list import STATES, show_alerts
 from tsmon_dashboard.condition import worker_condition
 from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout, timeline
 from tsmon_dashboard.links import Cell, address, follow, page, show_table
 from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import facts, heading, notice, show_chart
+from tsmon_dashboard.widgets import facts, heading, notice, remark, show_chart
 from tsmon_dashboard.words import label
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
@@ -57,7 +56,7 @@ def _live() -> None:
     with st.container():
         _timeline()
     with st.container():
-        _lately_ended()
+        _to_review()
     left, right = st.columns(2)
     with left:
         _series_list("learning", learning, "These raise no alerts yet, except past a hard limit.")
@@ -65,20 +64,24 @@ def _live() -> None:
         _series_list("silent", silent, "These have stopped reporting.")
 
 
-def _needing_attention(opened: int, series: int) -> None:
-    store = current().store
-    wanted = AlertFilter(states=("open", "unacknowledged"))
-    found = alerts.find_alerts(store, wanted, SHOWN + 1, gravest_first=True)
-    heading("Needs attention", level=2)
+def _queue(state: str, gravest_first: bool = False) -> bool:
+    """The first alerts in one of the Alerts page's states, and whether there are any."""
+    store, wanted = current().store, AlertFilter(state=STATES[state])
+    found = alerts.find_alerts(store, wanted, SHOWN + 1, gravest_first=gravest_first)
     if found:
-        show_alerts("attention", found[:SHOWN])
-        if len(found) > SHOWN:
-            everything = f"See all {counted(alerts.count_alerts(store, wanted), 'alert')}"
-            query = {"state": "Needs attention"}
-            st.page_link(page("alerts"), label=everything, query_params=query)
-    elif opened:
-        notice("Every open alert has been acknowledged.", "good")
-    elif series or alerts.count_alerts(store, AlertFilter()):
+        show_alerts(state, found[:SHOWN])
+    if len(found) > SHOWN:
+        st.page_link(page("alerts"), label="See all of these", query_params={"state": state})
+    return bool(found)
+
+
+def _needing_attention(opened: int, series: int) -> None:
+    heading("Needs attention", level=2)
+    if _queue("Needs attention", gravest_first=True):
+        return
+    if opened:
+        notice("Every open alert has been acknowledged, dismissed or muted.", "good")
+    elif series or alerts.find_alerts(current().store, AlertFilter(), 1):
         notice("No alert is open.", "good")
     else:
         notice(
@@ -89,7 +92,7 @@ def _needing_attention(opened: int, series: int) -> None:
 
 def _timeline() -> None:
     visit = current()
-    if alerts.raised_span(visit.store) is None:
+    if (whole := alerts.raised_span(visit.store)) is None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         heading("Timeline", level=2)
@@ -102,10 +105,8 @@ def _timeline() -> None:
             persist_state="session",
             label_visibility="collapsed",
         )
-    first, last = alerts.raised_span(visit.store, RECENT_ALERTS if span == "Recent" else None) or (
-        0,
-        0,
-    )
+    recent = alerts.raised_span(visit.store, RECENT_ALERTS) if span == "Recent" else None
+    first, last = recent or whole
     # Spans end where the streams stand, which for old data is far from the wall clock.
     until = max([last, *(row.newest or last for row in health.read_partitions(visit.store))])
     length = SPANS[span]
@@ -118,10 +119,11 @@ def _timeline() -> None:
         follow(address("alerts", since=start, until=end))
 
 
-def _lately_ended() -> None:
-    if found := alerts.find_alerts(current().store, AlertFilter(states=("ended",)), SHOWN):
-        heading("Latest that have ended", level=2)
-        show_alerts("ended", found)
+def _to_review() -> None:
+    if alerts.find_alerts(current().store, AlertFilter(state="ended"), 1):
+        heading("Ended, and not yet reviewed", level=2)
+        if not _queue("To review"):
+            notice("Every alert that has ended has been reviewed.", "good")
 
 
 def _series_list(condition: Literal["learning", "silent"], total: int, meaning: str) -> None:
@@ -129,7 +131,7 @@ def _series_list(condition: Literal["learning", "silent"], total: int, meaning: 
         return
     visit = current()
     heading(f"{label(condition)} series", level=2)
-    st.caption(meaning)
+    remark(meaning)
     rows = [
         [
             Cell(row.name, "name", address("series", monitor=row.monitor, name=row.name)),

@@ -6,11 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
+from tsmon.alerts.alert import nanoseconds
 from tsmon.engine.rules import Resolved
 from tsmon.io.fields import Fields
 from tsmon.io.source import Upload
+from tsmon.io.writer import table_bytes
 from tsmon.offline import summary
 from tsmon.offline.choices import choose_settings, settings_toml
 from tsmon.offline.inputs import Inputs
@@ -21,12 +25,14 @@ from tsmon.offline.summary import counted
 from tsmon.offline.tuning import tune
 from tsmon.options import convert
 from tsmon.settings import Settings
+from tsmon.simulate.plant import Plant
+from tsmon_dashboard.alert_list import COLUMNS, alert_cells
 from tsmon_dashboard.figures.report import report_page
 from tsmon_dashboard.figures.series_chart import series_chart
-from tsmon_dashboard.links import Cell, show_table
+from tsmon_dashboard.figures.timeline import DAY, MINUTE
+from tsmon_dashboard.links import show_table
 from tsmon_dashboard.visit import current, zones
-from tsmon_dashboard.widgets import facts, heading, notice, show_chart
-from tsmon_dashboard.words import label
+from tsmon_dashboard.widgets import facts, heading, notice, paged, show_chart
 
 PAGE_SIZE = 15
 MOST_CHOICES = 500
@@ -49,19 +55,24 @@ def show() -> None:
     uploads = st.file_uploader(
         "Files of readings: CSV, JSON Lines, Parquet or Excel", accept_multiple_files=True
     )
-    if not uploads:
+    if uploads:
+        st.session_state.pop("example", None)
+    elif not st.session_state.get("example"):
         st.session_state.pop("trial", None)
         notice(
             "Upload an export to see which alerts it would have raised. It needs a column of "
             "numbers, and may have a time and a series column. Nothing is added to the store."
+        )
+        st.button(
+            "Try an example file", on_click=st.session_state.update, args=({"example": True},)
         )
         return
     settings = choose_settings(None, fields=_fields())
     identity = [upload.file_id for upload in uploads], settings
     trial: Trial | None = st.session_state.get("trial")
     if trial is None or trial.identity != identity:
-        inputs = Inputs([Upload(upload.name, upload.getvalue()) for upload in uploads])
-        trial = st.session_state["trial"] = Trial(identity, inputs)
+        files = [Upload(upload.name, upload.getvalue()) for upload in uploads] or [_example()]
+        trial = st.session_state["trial"] = Trial(identity, Inputs(files))
 
     with _progress("Reading") as advance:
         recordings = trial.inputs.recordings(settings.monitors[0], advance, n_jobs=1)
@@ -73,18 +84,33 @@ def show() -> None:
     _results(trial, result)
 
 
+def _example() -> Upload:
+    """A week of the simulated plant, at a reading a minute."""
+    start = nanoseconds(np.datetime64("2025-03-03"))
+    batch = Plant(start, step=MINUTE).batch(start, start + 7 * DAY)
+    columns = {
+        "timestamp": batch.times.astype("datetime64[ns]"),
+        "sensor": np.array(batch.names)[batch.codes],
+        "reading": batch.values[:, 0],
+    }
+    return Upload("simulated-plant.csv", table_bytes(pd.DataFrame(columns), ".csv"))
+
+
 def _fields() -> Fields:
     with st.expander("Was something read wrongly? Say how the file is written"):
         row = st.container(horizontal=True)
-        time = row.text_input("Time column", placeholder="Inferred")
-        key = row.text_input("Series column", placeholder="Inferred")
-        values = row.multiselect(
-            "Value columns", [], accept_new_options=True, placeholder="Inferred"
-        )
-        zone = row.selectbox("Zone of times that name none", zones(), None, placeholder="UTC")
-        order = row.selectbox("Dates", DATE_ORDERS, None, DATE_ORDERS.get, placeholder="Inferred")
-        decimal = row.selectbox("Decimal sign", [".", ","], None, placeholder="Inferred")
-    given = dict(time=time, key=key, values=values, zone=zone, date_order=order, decimal=decimal)
+        given = {
+            "time": row.text_input("Time column", placeholder="Inferred"),
+            "key": row.text_input("Series column", placeholder="Inferred"),
+            "values": row.multiselect(
+                "Value columns", [], accept_new_options=True, placeholder="Inferred"
+            ),
+            "zone": row.selectbox("Zone of times that name none", zones(), None, placeholder="UTC"),
+            "date_order": row.selectbox(
+                "Dates", list(DATE_ORDERS), None, DATE_ORDERS.__getitem__, placeholder="Inferred"
+            ),
+            "decimal": row.selectbox("Decimal sign", [".", ","], None, placeholder="Inferred"),
+        }
     return convert({name: value for name, value in given.items() if value}, Fields)
 
 
@@ -175,18 +201,7 @@ def _chart(result: Replay) -> None:
 
 
 def _table(result: Replay) -> None:
-    alerts = result.incidents
-    table, pages = st.container(), -(-len(alerts) // PAGE_SIZE)
-    number = st.pagination(pages, key=f"incidents {pages}") if pages > 1 else 1
-    rows = [
-        [
-            Cell(label(alert.severity), alert.severity),
-            Cell(alert.series, "name"),
-            Cell(current().clock(alert.timed).text(alert.raised), "short"),
-            label(alert.kind),
-            alert.summary,
-        ]
-        for alert in alerts[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
-    ]
+    table = st.container()
+    shown = result.incidents[paged(len(result.incidents), PAGE_SIZE, "incidents")]
     with table:
-        show_table("incidents", ("Severity", "Series", "Raised", "Kind", "What happened"), rows)
+        show_table("incidents", COLUMNS, map(alert_cells, shown))

@@ -12,7 +12,7 @@ from tsmon_dashboard.figures.series_chart import series_chart
 from tsmon_dashboard.figures.timeline import DAY, HOUR
 from tsmon_dashboard.stretches import show_stretches
 from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import heading, notice, show_chart
+from tsmon_dashboard.widgets import heading, notice, remark, show_chart
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.points import read_points
@@ -60,7 +60,7 @@ def _choose_series() -> tuple[list[Any], Any]:
         notice(
             "No series matches. Try fewer words."
             if text or condition
-            else "No series yet. They appear a few seconds after a worker gets their first readings."
+            else "No series yet. They appear soon after a worker gets their first readings."
         )
         return [], None
 
@@ -119,7 +119,7 @@ def _explore(monitor: str, name: str, listed: list[Any]) -> None:
     marked = [stored.alert for stored in found]
     figure = series_chart(times, values, points.low, points.high, marked, clock=clock, height=400)
     figure.update_layout(
-        uirevision=f"{monitor} {name} {_fixed_range()} {st.session_state.get('range')} {visit.zone}",
+        uirevision=str((monitor, name, _fixed_range(), st.session_state.get("range"), visit.zone)),
         dragmode="select" if drag == FINDS else "zoom",
         selectdirection="h",
         yaxis_fixedrange=True,
@@ -128,7 +128,7 @@ def _explore(monitor: str, name: str, listed: list[Any]) -> None:
     if "zoom" in event:
         _set_range(*sorted(map(clock.instant, event["zoom"])))
         st.rerun()
-    st.caption(_about(series, len(times)))
+    remark(_about(series, len(times)))
     with st.container():
         show_stretches(series, listed, sorted(map(clock.instant, event.get("select", ()))))
     if found:
@@ -172,6 +172,6 @@ def _about(series: Any, shown: int) -> str:
         "It is still learning what is normal." * series.learning,
         "It has stopped reporting." * series.silent,
         "There are no readings in this range." * (shown == 0),
-        "Long ranges keep the highest and lowest readings; zoom in for all, double-click to return.",
+        "Long ranges keep their highs and lows. Drag to zoom in, and double-click to return.",
     ]
     return " ".join(filter(None, remarks))

@@ -10,14 +10,18 @@ from tsmon_streams.store.alerts import alert_from_row
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import UserText, alerts
 
-State = Literal["open", "unacknowledged", "acknowledged", "ended"]
+State = Literal["open", "ended", "acknowledged", "unacknowledged", "pressing", "unreviewed"]
 Verdict = Literal["true", "false", "unmarked"]
 
+_UNSEEN = sa.and_(alerts.c.acknowledged.is_(None), sa.not_(alerts.c.muted))
 _STATES = {
     "open": alerts.c.end.is_(None),
     "unacknowledged": alerts.c.acknowledged.is_(None),
     "acknowledged": alerts.c.acknowledged.is_not(None),
     "ended": alerts.c.end.is_not(None),
+    "pressing": sa.and_(alerts.c.end.is_(None), _UNSEEN, alerts.c.verdict.is_not(False)),
+    # A spike or a payment is over as soon as it is raised, and still wants a look.
+    "unreviewed": sa.and_(alerts.c.end.is_not(None), _UNSEEN, alerts.c.verdict.is_(None)),
 }
 _VERDICTS = {
     "true": alerts.c.verdict.is_(True),
@@ -53,23 +57,22 @@ class AlertFilter:
     """An alert must meet every part that is set. Each word of `text` must occur in it."""
 
     text: str = ""
-    states: tuple[State, ...] = ()
-    severities: tuple[str, ...] = ()
+    state: State | None = None
+    severity: str | None = None
     verdict: Verdict | None = None
     kind: str | None = None
     monitor: str | None = None
     series: str | None = None
     since: int | None = None  # raised at or after
     until: int | None = None  # raised at or before
-    named: bool = False
+    named: bool = False  # by a person
+    shape: str | None = None  # named so, or a look-alike of one that was
 
     def conditions(self) -> list[Any]:
-        found: list[Any] = [_STATES[state] for state in self.states]
-        for name in ("kind", "monitor", "series"):
+        found: list[Any] = [] if self.state is None else [_STATES[self.state]]
+        for name in ("severity", "kind", "monitor", "series"):
             if (wanted := getattr(self, name)) is not None:
-                found.append(alerts.c[name] == wanted)
-        if self.severities:
-            found.append(alerts.c.severity.in_(self.severities))
+                found.append(alerts.c[name] == sa.literal(wanted, UserText))
         if self.verdict is not None:
             found.append(_VERDICTS[self.verdict])
         if self.since is not None:
@@ -78,6 +81,8 @@ class AlertFilter:
             found.append(alerts.c.raised <= self.until)
         if self.named:
             found.append(alerts.c.shape_name.is_not(None))
+        if self.shape is not None:
+            found.append(sa.func.coalesce(alerts.c.shape_name, alerts.c.shape) == self.shape)
         for word in self.text.split():
             found.append(sa.or_(*(contains(alerts.c[name], word) for name in _SEARCHED)))
         return found
@@ -86,7 +91,8 @@ class AlertFilter:
 def contains(column: sa.Column[Any], word: str) -> sa.ColumnElement[bool]:
     """SQLite folds the case of ASCII alone, so other scripts are tried in their usual spellings."""
     spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.title()}
-    return sa.or_(*(column.icontains(each, autoescape=True) for each in sorted(spellings)))
+    text = sa.type_coerce(column, UserText)
+    return sa.or_(*(text.icontains(each, autoescape=True) for each in sorted(spellings)))
 
 
 def find_alerts(
@@ -96,9 +102,9 @@ def find_alerts(
     offset: int = 0,
     *,
     gravest_first: bool = False,
-    windows: bool = False,
+    windows: bool = True,
 ) -> list[StoredAlert]:
-    """The newest first. Windows are most of an alert's size, so they come only when asked for."""
+    """The newest first. Windows are most of an alert's size, so a long list does without."""
     order = (_RANK.desc(), *_NEWEST_FIRST) if gravest_first else _NEWEST_FIRST
     query = alerts.select() if windows else _WITHOUT_WINDOWS
     return _fetch(
@@ -112,7 +118,7 @@ def nearest_alerts(
     """The other alerts raised in a range, those closest to this one first."""
     within = AlertFilter(since=since, until=until).conditions()
     distance = sa.func.abs(alerts.c.raised - nanoseconds(alert.raised))
-    query = _WITHOUT_WINDOWS.where(*within, alerts.c.id != alert.id)
+    query = alerts.select().where(*within, alerts.c.id != alert.id)
     return _fetch(store, query.order_by(distance, alerts.c.id).limit(limit))
 
 

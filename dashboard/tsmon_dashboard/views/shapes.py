@@ -1,0 +1,129 @@
+"""Incidents that keep coming back, groups of series that move alike, and modes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+import streamlit as st
+
+from tsmon.alerts.alert import Alert
+from tsmon.monitors.naming.recurring import Recurring, recurring_shapes
+from tsmon.monitors.views import FleetView, PeerGroup
+from tsmon.offline.summary import counted, some
+from tsmon_dashboard.figures.shapes import MOST_CURVES, modes_chart, overlay
+from tsmon_dashboard.links import page
+from tsmon_dashboard.look_alikes import outlines
+from tsmon_dashboard.visit import current
+from tsmon_dashboard.widgets import heading, literal, notice, paged, remark, show_chart
+from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
+from tsmon_streams.store.queries_views import read_spells, read_views
+
+Card = TypeVar("Card")
+
+CLUSTERED = 500  # the latest alerts
+ACROSS = 4
+MOST_LANES = 20
+
+
+def show() -> None:
+    for section in (_recurring, _named, _fleets, _modes):
+        st.fragment(section)()
+
+
+def _cards(items: Sequence[Card], key: str, draw: Callable[[Card, str], None]) -> None:
+    """One row of boxes at a time. `draw` is given an item, and a key for its chart."""
+    columns = st.columns(ACROSS)
+    for place, item in enumerate(items[paged(len(items), ACROSS, key)]):
+        with columns[place], st.container(border=True, height="stretch", gap="xsmall"):
+            draw(item, f"{key} {place}")
+
+
+def _extent(alerts: Sequence[Alert]) -> str:
+    last = max(alerts, key=lambda alert: alert.raised)
+    series = counted(len({alert.series for alert in alerts}), "series")
+    return f"In {series}, last at {current().clock(last.timed).text(last.raised)}"
+
+
+def _recurring() -> None:
+    heading("Recurring shapes", level=2)
+    found = find_alerts(current().store, AlertFilter(), CLUSTERED)
+    shapes = recurring_shapes([stored.alert for stored in found if not stored.shape])
+    if not shapes:
+        notice("No shape has come back yet. Alerts that look alike will be grouped here.")
+        return
+    remark(
+        f"Look-alikes among the latest {counted(len(found), 'alert')}, whatever their size and "
+        "speed. Name one, and later ones carry the name."
+    )
+    _cards(shapes, "recurring", _recurring_card)
+
+
+def _recurring_card(shape: Recurring, key: str) -> None:
+    heading(counted(len(shape.alerts), "alert"))
+    remark(_extent(shape.alerts))
+    show_chart(overlay(shape.centre, shape.curves, ("Centre", "Alerts")), key)
+    query = {"id": shape.alerts[0].id}
+    st.page_link(page("alert"), label="Open the most typical", query_params=query)
+
+
+def _named() -> None:
+    named = find_alerts(current().store, AlertFilter(named=True), CLUSTERED)
+    if examples := {str(stored.shape_name): stored.alert for stored in named}:
+        heading("Named shapes", level=2)
+        _cards(list(examples.items()), "named", _named_card)
+
+
+def _named_card(example: tuple[str, Alert], key: str) -> None:
+    name, named = example
+    found = find_alerts(current().store, AlertFilter(shape=name), MOST_CURVES)
+    alike = [stored.alert for stored in found]
+    heading(name)
+    remark(_extent([named, *alike]))
+    curves = outlines([named, *alike])
+    show_chart(overlay(curves[0], curves[1:], ("Named", "Look-alikes")), key)
+    st.page_link(page("alerts"), label="See its alerts", query_params={"search": name})
+
+
+def _fleets() -> None:
+    fleets = sorted(dict(read_views(current().store, FleetView)).items())
+    if not fleets:
+        heading("Fleets", level=2)
+        notice(
+            "No fleet is being watched. Give a monitor a [monitors.fleet] table, and series that "
+            "move alike are grouped here, with an alert when one leaves its group."
+        )
+    for number, (monitor, view) in enumerate(fleets):
+        heading(f"Fleet: {monitor}", level=2)
+        if not view.groups:
+            notice("It is still learning which series move alike.")
+            continue
+        remark(f"Series that move alike, as of {current().written(view.time)}.")
+        groups = sorted(view.groups, key=lambda group: (not group.strays, -len(group.members)))
+        _cards(groups, f"fleet {number}", partial(_group_card, monitor))
+
+
+def _group_card(monitor: str, group: PeerGroup, key: str) -> None:
+    heading(counted(len(group.members), "series"))
+    st.text(some(sorted(group.members)))
+    curves = dict(zip(group.members, group.curves, strict=False))
+    strays = [curves.pop(name) for name in group.strays if name in curves]
+    show_chart(overlay(group.centre, list(curves.values()), ("Centre", "Peers"), strays), key)
+    for name in group.strays[:3]:
+        query = {"monitor": monitor, "name": name}
+        st.page_link(page("series"), label=f"{literal(name)} has left", query_params=query)
+
+
+def _modes() -> None:
+    histories = list(read_spells(current().store).items())
+    if not histories:
+        return
+    heading("Modes", level=2)
+    place = st.container()
+    several = len({monitor for (monitor, _), _ in histories}) > 1
+    lanes = {
+        f"{name} ({monitor})" if several else name: spells
+        for (monitor, name), spells in histories[paged(len(histories), MOST_LANES, "modes")]
+    }
+    with place:
+        remark("The labelled example that each series has most resembled, over time.")
+        show_chart(modes_chart(lanes, current().clock_for(histories[0][1][-1].end)), "modes")

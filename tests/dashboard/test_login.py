@@ -1,0 +1,36 @@
+"""Signing in with OpenID Connect. The proxy's header is tested with triage."""
+
+from playwright.sync_api import expect
+
+from tests.dashboard.browser import Server
+from tests.dashboard.provider import Provider
+from tests.parts import free_port
+
+SETTINGS = """
+[dashboard.login]
+kind = "oidc"
+metadata_url = "{provider}/metadata"
+client_id = "tsmon"
+client_secret = "${{CLIENT_SECRET}}"
+redirect_url = "http://127.0.0.1:{port}/oauth2callback"
+users = ["*@plant.test"]
+"""
+
+
+def test_only_listed_and_verified_accounts_see_a_page(page, tmp_path):
+    port, config = free_port(), tmp_path / "tsmon.toml"
+    with Provider() as provider:
+        config.write_text(SETTINGS.format(provider=provider.url, port=port))
+        options = {"port": port, "environment": {"CLIENT_SECRET": "hush-hush"}}
+        with Server(tmp_path, "dashboard", "--config", config, **options) as server:
+            page.goto(f"{server.url}/replay")
+            for email, verified in (("ops@other.test", True), ("ops@plant.test", False)):
+                provider.claims = {"email": email, "email_verified": verified}
+                page.get_by_role("button", name="Sign in").click()
+                expect(page.get_by_text(f"{email} may not see this dashboard")).to_be_visible()
+                expect(page.get_by_test_id("stTopNavLink")).to_have_count(0)
+                page.get_by_role("button", name="Sign out").click()
+            provider.claims["email_verified"] = True
+            page.get_by_role("button", name="Sign in").click()
+            expect(page.locator("h1.heading")).to_have_text("Overview")
+            assert "hush-hush" not in server.output + page.content()
