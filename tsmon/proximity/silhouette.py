@@ -14,10 +14,12 @@ Result = TypeVar("Result")
 SAMPLE_SIZE = 2000
 
 
-def silhouette(distances: Distances, labels: Ints, seed: int | None = 0) -> float:
-    """The mean silhouette of up to SAMPLE_SIZE items. Noise is left out; one cluster gives NaN."""
+def silhouette(
+    distances: Distances, labels: Ints, seed: int | None = 0, most: int = SAMPLE_SIZE
+) -> float:
+    """The mean silhouette of up to `most` items. Noise is left out; one cluster gives NaN."""
     clustered = np.flatnonzero(labels >= 0)
-    items = clustered[sample(len(clustered), SAMPLE_SIZE, seed)]
+    items = clustered[sample(len(clustered), most, seed)]
     return _mean_silhouette(distances(items, items), labels[items]) if len(items) else np.nan
 
 
@@ -28,12 +30,13 @@ def choose_k(
     count: int,
     candidates: Iterable[int] = range(2, 11),
     seed: int | None = 0,
+    most: int = SAMPLE_SIZE,
 ) -> tuple[Result, dict[int, float]]:
     """The result of `cluster(k)` with the best silhouette, and the silhouette of each k tried."""
     results = {k: cluster(k) for k in candidates if 2 <= k < count}
     if not results:
         raise InputError(f"Choosing k needs more items than clusters, but n_samples={count}.")
-    items = sample(count, SAMPLE_SIZE, seed)
+    items = sample(count, most, seed)
     matrix = distances(items, items)
     scores = {k: _mean_silhouette(matrix, labels_of(r)[items]) for k, r in results.items()}
     return results[max(scores, key=lambda k: np.nan_to_num(scores[k], nan=-2))], scores

@@ -17,6 +17,8 @@ LARGEST = 1e100
 
 def numbers(values: ArrayLike, name: str, missing: bool = False) -> Floats:
     """A non-empty float array. With `missing`, NaN is kept and infinity becomes NaN."""
+    if hasattr(values, "toarray"):
+        raise InputError(f"{name} is sparse, and a series is dense. Pass {name}.toarray().")
     try:
         if np.asarray(values).dtype.kind in "cmM":
             raise TypeError("they are complex numbers or times")

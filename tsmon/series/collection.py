@@ -89,6 +89,10 @@ class Collection:
             return Collection(runs[self.starts[members]].reshape(-1), starts, self.channels)
         return Collection.of_tables([self[i] for i in members])
 
+    def copy(self) -> "Collection":
+        """For keeping, since the values may be a view of an array that its owner will reuse."""
+        return Collection(self.values.copy(), self.starts, self.channels)
+
     def map(self, transform: Callable[[Floats], Any]) -> "Collection":
         """Apply a function whose last axis is time to every channel of every series."""
         if self.length is None:

@@ -6,11 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, check_random_state, column_or_1d
 
 from tsmon.arrays import Ints
 from tsmon.errors import InputError
 from tsmon.series.collection import Collection
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """From anything that scikit-learn takes as a `random_state`."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
 class SeriesEstimator(BaseEstimator):

@@ -56,8 +56,7 @@ class NearestNeighborClassifier(SeriesClassifier):
         learns = isinstance(self.radius, str) and choice(self.radius, "radius", ["learn"])
         radius = None if isinstance(self.radius, str) else self.radius
         measure = Measure.for_series(series, self.metric, radius, self.representation, self.n_jobs)
-        prepared = measure.prepare(series)
-        self._known = replace(prepared, values=prepared.values.copy())  # the caller may reuse X
+        self._known = measure.prepare(series).copy()
         if learns and self.metric == "dtw":
             measure = self._with_best_band(measure, progress)
         self._measure, self.radius_ = measure, measure.radius

@@ -54,11 +54,30 @@ def fill_gaps(x: ArrayLike) -> Floats:
 
     def fill(row: Floats) -> Floats:
         known = np.flatnonzero(~np.isnan(row))
+        if len(known) == len(row):
+            return row
         if len(known) == 0:
             raise InputError("A series has only missing values.")
         return np.interp(np.arange(len(row)), known, row[known])
 
     return np.apply_along_axis(fill, -1, np.atleast_1d(numbers(x, "x", missing=True)))
+
+
+def without_wild_values(values: Floats) -> Floats:
+    """NaN for rare readings, such as -9999, that lie ten ranges outside the range of the rest.
+
+    They stay if they come at a steady pace, or last to the end, where they may be a new level.
+    """
+    known = np.sort(values[~np.isnan(values)][:: len(values) // 20_000 + 1])
+    if len(known) < 20:
+        return values
+    rare = len(known) // 50 + 1
+    low, high = known[rare], known[-1 - rare]
+    wild = np.abs(values - (low + high) / 2) > 10.5 * (high - low)
+    wild[len(wild) - int(np.argmin(wild[::-1])) :] = False
+    pauses = np.diff(np.flatnonzero(wild[1:] & ~wild[:-1]))
+    steady = len(pauses) > 1 and np.mean(np.abs(pauses / np.median(pauses) - 1) < 0.05) > 0.5
+    return values if steady or low == high else np.where(wild, np.nan, values)
 
 
 @kernel
