@@ -35,25 +35,27 @@ def alert_from_row(row: Any) -> Alert:
     return Alert(**values)
 
 
-def save_alerts(store: Store, connection: sa.Connection, changed: Iterable[Alert]) -> None:
-    """Add alerts or bring them up to date. What people wrote on them stays."""
+def save_alerts(store: Store, connection: sa.Connection, changed: Iterable[Alert]) -> list[Alert]:
+    """Add alerts or bring them up to date, and give the new ones. What people wrote stays."""
     latest = {alert.id: alert for alert in changed}
     if not latest:
-        return
+        return []
     now = time.time_ns()
     insert = store.insert(alerts)
     update = {name: insert.excluded[name] for name in _FIELDS if name != "id"}
-    connection.execute(
-        insert.on_conflict_do_update(["id"], set_=update),
+    saved = connection.execute(
+        insert.on_conflict_do_update(index_elements=["id"], set_=update).returning(
+            alerts.c["id", "stored"]
+        ),
         [alert_to_row(alert) | {"stored": now} for alert in latest.values()],
     )
+    return [latest[id_] for id_, stored in saved if stored == now]
 
 
 def read_alerts(
     store: Store,
     monitor: str | None = None,
     since: int | None = None,
-    until: int | None = None,
     severities: Sequence[str] = (),
     open_only: bool = False,
 ) -> list[Alert]:
@@ -63,11 +65,21 @@ def read_alerts(
         query = query.where(alerts.c.monitor == monitor)
     if since is not None:
         query = query.where(alerts.c.raised >= since)
-    if until is not None:
-        query = query.where(alerts.c.raised < until)
     if severities:
         query = query.where(alerts.c.severity.in_(severities))
     if open_only:
         query = query.where(alerts.c.end.is_(None))
     with store.read() as connection:
         return [alert_from_row(row) for row in connection.execute(query).mappings()]
+
+
+def read_verdicts(store: Store, monitor: str) -> list[tuple[Alert, bool | None]]:
+    query = sa.select(alerts).where(alerts.c.monitor == monitor).order_by(alerts.c.raised)
+    with store.read() as connection:
+        rows = connection.execute(query).mappings()
+        return [(alert_from_row(row), row["verdict"]) for row in rows]
+
+
+def known_ids(store: Store, ids: Sequence[str]) -> set[str]:
+    with store.read() as connection:
+        return set(connection.scalars(sa.select(alerts.c.id).where(alerts.c.id.in_(ids))))

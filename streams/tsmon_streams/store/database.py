@@ -30,6 +30,10 @@ class StoreUnavailable(ServiceError):
     """The database is away or busy. Trying again may work."""
 
 
+class StoreMissing(InputError):
+    """No worker has made the store yet."""
+
+
 class Store:
     def __init__(self, url: sa.URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
@@ -114,16 +118,21 @@ class Store:
             raise failure(f"Cannot use the store {self.name}: {cause}") from None
 
 
+def store_at(url: str) -> Store:
+    """It has not connected yet."""
+    return Store(_parse(expand(url, "store")))
+
+
 def open_store(url: str, create: bool = True) -> Store:
     """Open a store by its URL or SQLite path, and bring its tables up to this version."""
-    store = Store(_parse(expand(url, "store")))
+    store = store_at(url)
     if not create and store.path and not store.path.exists():
-        raise InputError(f"There is no store at {store.path}. `tsmon run` makes one.")
+        raise StoreMissing(f"There is no store at {store.path}. `tsmon run` makes one.")
     try:
         with store.read() as connection:
             revision = _revision(connection)
         if revision is None and not create:
-            raise InputError(f"{store.name} is not a tsmon store. `tsmon run` makes one.")
+            raise StoreMissing(f"{store.name} is not a tsmon store. `tsmon run` makes one.")
         if revision is not None and revision > REVISION:
             raise InputError(f"A newer tsmon wrote the store {store.name}. Upgrade to open it.")
         if revision != REVISION:

@@ -1,0 +1,83 @@
+"""Trying each connection that the settings name. It reads and changes nothing."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from tsmon.alerts.alert import Alert, instant
+from tsmon.errors import InputError, ServiceError
+from tsmon_streams.notification import Entry
+from tsmon_streams.notify.channel import Channel
+from tsmon_streams.notify.channels import open_channels
+from tsmon_streams.notify.message import Message
+from tsmon_streams.plan import MonitorPlan, Plan
+from tsmon_streams.sources.source import Source
+from tsmon_streams.store.database import StoreMissing, open_store, store_at
+from tsmon_streams.store.notices import read_notices
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    text: str
+    error: InputError | ServiceError | None = None
+
+
+def check(plan: Plan, send_test: bool = False) -> Iterator[Finding]:
+    """With `send_test`, each receiver is sent a made-up alert."""
+    tries: dict[str, Callable[[], str]] = {"store": partial(_check_store, plan.store)}
+    for name, monitor in plan.monitors.items():
+        tries[f"monitor {name}"] = partial(_check_sources, monitor)
+    for channel in open_channels(plan.notify):
+        attempt = partial(_send_test, channel) if send_test else channel.check
+        tries[f"receiver {channel.receiver.name}"] = attempt
+    for subject, job in tries.items():
+        try:
+            yield Finding(subject, job())
+        except (InputError, ServiceError) as error:
+            yield Finding(subject, str(error), error)
+
+
+def _check_store(url: str) -> str:
+    try:
+        with open_store(url, create=False) as store:
+            notices = [f"{row['monitor']}: {row['message']}" for row in read_notices(store)]
+            return "\n".join([f"{store.name} is ready", *notices])
+    except StoreMissing:
+        with store_at(url) as store:
+            if store.path and not os.access(store.path.parent, os.W_OK):
+                raise InputError(f"Cannot write in the folder {store.path.parent}") from None
+            return f"{store.name} will be set up at the first run"
+
+
+def _check_sources(monitor: MonitorPlan) -> str:
+    assert not isinstance(monitor.source, Source)
+    monitor.check_secrets()
+    if labels := monitor.labels():
+        labels.from_file()
+    monitor.source.decoder(monitor.settings.fields)
+    return "; ".join(source.check() for source in (monitor.source, monitor.label_source) if source)
+
+
+def _send_test(channel: Channel) -> str:
+    now = time.time_ns()
+    alert = Alert(
+        id=f"test-{now}",
+        monitor="test",
+        series="test",
+        kind="test",
+        severity="info",
+        start=instant(now),
+        raised=instant(now),
+        end=instant(now),
+        score=0.0,
+        detector="test",
+        summary="A test from `tsmon check`. Nothing is wrong.",
+    )
+    try:
+        channel.send(Message(alert.id, [Entry(event="raised", created=now, alert=alert)], now))
+    finally:
+        channel.close()
+    return "took a test message"

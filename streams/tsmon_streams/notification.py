@@ -1,0 +1,50 @@
+"""What passes between the store's outbox and the notifier, which know nothing of each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from tsmon.alerts.alert import Alert
+
+Event = Literal["raised", "resolved"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One event of one alert, for one receiver. Times are the wall clock's, in nanoseconds."""
+
+    event: Event
+    created: int
+    status: Literal["pending", "held", "sent", "skipped"] = "pending"
+    detail: str | None = None
+    due: int | None = None
+    attempts: int = 0
+    message_key: str | None = None
+    sent: int | None = None
+    # The rest is read along with it, and not written back.
+    alert: Alert
+    acknowledged: bool = False
+    announced: int | None = None  # when this receiver was last told that the alert was raised
+    catching_up: bool = False  # the alert's partition is behind, so its end may be yet to be read
+
+    @property
+    def is_repeat(self) -> bool:
+        return self.sent is not None
+
+
+@dataclass(frozen=True)
+class Silence:
+    monitor: str | None
+    series: str
+    starts: int
+    ends: int
+
+
+class Outbox(Protocol):
+    def due(self, receiver: str, now: int) -> list[Entry]:
+        """The entries to look at, oldest first."""
+
+    def update(self, receiver: str, entries: Sequence[Entry]) -> None: ...
+
+    def silences(self, since: int) -> list[Silence]:
+        """Those that had not ended by then."""

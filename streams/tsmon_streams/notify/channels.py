@@ -1,0 +1,24 @@
+"""From receivers' settings to their channels. Nothing connects until it is used."""
+
+from tsmon_streams.notify import settings as kinds
+from tsmon_streams.notify.alertmanager import Alertmanager
+from tsmon_streams.notify.channel import Channel
+from tsmon_streams.notify.chat import Chat
+from tsmon_streams.notify.topic import Topic
+from tsmon_streams.notify.webhook import Webhook
+
+
+def open_channels(settings: kinds.NotifySettings) -> list[Channel]:
+    channels: list[Channel] = []
+    for index, receiver in enumerate(settings.receivers):
+        place = f"notify.receivers[{index}]"
+        match receiver:
+            case kinds.WebhookReceiver():
+                channels.append(Webhook(receiver, place))
+            case kinds.AlertmanagerReceiver():
+                channels.append(Alertmanager(receiver, place))
+            case kinds.AppriseReceiver():
+                channels.append(Chat(receiver, place))
+            case kinds.KafkaReceiver():
+                channels.append(Topic(receiver))
+    return channels

@@ -1,0 +1,81 @@
+"""Whether an entry of the outbox is to be sent, to wait, or to be dropped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.batch import SECOND
+from tsmon_streams.notification import Entry, Silence
+from tsmon_streams.notify.channel import Channel
+from tsmon_streams.notify.settings import NotifySettings
+
+LOOK_AGAIN = 5 * SECOND
+_CATCHING_UP = "its source is catching up"
+
+
+@dataclass(frozen=True)
+class Sieve:
+    channel: Channel
+    settings: NotifySettings
+    silences: Sequence[Silence]
+    now: int
+
+    def set_aside(self, entry: Entry) -> Entry | None:
+        """The entry as it is to be kept; or None, if it is to be sent."""
+        if entry.event == "resolved":
+            return self._resolved(entry)
+        return self._repeat(entry) if entry.is_repeat else self._raised(entry)
+
+    def _raised(self, entry: Entry) -> Entry | None:
+        alert, stale = entry.alert, self.settings.stale_after
+        if entry.acknowledged:
+            return _skip(entry, "acknowledged")
+        if alert.end is None:
+            if reason := self._quiet(alert, self.now):
+                return self._hold(entry, reason)
+            is_old = self.now - nanoseconds(alert.raised) > stale
+            return self._hold(entry, _CATCHING_UP) if is_old and entry.catching_up else None
+        # Judged by when it came to be known, so that a receiver's own outage costs it nothing.
+        known = self.now if entry.status == "held" else entry.created
+        if known - nanoseconds(alert.end) > stale:
+            return _skip(entry, "long over")
+        reason = self._quiet(alert, nanoseconds(alert.raised))
+        if reason and self._quiet(alert, nanoseconds(alert.end)):
+            return _skip(entry, reason)
+        return None
+
+    def _repeat(self, entry: Entry) -> Entry | None:
+        if entry.alert.end is not None or not self.channel.repeat:
+            return replace(entry, due=None)
+        is_quiet = entry.acknowledged or self._quiet(entry.alert, self.now)
+        if is_quiet and not self.channel.forgets:
+            return replace(entry, due=self.now + self.channel.repeat)
+        return None
+
+    def _resolved(self, entry: Entry) -> Entry | None:
+        if entry.announced is None:  # a first message that is yet to go will tell of the end
+            return _skip(entry, "the receiver had not been told of it")
+        if not self.channel.receiver.resolved:
+            return _skip(entry, "the receiver wants no resolved notices")
+        return None
+
+    def _quiet(self, alert: Alert, time: int) -> str | None:
+        """Why nobody is to be told of the alert at that time, if so."""
+        if alert.muted:
+            return "its shape is muted"
+        for silence in self.silences:
+            applies = silence.monitor in (None, alert.monitor)
+            is_on = silence.starts <= time < silence.ends
+            if applies and is_on and fnmatchcase(alert.series, silence.series):
+                return "silenced"
+        if any(one.concerns(alert) and one.is_on(time) for one in self.settings.maintenance):
+            return "maintenance"
+        return None
+
+    def _hold(self, entry: Entry, reason: str) -> Entry:
+        return replace(entry, status="held", detail=reason, due=self.now + LOOK_AGAIN)
+
+
+def _skip(entry: Entry, reason: str) -> Entry:
+    return replace(entry, status="skipped", detail=reason, due=None)

@@ -1,0 +1,47 @@
+"""A Kafka topic, with a message for each event of each alert, keyed by series."""
+
+from typing import Any
+
+import msgspec
+
+from tsmon.errors import ServiceError
+from tsmon_streams.notify.channel import Channel, Undelivered
+from tsmon_streams.notify.message import Message
+from tsmon_streams.notify.settings import KafkaReceiver
+
+_TIMEOUT_SECONDS = 15
+
+
+class Topic(Channel):
+    grouped = False
+
+    def __init__(self, receiver: KafkaReceiver) -> None:
+        self.receiver, self._to = receiver, receiver.to
+        self._to.client_options()  # finds a secret that is not set
+        self._producer: Any = None
+
+    def send(self, message: Message) -> None:
+        try:
+            self._producer = self._producer or self._to.producer(max_block_ms=5000)
+            with self._to.explained():
+                sent = [self._publish(message.record(entry)) for entry in message.entries]
+                for future in sent:
+                    future.get(_TIMEOUT_SECONDS)
+        except ServiceError as error:
+            self.close()
+            raise Undelivered(str(error)) from None
+
+    def check(self) -> str:
+        with self._to.consumer() as consumer, self._to.explained():
+            self._to.partitions(consumer)
+        return "has the topic"
+
+    def close(self) -> None:
+        if self._producer:
+            self._producer.close(timeout=0)
+            self._producer = None
+
+    def _publish(self, record: dict[str, Any]) -> Any:
+        headers = [("idempotency-key", record["key"].encode())]
+        value = msgspec.json.encode(record)
+        return self._producer.send(self._to.topic, value, record["series"].encode(), headers)

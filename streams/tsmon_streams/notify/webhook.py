@@ -1,0 +1,29 @@
+"""A POST of JSON for each group of alerts."""
+
+from tsmon_streams.notify.channel import Channel, Undelivered
+from tsmon_streams.notify.endpoint import Endpoint
+from tsmon_streams.notify.message import Message
+from tsmon_streams.notify.settings import WebhookReceiver
+
+
+class Webhook(Channel):
+    def __init__(self, receiver: WebhookReceiver, place: str) -> None:
+        self.receiver, self.repeat = receiver, receiver.repeat
+        self._endpoint = Endpoint(receiver, place)
+
+    def send(self, message: Message) -> None:
+        body = {
+            "key": message.key,
+            "title": message.title,
+            "details": message.text,
+            "alerts": [message.record(entry) for entry in message.worst_first()],
+        }
+        self._endpoint.call("POST", body, headers={"Idempotency-Key": message.key})
+
+    def check(self) -> str:
+        try:
+            self._endpoint.call("OPTIONS")
+        except Undelivered as error:
+            if error.__cause__ is None:  # any status will do, as few webhooks know this method
+                raise
+        return "answers"

@@ -1,0 +1,76 @@
+"""Checked settings: all that the service will do, known to be valid before any of it starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from tsmon.monitors.build import build_processor
+from tsmon.monitors.settings import MonitorSettings
+from tsmon.options import convert
+from tsmon.settings import Settings
+from tsmon_streams.environment import expand
+from tsmon_streams.notify.settings import NotifySettings
+from tsmon_streams.settings import ServiceSettings
+from tsmon_streams.sources.labels import Labels
+from tsmon_streams.sources.settings import KafkaSettings, SourceSettings, source_settings
+from tsmon_streams.sources.source import Source
+
+
+@dataclass(frozen=True)
+class MonitorPlan:
+    settings: MonitorSettings
+    service: ServiceSettings
+    source: SourceSettings | Source
+    label_source: SourceSettings | None
+    spans_series: bool
+
+    @property
+    def shared(self) -> bool:
+        """Whether workers share the monitor out by partition. Otherwise it has a single owner."""
+        alone = self.spans_series or self.settings.labels is not None
+        return isinstance(self.source, KafkaSettings) and not alone
+
+    def open_source(self) -> Source:
+        if isinstance(self.source, Source):
+            return self.source
+        decoder = self.source.decoder(self.settings.fields)
+        return self.source.open(self.settings.name, decoder, self.shared)
+
+    def check_secrets(self) -> None:
+        """Raise now what opening the sources would raise of a variable that is not set."""
+        labels = self.settings.labels.source if self.settings.labels else None
+        expand(repr([self.settings.source, labels]), f"monitor {self.settings.name!r}")
+
+    def labels(self) -> Labels | None:
+        return self.settings.labels and Labels(self.settings.labels, self.settings.fields)
+
+    def open_labels(self, labels: Labels) -> Source:
+        assert self.label_source is not None
+        return self.label_source.open(f"{self.settings.name}-labels", labels, shared=False)
+
+
+@dataclass(frozen=True)
+class Plan:
+    store: str
+    service: ServiceSettings
+    notify: NotifySettings
+    monitors: dict[str, MonitorPlan]
+
+    @classmethod
+    def of(cls, settings: Settings, sources: Mapping[str, Source] | None = None) -> Self:
+        """`sources` stand in for the `source` tables of the monitors that they name."""
+        service = convert(settings.service, ServiceSettings, "service")
+        monitors = {}
+        for index, monitor in enumerate(settings.monitors):
+            place, given = f"monitors[{index}]", (sources or {}).get(monitor.name)
+            labels = monitor.labels.source if monitor.labels else None
+            monitors[monitor.name] = MonitorPlan(
+                monitor,
+                service,
+                given or source_settings(monitor.source, f"{place}.source"),
+                source_settings(labels, f"{place}.labels.source") if labels else None,
+                build_processor(monitor).spans_series,
+            )
+        notify = convert(settings.notify, NotifySettings, "notify")
+        notify.check_monitors(monitors)
+        return cls(settings.store, service, notify, monitors)

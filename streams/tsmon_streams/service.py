@@ -1,0 +1,149 @@
+"""The live service: a thread for each monitor and receiver, around one store."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+
+from tsmon.alerts.alert import Alert
+from tsmon.errors import InputError, ServiceError
+from tsmon.settings import Settings
+from tsmon_streams import logs
+from tsmon_streams.metrics import Metrics, serve_metrics
+from tsmon_streams.notify.channels import open_channels
+from tsmon_streams.plan import Plan
+from tsmon_streams.sources.source import Source
+from tsmon_streams.store.database import StoreUnavailable, open_store
+from tsmon_streams.store.workers import HEARTBEAT_SECONDS, Membership
+from tsmon_streams.worker.courier import Courier
+from tsmon_streams.worker.janitor import Janitor
+from tsmon_streams.worker.runner import Runner
+
+Job = TypeVar("Job", bound=Runner | Courier | Janitor)
+
+_WATCH_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class _Running(Generic[Job]):
+    job: Job
+    result: Future[None]
+
+
+def _start(job: Job, run: Callable[[], None]) -> _Running[Job]:
+    thread = ThreadPoolExecutor(1, "tsmon")
+    running = _Running(job, thread.submit(run))
+    thread.shutdown(wait=False)
+    return running
+
+
+def _finish(running: Sequence[_Running[Job]]) -> None:
+    """Stop all, wait for all, and then raise the first error."""
+    for one in running:
+        one.job.stop.set()
+    if errors := [error for one in running if (error := one.result.exception())]:
+        raise errors[0]
+
+
+class Service:
+    def __init__(self, settings: Settings, sources: Mapping[str, Source] | None = None) -> None:
+        """`sources` stand in for the `source` tables of the monitors that they name."""
+        self._sources = sources
+        self._plan = Plan.of(settings, sources)
+        self._channels = open_channels(self._plan.notify)
+        self.settings = self._plan.service
+        self._metrics = Metrics()
+        self._reloads: queue.SimpleQueue[Callable[[], Settings]] = queue.SimpleQueue()
+        self._runners: dict[str, _Running[Runner]] = {}
+        self._helpers: list[_Running[Courier | Janitor]] = []
+
+    def run(self, stop: threading.Event | None = None, until_caught_up: bool = False) -> None:
+        """Work until `stop` is set or every source has ended. Then checkpoint and return."""
+        with ExitStack() as stack:
+            self._member = Membership(stack.enter_context(open_store(self._plan.store)))
+            self._member.beat()
+            stack.push(lambda _, error, __: self._leave(error))
+            if server := serve_metrics(self.settings.listen, self._metrics, self.problems):
+                stack.callback(server.stop)
+            logs.info("started", worker=self._member.id, store=self._member.store.name)
+            stack.callback(lambda: _finish(self._helpers))
+            stack.callback(lambda: _finish(list(self._runners.values())))
+            self._until_caught_up = until_caught_up
+            self._start_jobs(fail_at_once=True)
+            self._watch(stop or threading.Event())
+
+    def reload(self, load: Callable[[], Settings]) -> None:
+        """Change to the settings that `load` gives, if they are valid. Safe in a signal handler."""
+        self._reloads.put(load)
+
+    def problems(self) -> list[str]:
+        """What keeps monitors from working. A receiver that is away does not."""
+        runners = [running.job for running in list(self._runners.values())]
+        return [f"{one.name}: {problem}" for one in runners if (problem := one.problem)]
+
+    def _route(self, alert: Alert) -> list[str]:
+        return [one.name for one in self._plan.notify.receivers if one.wants(alert)]
+
+    def _start_jobs(self, fail_at_once: bool) -> None:
+        for name, plan in self._plan.monitors.items():
+            if name not in self._runners:
+                runner = Runner(plan, self._member, self._route, self._metrics)
+                run = partial(runner.run, self._until_caught_up, fail_at_once)
+                self._runners[name] = _start(runner, run)
+        helpers: list[Courier | Janitor] = [
+            Courier(channel, self._plan.notify, self._member, self._metrics)
+            for channel in self._channels
+        ]
+        if self._plan.service.retention:
+            helpers.append(Janitor(self._plan.service, self._member))
+        self._helpers = [_start(helper, helper.run) for helper in helpers]
+
+    def _watch(self, stop: threading.Event) -> None:
+        beaten = time.monotonic()
+        while not stop.wait(_WATCH_SECONDS):
+            results = [one.result for one in self._runners.values()]
+            if all(result.done() for result in results):
+                for helper in self._helpers:
+                    if isinstance(helper.job, Courier):
+                        helper.job.drain = True
+                return
+            results += [one.result for one in self._helpers]
+            if any(result.done() and result.exception() for result in results):
+                return
+            if not self._reloads.empty():
+                self._reload(self._reloads.get())
+            if time.monotonic() - beaten >= HEARTBEAT_SECONDS:
+                with suppress(StoreUnavailable):  # the monitors report that
+                    self._member.beat("; ".join(self.problems()) or None)
+                beaten = time.monotonic()
+
+    def _reload(self, load: Callable[[], Settings]) -> None:
+        try:
+            plan = Plan.of(load(), self._sources)
+            if (plan.store, plan.service.listen) != (self._plan.store, self.settings.listen):
+                raise InputError("`store` and `service.listen` change only with a restart")
+            channels = open_channels(plan.notify)
+            for name, monitor in plan.monitors.items():
+                if monitor != self._plan.monitors.get(name):
+                    monitor.check_secrets()
+        except InputError as error:
+            logs.warning("settings not reloaded", problem=str(error))
+            return
+        changed = [n for n, old in self._plan.monitors.items() if plan.monitors.get(n) != old]
+        _finish([self._runners.pop(name) for name in changed])
+        _finish(self._helpers)
+        self._plan, self._channels, self.settings = plan, channels, plan.service
+        self._start_jobs(fail_at_once=False)
+        logs.info("settings reloaded", restarted=changed)
+
+    def _leave(self, error: BaseException | None) -> None:
+        explained = isinstance(error, InputError | ServiceError)
+        problem = str(error) if explained else error and type(error).__name__
+        with suppress(ServiceError):
+            self._member.beat(problem, stopped=True)
+        logs.info("stopped", worker=self._member.id)

@@ -1,0 +1,1 @@
+"""Where readings come from: Kafka, a growing file, HTTP, MQTT, or the program itself."""

@@ -1,0 +1,59 @@
+"""The lines of a growing CSV file, read as `tsmon replay` would read the whole of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tsmon.batch import Batch, concatenate
+from tsmon.errors import InputError
+from tsmon.io import SeriesReader, Upload
+from tsmon.io.fields import Fields
+from tsmon_streams.codecs import Decoded
+
+
+class CsvLines:
+    def __init__(self, name: str, fields: Fields) -> None:
+        self._name, self._given = name, fields
+        self._fields = fields
+        self._header: bytes | None = None
+        self.header_lines = 1 if fields.header_line is None else fields.header_line
+
+    def learn(self, start: bytes) -> bool:
+        """Take the header, and what it means, from the file's start. False if no row is there yet."""
+        lines = start.split(b"\n")[:-1]
+        if len(lines) <= self.header_lines:
+            return False
+        header = b"".join(line + b"\n" for line in lines[: self.header_lines])
+        if header != self._header:
+            reader = SeriesReader(Upload(self._name, b"\n".join(lines) + b"\n"), self._given)
+            if not reader.read().timed:
+                raise InputError(f"{self._name} has no time column, which a live monitor needs")
+            self._fields, self._header = reader.fields, header
+        return True
+
+    def decode(self, values: Sequence[bytes], keys: Any = None, times: Any = None) -> Decoded:
+        batches: list[Batch] = []
+        rejected: list[tuple[int, str]] = []
+        self._decode(values, 0, batches, rejected)
+        good = np.delete(np.arange(len(values)), [at for at, _ in rejected])
+        return Decoded(replace(concatenate(batches), ordered=False), good, rejected)
+
+    def _decode(
+        self, lines: Sequence[bytes], first: int, good: list[Batch], bad: list[tuple[int, str]]
+    ) -> None:
+        """Lines that do not give a row each are halved, until the bad ones stand alone."""
+        text = (self._header or b"") + b"\n".join(lines) + b"\n"
+        try:
+            batch = SeriesReader(Upload(self._name, text), self._fields).read()
+            if len(batch) == len(lines):
+                return good.append(batch)
+            reason = "the line holds no row with a time"
+        except InputError as error:
+            reason = str(error)
+        if len(lines) == 1:
+            return bad.append((first, reason))
+        half = len(lines) // 2
+        self._decode(lines[:half], first, good, bad)
+        return self._decode(lines[half:], first + half, good, bad)

@@ -1,0 +1,141 @@
+"""A monitor's `source` table. Each kind of source is opened by its settings."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from tsmon.errors import InputError, ServiceError
+from tsmon.io.fields import Fields
+from tsmon.options import Duration, Options, convert
+from tsmon_streams.addresses import is_loopback, split_address
+from tsmon_streams.kafka_client import KafkaConnection
+from tsmon_streams.sources.source import Decoder, Source
+from tsmon_streams.tls import Tls
+
+TextFormat = Literal["json", "telegraf", "line"]
+
+
+def _codec(format: str, fields: Fields, name: str, schemas: str | None = None) -> Decoder:
+    from tsmon_streams import codecs
+
+    return codecs.build_codec(
+        format, fields, name, codecs.schema_source(schemas) if schemas else None
+    )
+
+
+class KafkaSettings(KafkaConnection, frozen=True, kw_only=True, tag_field="kind", tag="kafka"):
+    format: TextFormat | Literal["avro"] = "json"
+    schemas: str | None = None  # a schema registry's URL, or an .avsc file
+    group: str | None = None
+    start: Literal["earliest", "latest"] = "earliest"
+    session_timeout: Duration = Duration.parse("10s")
+
+    def decoder(self, fields: Fields) -> Decoder:
+        return _codec(self.format, fields, self.topic, self.schemas)
+
+    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
+        from tsmon_streams.sources.kafka import KafkaSource
+
+        return KafkaSource(self, decoder, self.group or f"tsmon-{monitor}", shared)
+
+    def check(self) -> str:
+        with self.consumer() as consumer, self.explained():
+            partitions = len(self.partitions(consumer))
+        return f"{self.description} has the topic {self.topic}; partitions: {partitions}"
+
+
+class FileSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="file"):
+    path: str
+    format: TextFormat | Literal["csv"] | None = None  # by default, as the suffix says
+
+    @property
+    def line_format(self) -> str:
+        by_suffix = {"csv": "csv", "tsv": "csv", "lp": "line"}
+        return self.format or by_suffix.get(self.path.rpartition(".")[2].lower(), "json")
+
+    def decoder(self, fields: Fields) -> Decoder:
+        from tsmon_streams.sources.csv_lines import CsvLines
+
+        if self.line_format == "csv":
+            return CsvLines(Path(self.path).name, fields)
+        return _codec(self.line_format, fields, Path(self.path).stem)
+
+    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
+        from tsmon_streams.sources.file import FileSource
+
+        return FileSource(self.path, decoder)
+
+    def check(self) -> str:
+        if not os.access(self.path, os.R_OK) or not Path(self.path).is_file():
+            raise ServiceError(f"There is no readable file {self.path}")
+        return f"{self.path} can be read, as {self.line_format}"
+
+
+class HttpSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="http"):
+    listen: str = "127.0.0.1:8080"
+    format: TextFormat = "json"
+    token: str | None = None
+    tls: Tls | None = None
+
+    def __post_init__(self) -> None:
+        if not is_loopback(split_address(self.listen)[0]) and not self.token:
+            raise ValueError('listening off loopback needs a token, as in token = "${TSMON_TOKEN}"')
+        if self.tls and not self.tls.cert_file:
+            raise ValueError("`tls` needs the server's cert_file")
+
+    def decoder(self, fields: Fields) -> Decoder:
+        return _codec(self.format, fields, "value")
+
+    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
+        from tsmon_streams.sources.http import HttpSource
+
+        return HttpSource(self, decoder)
+
+    def check(self) -> str:
+        """The address is not tried, since a running worker would hold it."""
+        if self.tls:
+            self.tls.context()
+        return f"will listen on {self.listen}"
+
+
+class MqttSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="mqtt"):
+    server: str = "127.0.0.1"
+    topics: Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_length=1)]
+    format: TextFormat = "json"
+    client_id: str | None = None
+    protocol: Literal["5", "3.1.1"] = "5"
+    username: str | None = None
+    password: str | None = None
+    tls: Tls | bool = False
+
+    def __post_init__(self) -> None:
+        split_address(self.server, default_port=1883)
+
+    def decoder(self, fields: Fields) -> Decoder:
+        return _codec(self.format, fields, "value")
+
+    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
+        from tsmon_streams.sources.mqtt import MqttSource
+
+        return MqttSource(self, decoder, self.client_id or f"tsmon-{monitor}")
+
+    def check(self) -> str:
+        from tsmon_streams.sources.mqtt import MqttSource
+
+        # With no client id, it leaves the worker's session alone.
+        MqttSource(self, self.decoder(Fields()), client_id="").close()
+        return f"MQTT at {self.server} takes the connection"
+
+
+SourceSettings = KafkaSettings | FileSettings | HttpSettings | MqttSettings
+
+
+def source_settings(table: dict[str, Any] | None, place: str) -> SourceSettings:
+    if table is None:
+        raise InputError(
+            f'{place} is missing. Add one, such as source = {{ kind = "kafka", '
+            'servers = ["127.0.0.1:9092"], topic = "sensors" }'
+        )
+    return convert(table, SourceSettings, place)  # type: ignore[arg-type]

@@ -1,0 +1,53 @@
+"""What an operator should look into: lost offsets, split series and rejected rows."""
+
+import time
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from tsmon_streams.store.database import Store
+from tsmon_streams.store.schema import notices, rejected, series
+
+_SPLITS_NAMED = 20
+
+
+def add_notice(store: Store, monitor: str, kind: str, message: str) -> bool:
+    """Whether the notice is new."""
+    row = {"monitor": monitor, "kind": kind, "message": message, "stored": time.time_ns()}
+    insert = store.insert(notices).values(row).on_conflict_do_nothing()
+    with store.write() as connection:
+        return connection.execute(insert.returning(notices.c.kind)).first() is not None
+
+
+def read_notices(store: Store) -> Sequence[sa.RowMapping]:
+    with store.read() as connection:
+        return connection.execute(sa.select(notices).order_by(notices.c.stored)).mappings().all()
+
+
+def split_series(store: Store, monitor: str) -> list[str]:
+    """The first few series that have arrived on more than one partition."""
+    query = sa.select(series.c.name).where(
+        series.c.monitor == monitor, series.c.other_partition.is_not(None)
+    )
+    with store.read() as connection:
+        return list(connection.scalars(query.limit(_SPLITS_NAMED)))
+
+
+def read_rejected(
+    store: Store, monitor: str | None = None, kind: str | None = None, limit: int | None = None
+) -> Sequence[sa.RowMapping]:
+    """The latest rejected rows, oldest first."""
+    query = sa.select(rejected).where(*_chosen(monitor, kind)).order_by(rejected.c.id.desc())
+    with store.read() as connection:
+        return connection.execute(query.limit(limit)).mappings().all()[::-1]
+
+
+def count_rejected(store: Store, monitor: str | None = None, kind: str | None = None) -> int:
+    query = sa.select(sa.func.count(rejected.c.id)).where(*_chosen(monitor, kind))
+    with store.read() as connection:
+        return connection.execute(query).scalar_one()
+
+
+def _chosen(monitor: str | None, kind: str | None) -> list[sa.ColumnElement[bool]]:
+    wanted = {rejected.c.monitor: monitor, rejected.c.kind: kind}
+    return [column == value for column, value in wanted.items() if value is not None]

@@ -1,0 +1,169 @@
+"""Owning a partition, and committing its steps. An epoch keeps a former owner from writing."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from tsmon.alerts.alert import Alert
+from tsmon.errors import ServiceError
+from tsmon_streams.rejection import Rejection
+from tsmon_streams.store.alerts import save_alerts
+from tsmon_streams.store.blocks import Block
+from tsmon_streams.store.compaction import Appender
+from tsmon_streams.store.database import Store
+from tsmon_streams.store.outbox import enqueue
+from tsmon_streams.store.schema import WHOLE, journal, partitions, rejected, state
+
+
+class Fenced(ServiceError):
+    """Another process has taken the partition."""
+
+
+@dataclass
+class Progress:
+    """How far a partition has come. It is written with every step."""
+
+    positions: dict[str, Any] = field(default_factory=dict)
+    feedback: int = 0
+    newest: int | None = None
+    updated: int = 0
+    source: str | None = None
+    lag: int | None = None
+    caught_up: bool = False
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Step:
+    """Inputs, and all that came of them."""
+
+    inputs: bytes | None
+    points: Block
+    alerts: Sequence[Alert]
+    rejections: Sequence[Rejection]
+    notifications: Sequence[tuple[str, Alert]]  # each with its receiver's name
+
+
+def rows_of(table: sa.Table, monitor: str, partition: int) -> sa.ColumnElement[bool]:
+    return sa.and_(table.c.monitor == monitor, table.c.partition == partition)
+
+
+def known_monitors(store: Store) -> list[str]:
+    with store.read() as connection:
+        return sorted(connection.scalars(sa.select(partitions.c.monitor).distinct()))
+
+
+def has_live_partitions(store: Store, monitor: str) -> bool:
+    """Whether workers have shared the monitor out, and it has had readings."""
+    query = sa.select(partitions.c.partition).where(
+        partitions.c.monitor == monitor,
+        partitions.c.partition != WHOLE,
+        partitions.c.newest.is_not(None),
+    )
+    with store.read() as connection:
+        return connection.execute(query).first() is not None
+
+
+class Claim:
+    """The right to write one partition, from now until someone else claims it."""
+
+    def __init__(self, store: Store, monitor: str, partition: int, owner: str | None) -> None:
+        self.store, self.monitor, self.partition = store, monitor, partition
+        self.key = {"monitor": monitor, "partition": partition}
+        self._appender: Appender | None = None
+        first = asdict(Progress()) | {"owner": owner, "epoch": 1, "step": 0, "checkpoint": 0}
+        again = {"owner": owner, "epoch": partitions.c.epoch + 1, "lag": None, "caught_up": False}
+        claim = store.insert(partitions).values(self.key | first)
+        with store.write() as connection:
+            claim = claim.on_conflict_do_update(index_elements=list(self.key), set_=again)
+            row = connection.execute(claim.returning(partitions)).mappings().one()
+            unfinished = state.c.step > row["checkpoint"]
+            connection.execute(state.delete().where(self.rows(state), unfinished))
+            others = sa.and_(partitions.c.monitor == monitor, partitions.c.partition != partition)
+            self._others = connection.scalars(sa.select(partitions.c.positions).where(others)).all()
+        self.step: int = row["step"]
+        self.checkpoint: int = row["checkpoint"]
+        self.progress = Progress(**{name: row[name] for name in vars(Progress())})
+        self._owned = sa.and_(self.rows(partitions), partitions.c.epoch == row["epoch"])
+        self._advance = partitions.update().where(
+            self._owned, partitions.c.step == sa.bindparam("previous")
+        )
+
+    def rows(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return rows_of(table, self.monitor, self.partition)
+
+    def position(self, part: str) -> Any:
+        """Where to read on. Offsets carry over when a monitor gains or loses a single owner."""
+        own = self.progress.positions
+        for positions in self._others:
+            if isinstance(offset := positions.pop(part, None), int):
+                own[part] = max(offset, own.get(part, 0))
+        return own.get(part)
+
+    def is_current(self) -> bool:
+        with self.store.read() as connection:
+            return bool(connection.scalar(sa.select(partitions.c.epoch).where(self._owned)))
+
+    def commit(self, step: Step) -> list[Alert]:
+        """Write a step and the progress, or neither, and give the alerts that were new.
+
+        After an error it is safe to call again.
+        """
+        raised = []
+        self.progress.updated = time.time_ns()
+        appender, self._appender = self._appender, None
+        with self.store.write() as connection:
+            values = vars(self.progress) | {"previous": self.step, "step": self.step + 1}
+            if connection.execute(self._advance, values).rowcount:
+                appender = appender or Appender(connection, self.monitor, self.partition)
+                appender.append(connection, step.points)
+                self._write(connection, step)
+                raised = save_alerts(self.store, connection, step.alerts)
+            else:  # fenced, unless the last try did commit and only its answer was lost
+                self._check(connection)
+        self._appender = appender
+        self.step += 1
+        return raised
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that only the present owner can open."""
+        with self.store.write() as connection:
+            self._check(connection)
+            yield connection
+
+    def journal(self) -> Iterator[bytes]:
+        """The inputs of each step since the checkpoint."""
+        after = self.checkpoint
+        page = sa.select(journal.c.step, journal.c.data).order_by(journal.c.step).limit(50)
+        while True:
+            with self.store.read() as connection:
+                query = page.where(self.rows(journal), journal.c.step > after)
+                rows = connection.execute(query).all()
+            if not rows:
+                return
+            yield from (row.data for row in rows)
+            after = rows[-1].step
+
+    def _check(self, connection: sa.Connection) -> None:
+        if not connection.scalar(
+            sa.select(partitions.c.epoch).where(self._owned).with_for_update()
+        ):
+            raise Fenced(f"Another process has taken over monitor {self.monitor!r}")
+
+    def _write(self, connection: sa.Connection, step: Step) -> None:
+        if step.inputs is not None:
+            entry = self.key | {"step": self.step + 1, "data": step.inputs}
+            connection.execute(journal.insert(), entry)
+        enqueue(self.store, connection, self.partition, step.notifications)
+        if step.rejections:
+            shared = {"monitor": self.monitor, "stored": self.progress.updated}
+            connection.execute(rejected.insert(), [_row(one) | shared for one in step.rejections])
+
+
+def _row(rejection: Rejection) -> dict[str, Any]:
+    return {name: getattr(rejection, name) for name in Rejection.__slots__}

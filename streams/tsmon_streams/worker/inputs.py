@@ -1,0 +1,88 @@
+"""All that can change a partition's state, and how the journal keeps it."""
+
+import typing
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tsmon.batch import Batch
+from tsmon.engine.processor import Feedback
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Rows of one of several parts, to be merged by time."""
+
+    part: int
+    batch: Batch
+
+
+@dataclass(frozen=True)
+class Release:
+    before: int
+
+
+@dataclass(frozen=True)
+class Tick:
+    now: int
+
+
+@dataclass(frozen=True)
+class Adopt:
+    """State from loaded history."""
+
+    state: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Remember:
+    receipts: list[bytes]
+
+
+@dataclass(frozen=True)
+class Flush:
+    pass
+
+
+@dataclass(frozen=True)
+class Seal:
+    pass
+
+
+Input = Batch | Feedback | Hold | Release | Tick | Adopt | Remember | Flush | Seal
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, np.ndarray | np.generic):
+        return list(value)
+    if isinstance(value, np.datetime64):
+        return int(value.astype("datetime64[ns]").astype(np.int64))
+    if isinstance(value, np.generic):
+        return value.item()
+    if value.dtype.kind in "OUT":
+        return ("O", value.shape, value.ravel().tolist())
+    return (value.dtype.str, value.shape, value.tobytes())
+
+
+def _revive(kind: Any, plain: Any) -> Any:
+    if (typing.get_origin(kind) or kind) is np.datetime64:
+        return np.datetime64(plain, "ns")
+    dtype, shape, data = plain
+    array = np.array(data, object) if dtype == "O" else np.frombuffer(data, dtype).copy()
+    return array.reshape(shape)
+
+
+_encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
+_KINDS = {kind.__name__: kind for kind in typing.get_args(Input)}
+
+
+def pack(inputs: Sequence[Input]) -> bytes:
+    return _encode([(type(one).__name__, one) for one in inputs])
+
+
+def unpack(data: bytes) -> Iterator[Input]:
+    for name, raw in msgspec.msgpack.decode(data, type=list[tuple[str, msgspec.Raw]]):
+        yield msgspec.msgpack.decode(raw, type=_KINDS[name], dec_hook=_revive)

@@ -1,0 +1,89 @@
+"""A partition that is fed live: the wall clock and the source's backlog become inputs here."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from tsmon.batch import SECOND, Batch
+from tsmon_streams.settings import ServiceSettings
+from tsmon_streams.sources.source import Backlog, Delivery
+from tsmon_streams.worker.clock import Clock
+from tsmon_streams.worker.inputs import Hold, Release, Remember, Tick
+from tsmon_streams.worker.merging import EVERYTHING, Merger
+from tsmon_streams.worker.partition import Partition
+from tsmon_streams.worker.screening import screen
+from tsmon_streams.worker.state import joined
+
+_IDLE_COMMIT = 2 * SECOND  # keeps the stored lag fresh, and finds out about a new owner
+_CURRENT_SECONDS = 5.0  # since nothing was waiting, within which a partition counts as caught up
+
+
+class LivePartition:
+    def __init__(self, partition: Partition, settings: ServiceSettings) -> None:
+        self.partition, self.progress = partition, partition.progress
+        self.clock = Clock(partition.progress.newest, settings.max_delay)
+        self.heard = partition.progress.updated  # when its source was last known to work
+        self._settings = settings
+        self._merger = Merger(partition.state.held)
+        self._drained = float("-inf")
+        self._delivered = False
+
+    @property
+    def needs_commit(self) -> bool:
+        idle = time.time_ns() - self.progress.updated
+        return self._delivered or self.partition.has_results or idle > _IDLE_COMMIT
+
+    def take(self, deliveries: Sequence[tuple[str, Delivery]], merge: bool) -> None:
+        """Each delivery comes with the label of its position."""
+        wall, batches = time.time_ns(), []
+        for label, delivery in deliveries:
+            batch, aside = screen(delivery.batch, delivery.place, wall, self._settings.max_ahead)
+            self.partition.reject([*delivery.rejections, *aside])
+            if delivery.position is not None:
+                self.progress.positions[label] = delivery.position
+            if delivery.receipts:
+                self.partition.apply(Remember(list(delivery.receipts)))
+            if delivery.feedback:
+                self._process(batches)
+                for feedback in delivery.feedback:
+                    self.partition.apply(feedback)
+            if len(batch):
+                newest = int(batch.times.max())
+                self.clock.arrived(int(batch.times.min()), newest, wall)
+                if merge:
+                    self._merger.arrived(delivery.part, newest, time.monotonic())
+                    self.partition.apply(Hold(delivery.part, batch))
+                else:
+                    batches.append(batch)
+        self._process(batches)
+        self.progress.newest = self.clock.newest
+        self._delivered = True
+
+    def advance(self, backlogs: Mapping[int, Backlog | None]) -> list[int]:
+        """Release merged rows and let idle time pass. Gives the parts that should wait."""
+        state, now, wall = self.partition.state, time.monotonic(), time.time_ns()
+        watermark = self._merger.watermark(backlogs) if state.held else EVERYTHING
+        if state.held and watermark is not None:
+            self.partition.apply(Release(watermark))
+        known = [backlog for backlog in backlogs.values() if backlog is not None]
+        self.progress.lag = sum(b.waiting for b in known) if len(known) == len(backlogs) else None
+        if self.progress.lag is not None:
+            self.heard = wall
+        if self.progress.lag == 0 and known:
+            self._drained = now
+            if (tick := self.clock.tick(min(b.seen for b in known), wall)) is not None:
+                self.partition.apply(Tick(min(tick, watermark or tick)))
+        else:
+            self.clock.behind()
+        self.progress.caught_up = now - self._drained < _CURRENT_SECONDS
+        return self._merger.ahead(state.held, watermark)
+
+    def excuse_downtime(self) -> None:
+        """Nobody was listening until now, so the gap is no sensor's silence."""
+
+    def committed(self) -> None:
+        self._delivered = False
+
+    def _process(self, batches: list[Batch]) -> None:
+        for batch in joined(batches):
+            self.partition.apply(batch)
+        batches.clear()

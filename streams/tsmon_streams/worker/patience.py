@@ -1,0 +1,51 @@
+"""Waiting out an outage."""
+
+import random
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from tsmon_streams import logs
+from tsmon_streams.store.database import StoreUnavailable
+
+Result = TypeVar("Result")
+
+_FIRST_WAIT = 0.2
+
+
+class Patience:
+    """One thread's backoff. `problem` says what it is waiting for."""
+
+    def __init__(self, stop: threading.Event, longest: float = 5.0, **context: str) -> None:
+        self.stop, self._longest = stop, longest
+        self.problem: str | None = None
+        self._context = context
+        self._wait = _FIRST_WAIT
+
+    def wait(self, error: Exception) -> None:
+        if str(error) != self.problem:
+            logs.warning("waiting", **self._context, problem=str(error))
+        self.problem = str(error)
+        self.stop.wait(self._wait * random.uniform(0.5, 1))
+        self._wait = min(2 * self._wait, self._longest)
+
+    def recovered(self) -> None:
+        if self.problem:
+            logs.info("recovered", **self._context)
+        self.problem, self._wait = None, _FIRST_WAIT
+
+    def __call__(self, job: Callable[[], Result]) -> Result:
+        """Do a job on the store, however long that is away, unless told to stop."""
+        waited = False
+        while True:
+            try:
+                result = job()
+            except StoreUnavailable as error:
+                if self.stop.is_set():
+                    raise
+                self.wait(error)
+                waited = True
+            else:
+                if waited:
+                    self.recovered()
+                return result

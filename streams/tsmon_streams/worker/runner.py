@@ -1,0 +1,254 @@
+"""One monitor's loop: poll, process, commit, acknowledge."""
+
+import threading
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+
+from tsmon.errors import InputError, ServiceError
+from tsmon.monitors.build import build_processor
+from tsmon_streams import logs
+from tsmon_streams.errors import NotThereYet
+from tsmon_streams.metrics import Metrics
+from tsmon_streams.plan import MonitorPlan
+from tsmon_streams.sources.source import Delivery, Source
+from tsmon_streams.store.feedback import read_feedback
+from tsmon_streams.store.notices import add_notice, split_series
+from tsmon_streams.store.partitions import Claim, Fenced
+from tsmon_streams.store.schema import WHOLE
+from tsmon_streams.store.workers import Membership, monitor_duty
+from tsmon_streams.worker.checkpoints import Checkpoints
+from tsmon_streams.worker.feed import Feed, SourceFailed
+from tsmon_streams.worker.live import LivePartition
+from tsmon_streams.worker.partition import Partition, Route
+from tsmon_streams.worker.patience import Patience
+
+_POLL_SECONDS = 0.2
+_CHORES_SECONDS = 1.0
+_UNHEARD_SECONDS = 15.0
+_ALERTS_LOGGED = 20  # of one step
+
+
+class Runner:
+    """Runs until `stop` is set, then checkpoints. Errors that no wait can mend are raised."""
+
+    def __init__(
+        self, plan: MonitorPlan, member: Membership, route: Route, metrics: Metrics
+    ) -> None:
+        self.plan, self.name = plan, plan.settings.name
+        self.stop = threading.Event()
+        self.patience = Patience(self.stop, monitor=self.name)
+        self.live: dict[int, LivePartition] = {}
+        self._member, self._store, self._route, self._metrics = member, member.store, route, metrics
+        self._checkpoints = Checkpoints(plan.service.checkpoint_every.seconds, self._commit)
+        self._labels = plan.labels()
+        self._feeds: list[Feed] = []  # the readings, then any labels
+        self._chores_due = 0.0
+        self._reached = time.monotonic()  # when the source last told how much is waiting
+
+    @property
+    def problem(self) -> str | None:
+        if self.patience.problem is None and time.monotonic() - self._reached > _UNHEARD_SECONDS:
+            return "no answer from its source" if self.live else None
+        return self.patience.problem
+
+    def run(self, until_caught_up: bool = False, fail_at_once: bool = True) -> None:
+        """With `fail_at_once`, a source that cannot be opened the first time is an error."""
+        try:
+            while not self.stop.is_set():
+                try:
+                    if self._is_on_duty():
+                        self._open()
+                        fail_at_once = False
+                        self._consume(until_caught_up)
+                        break
+                    fail_at_once = False
+                except SourceFailed as failure:
+                    absent = isinstance(failure.error, NotThereYet) and not until_caught_up
+                    if fail_at_once and not absent:
+                        raise failure.error from None
+                    self._close()
+                    self.patience.wait(failure.error)
+                except Fenced:
+                    self._close()
+                    self._drop(WHOLE)
+                    self.stop.wait(_CHORES_SECONDS)
+            self._save()
+        finally:
+            self._close()
+
+    def _is_on_duty(self) -> bool:
+        """A monitor with a single owner runs on one worker, while the others stand by."""
+        duty = partial(self._member.take, monitor_duty(self.name))
+        if self.plan.shared or self.patience(duty):
+            return True
+        logs.info("standing by", monitor=self.name)
+        while not self.stop.wait(_CHORES_SECONDS) and not self.patience(duty):
+            pass
+        return not self.stop.is_set()
+
+    def _open(self) -> None:
+        self._feeds.append(Feed(self.plan.open_source, ""))
+        if self.plan.label_source and self._labels:
+            self._feeds.append(Feed(partial(self.plan.open_labels, self._labels), "labels "))
+        self.patience.recovered()
+
+    def _close(self) -> None:
+        for live in self.live.values():
+            live.progress.lag, live.progress.caught_up = None, False
+        while self._feeds:
+            self._feeds.pop().source.close()
+
+    def _consume(self, until_caught_up: bool) -> None:
+        readings = self._feeds[0]
+        while not self.stop.is_set():
+            try:
+                self._step()
+            except Fenced:
+                if not self.plan.shared:
+                    raise
+                self._recover_from_fence()
+            if readings.source.ended or (until_caught_up and self._has_caught_up()):
+                return
+
+    def _step(self) -> None:
+        readings, *labels = self._feeds
+        if (parts := readings.source.parts()) is None:
+            readings.poll(_POLL_SECONDS)
+            return
+        self._follow(parts)
+        if time.monotonic() >= self._chores_due:
+            self._chores()
+        # Labels come first, so that a catch-up knows all that an unbroken run would have known.
+        waiting = any(self._take(feed, 0) or not feed.is_drained() for feed in labels)
+        if waiting:
+            self._take(labels[0], _POLL_SECONDS)
+        else:
+            self._take(readings, _POLL_SECONDS if self._checkpoints.number is None else 0)
+        for number, live in self.live.items():
+            backlogs = readings.backlogs(parts if number == WHOLE else [number])
+            ahead = live.advance(backlogs)
+            if number == WHOLE:
+                readings.source.hold_back(ahead)
+            if live.progress.lag is not None:
+                self._reached = time.monotonic()
+                self._metrics.lag.labels(self.name, number).set(live.progress.lag)
+            if live.needs_commit:
+                self._commit(number)
+        for feed in self._feeds:
+            feed.acknowledge()
+        self._checkpoints.work({number: live.partition for number, live in self.live.items()})
+
+    def _take(self, feed: Feed, seconds: float) -> bool:
+        by_number: dict[int, list[tuple[str, Delivery]]] = {}
+        for delivery in feed.poll(seconds):
+            number = delivery.part if self.plan.shared else WHOLE
+            by_number.setdefault(number, []).append((feed.label(delivery.part), delivery))
+        for number, deliveries in by_number.items():
+            self.live[number].take(deliveries, self.plan.spans_series and len(feed.started) > 1)
+        while feed.source.notices:
+            self._notice(*feed.source.notices.pop(0))
+        return bool(by_number)
+
+    def _follow(self, parts: Collection[int]) -> None:
+        """Load the partitions that have come to this worker, and drop those that have left it."""
+        numbers = set(parts) if self.plan.shared else {WHOLE}
+        for number in self.live.keys() - numbers:
+            self._drop(number)
+        for number in sorted(numbers - self.live.keys()):
+            self.live[number] = self.patience(partial(self._load, number))
+            self._chores_due = 0.0
+        for feed in self._feeds:
+            for part in feed.unstarted():
+                live = self.live[part if self.plan.shared else WHOLE]
+                position = live.partition.claim.position(feed.label(part))
+                feed.start(part, position, live.partition.state.receipts)
+                if feed is self._feeds[0]:
+                    self._begin(live, feed.source)
+
+    def _begin(self, live: LivePartition, source: Source) -> None:
+        live.progress.source = source.description
+        if source.misses_downtime:
+            live.excuse_downtime()
+
+    def _load(self, number: int) -> LivePartition:
+        started = time.monotonic()
+        claim = Claim(self._store, self.name, number, self._member.id)
+        partition = Partition(claim, build_processor(self.plan.settings), self.patience)
+        seconds = round(time.monotonic() - started, 3)
+        logs.info("partition loaded", monitor=self.name, partition=number, seconds=seconds)
+        return LivePartition(partition, self.plan.service)
+
+    def _drop(self, number: int) -> None:
+        if self.live.pop(number, None):
+            self._metrics.lag.remove(self.name, number)
+            logs.info("partition dropped", monitor=self.name, partition=number)
+        self._checkpoints.forget(number)
+        self._labels = self.plan.labels()
+        for feed in self._feeds:
+            feed.started.discard(number)
+
+    def _recover_from_fence(self) -> None:
+        """Let go of what another worker has taken. If the group says it is ours, it is loaded anew."""
+        for number, live in list(self.live.items()):
+            if not self.patience(live.partition.claim.is_current):
+                self._drop(number)
+            elif live.needs_commit:
+                with suppress(Fenced):
+                    self._commit(number)
+        self._feeds[0].source.hold_back(self._feeds[0].source.parts() or ())
+        self.stop.wait(2 * _CHORES_SECONDS)  # long enough for a heartbeat to bring the news
+        self._feeds[0].poll(0)
+        self._feeds[0].started.clear()
+
+    def _commit(self, number: int) -> None:
+        live = self.live[number]
+        raised, counts = live.partition.commit(self._route)
+        live.committed()
+        self._metrics.count(self.name, counts, [alert.severity for alert in raised])
+        for alert in raised[:_ALERTS_LOGGED]:
+            names = ("monitor", "series", "id", "kind", "severity", "summary")
+            logs.info("alert", **{name: getattr(alert, name) for name in names})
+
+    def _chores(self) -> None:
+        self._chores_due = time.monotonic() + _CHORES_SECONDS
+        if not self.live:
+            return
+        after = min(live.progress.feedback for live in self.live.values())
+        news = self.patience(partial(read_feedback, self._store, self.name, after))
+        for live in self.live.values():
+            for id_, feedback in news:
+                if id_ > live.progress.feedback:
+                    live.partition.apply(feedback)
+                    live.progress.feedback = id_
+        try:
+            for verdicts in self._labels.from_file() if self._labels else ():
+                self.live[WHOLE].partition.apply(verdicts)
+        except InputError as error:
+            self._notice("labels", str(error))
+        if self.plan.shared:
+            for name in self.patience(partial(split_series, self._store, self.name)):
+                self._notice(
+                    "split series",
+                    f"Series {name!r} arrives on more than one partition, so each learns from a "
+                    "part of it. Give its messages one key, such as the series name.",
+                )
+
+    def _notice(self, kind: str, message: str) -> None:
+        if self.patience(partial(add_notice, self._store, self.name, kind, message)):
+            logs.warning(kind, monitor=self.name, message=message)
+
+    def _has_caught_up(self) -> bool:
+        held = any(live.partition.state.held for live in self.live.values())
+        return not held and all(feed.is_drained() for feed in self._feeds)
+
+    def _save(self) -> None:
+        try:
+            self._checkpoints.finish({n: live.partition for n, live in self.live.items()})
+            if not self.plan.shared:
+                self._member.give_up(monitor_duty(self.name))
+        except Fenced:
+            pass  # the journal has it all
+        except ServiceError as error:
+            logs.warning("no last checkpoint", monitor=self.name, problem=str(error))
