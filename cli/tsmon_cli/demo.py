@@ -45,7 +45,7 @@ class Demo:
 
     def banner(self) -> str:
         """Faults are announced, so that the viewer can judge what the monitors make of them."""
-        text = "Simulated streams, watched live by the real worker, which is told of no fault."
+        text = "A live demo on simulated streams, with faults planted for the monitors to find."
         now = time.time_ns()
         fault = next((fault for fault in self._coming if fault.start > now), None)
         if fault is None:

@@ -48,6 +48,6 @@ def alert_cells(alert: Alert, name: str | None = None, href: str | None = None) 
         Cell(alert.series, "name", href),
         Cell(current().clock(alert.timed).text(alert.raised), "short"),
         label(alert.kind) + (f" “{name}”" if name else ""),
-        Cell("", "spark", lines=sparkline(alert)),
+        Cell("", "spark", lines=sparkline(alert.window, alert.window_onset)),
         alert.summary,
     ]

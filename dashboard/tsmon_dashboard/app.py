@@ -19,13 +19,17 @@ def main(site: Site) -> None:
     user = _signed_in(site.settings)
     shown = st.navigation([page(path) for path in PAGES], position="top")
     st.set_page_config(page_title=f"{shown.title} · tsmon")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        heading(shown.title, level=1)
+    st.logo(browser_file("logo.svg"), size="large")
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        with st.container(width="content"):
+            heading(shown.title, level=1)
+        if site.banner is None:
+            st.space("stretch")
+        else:
+            st.fragment(_banner, run_every=site.settings.refresh.seconds)(site.banner)
         st.session_state["visit"] = Visit(site, user, _zone())
         if isinstance(site.settings.login, OidcLogin):
             st.button(f"Sign out {literal(user)}", on_click=st.logout)
-    if site.banner is not None:
-        st.fragment(_banner, run_every=site.settings.refresh.seconds)(site.banner)
     shown.run()
 
 
@@ -64,6 +68,8 @@ def _signed_in(settings: DashboardSettings) -> str | None:
 def _zone() -> str:
     own = st.context.timezone if st.context.timezone in zones() else "UTC"
     zone = st.session_state.get("zone") or str(own)
-    with st.popover(f"Times in {literal(zone)}", icon=":material/schedule:", type="tertiary"):
+    with st.popover(
+        f"Times in {zone.replace('_', ' ')}", icon=":material/schedule:", type="tertiary"
+    ):
         st.selectbox("Time zone", zones(), None, key="zone", placeholder=f"Your own: {own}")
     return zone

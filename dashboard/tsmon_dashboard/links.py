@@ -71,7 +71,15 @@ def show_table(
     """With `ids`, each row has a tick box, and the ids of the ticked ones come back."""
     cells = [[vars(c if isinstance(c, Cell) else Cell(c)) for c in row] for row in rows]
     data = {"columns": columns, "rows": cells, "ids": ids}
+    if ids is None:
+        st.fragment(_table)(key, data)  # so that a click leaves at once, with no page redrawn
+        return []
+    picked = _table(key, data).picked or ()
+    return [each for each in ids if each in picked]
+
+
+def _table(key: str, data: dict[str, Any]) -> Any:
     result = mount("table", key, data, on_picked_change=lambda: None)
     if result.event:
         follow(result.event["follow"])
-    return [each for each in ids or () if each in (result.picked or ())]
+    return result

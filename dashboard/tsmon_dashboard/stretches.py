@@ -18,7 +18,7 @@ from tsmon_dashboard.widgets import heading, notice, show_chart
 from tsmon_streams.store import Store
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.points import read_points
-from tsmon_streams.store.queries_points import points_before
+from tsmon_streams.store.queries_points import latest_points
 
 SHORTEST, LONGEST = 8, 20_000  # readings in a selection
 SEARCHED = 1_000_000  # the latest readings, shared among the series searched
@@ -54,7 +54,7 @@ def similar_stretches(store: Store, selection: Stretch, among: Sequence[Any]) ->
 
 
 def _matches(store: Store, selection: Stretch, series: Any, count: int) -> Iterator[Stretch]:
-    batch = points_before(store, series.monitor, series.name, series.last_time, count).batch
+    batch = latest_points(store, series, count).batch
     times, values, length = batch.times, batch.values[:, 0], len(selection.values)
     if (series.monitor, series.name) == (selection.monitor, selection.name):
         values[(times >= selection.times[0]) & (times <= selection.times[-1])] = np.nan

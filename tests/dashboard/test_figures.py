@@ -59,7 +59,7 @@ def test_daily_bars_start_at_the_viewers_midnight():
     since = nanoseconds("2024-01-10T15:00")
     start, step = bar_layout(since, since + 100 * DAY, Clock("Asia/Kolkata"))
     assert (start, step) == (nanoseconds("2024-01-09T18:30"), DAY)
-    assert bar_layout(since, since + 7 * DAY, Clock()) == (since, HOUR)
+    assert bar_layout(since, since + 4 * DAY, Clock()) == (since, HOUR)
 
 
 def test_an_alert_is_marked_on_its_reading_with_inert_text():
@@ -90,7 +90,7 @@ def test_a_chart_of_next_to_nothing_can_be_drawn(values):
     ],
 )
 def test_a_sparkline_changes_colour_at_the_onset(window, lines):
-    assert sparkline(made_alert(0, window=window, window_onset=2)) == lines
+    assert sparkline(window, onset=2) == lines
 
 
 def test_the_scalogram_shows_when_a_rhythm_changed():

@@ -15,7 +15,7 @@ function drawing(tag, attributes, ...children) {
 
 function sparkline(lines) {
   const drawn = lines.map((points) => drawing("polyline", { points }));
-  return drawing("svg", { viewBox: "-1 -1 102 26", "aria-hidden": true }, ...drawn);
+  return drawing("svg", { viewBox: "-1 -1 102 26", preserveAspectRatio: "none", "aria-hidden": true }, ...drawn);
 }
 
 function cell({ text, style, href, lines }, follow) {

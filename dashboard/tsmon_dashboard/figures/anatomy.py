@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import pywt
 
 from tsmon.arrays import Floats
-from tsmon_dashboard.figures.style import BLUE, GREY, SCALE, VERMILION, chart, inert
+from tsmon_dashboard.figures.style import BLUE, GREY, SCALE, VERMILION, chart, faint, inert
 
 MOST_PARTS = 12
 _WAVELET = "cmor1.5-1.0"  # with this centre frequency, a scale is a period in readings
@@ -19,7 +19,7 @@ _LINES = {
 _SMALL = {"size": 12}
 
 
-def parts_chart(parts: Mapping[str, float]) -> go.Figure:
+def parts_chart(parts: Mapping[str, float], threshold: float | None = None) -> go.Figure:
     """The largest parts of a score, as bars."""
     known = [(score, name) for name, score in parts.items() if np.isfinite(score)]
     shown = sorted(known, key=lambda part: abs(part[0]))[-MOST_PARTS:]
@@ -28,17 +28,24 @@ def parts_chart(parts: Mapping[str, float]) -> go.Figure:
         x=[score for score, _ in shown],
         y=names,
         orientation="h",
-        marker={"color": [GREY] * (len(shown) - 1) + [VERMILION]},
+        marker={"color": [faint(GREY, 0.6)] * (len(shown) - 1) + [VERMILION]},
         texttemplate="%{x:.3~g}",
+        textposition="outside",
+        cliponaxis=False,
         hovertemplate="%{y}: %{x:.3~g}<extra></extra>",
     )
-    return chart(
+    figure = chart(
         [bars],
-        height=60 + 28 * len(shown),
-        margin={"l": 10, "r": 10, "t": 10, "b": 10},
-        xaxis={"fixedrange": True},
+        height=10 + 30 * len(shown),
+        margin={"l": 10, "r": 50, "t": 5, "b": 5},
+        modebar={"remove": ["toImage", "select", "lasso"]},
+        xaxis={"fixedrange": True, "visible": False},
         yaxis={"type": "category", "fixedrange": True, "ticksuffix": " "},
     )
+    if threshold is not None:
+        line = {"type": "line", "x0": threshold, "x1": threshold, "yref": "paper", "y0": 0, "y1": 1}
+        figure.layout.shapes = [line | {"line": {"color": GREY, "dash": "dot"}}]
+    return figure
 
 
 def spectrum(window: Floats) -> tuple[Floats, Floats]:
@@ -81,6 +88,7 @@ def anatomy_chart(window: Floats, normal: Floats | None, onset: int) -> go.Figur
                 xaxis=f"x{panel}",
                 yaxis=f"y{panel}",
                 coloraxis="coloraxis",
+                zsmooth="best",
                 hovertemplate="Reading %{x}, period %{y:.1f}: %{z:.3~g}<extra></extra>",
             )
         )
@@ -98,7 +106,7 @@ def anatomy_chart(window: Floats, normal: Floats | None, onset: int) -> go.Figur
         traces,
         height=290,
         coloraxis={"colorscale": SCALE, "showscale": False, "cmin": 0},
-        legend={"orientation": "h", "x": 0, "y": -0.3},
+        legend={"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
         **layout,
     )
 

@@ -116,6 +116,7 @@ def _markers(
                 mode="markers",
                 marker=marker | {"size": 11, "line": {"color": "white", "width": 1}},
                 text=[hover_text(alert.summary) for alert in chosen],
+                customdata=[alert.id for alert in chosen],
                 hovertemplate="%{x}<br>%{text}<extra></extra>",
             )
         )

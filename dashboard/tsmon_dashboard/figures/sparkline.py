@@ -1,25 +1,25 @@
-"""An alert's window as a drawing the size of a word."""
+"""Readings as a drawing the size of a word."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tsmon.alerts.alert import Alert
+from tsmon.arrays import as_floats
 from tsmon_dashboard.figures.downsample import extremes
 
 WIDTH, HEIGHT = 100, 24
 
 
-def sparkline(alert: Alert) -> tuple[str, ...]:
-    """The points of two SVG lines: before the onset, and from it. Empty if there is no window."""
-    window = np.array(alert.window)
-    shown = extremes(window, WIDTH)
-    shown = shown[np.isfinite(window[shown])]
+def sparkline(readings: ArrayLike, onset: int, limit: int = 100) -> tuple[str, ...]:
+    """The points of two SVG lines, before `onset` and from it; none for too few readings."""
+    values = as_floats(readings)
+    shown = extremes(values, limit)
+    shown = shown[np.isfinite(values[shown])]
     if len(shown) < 3:
         return ()
-    halves = window[shown] / 2  # so that the range of the largest numbers cannot overflow
-    heights = (
-        (halves - halves.min()) / np.ptp(halves) if np.ptp(halves) else np.full(len(shown), 0.5)
-    )
+    halves = values[shown] / 2  # so that the range of the largest numbers cannot overflow
+    spread = np.ptp(halves)
+    heights = (halves - halves.min()) / spread if spread else np.full(len(shown), 0.5)
     across, down = WIDTH * shown / shown[-1], HEIGHT * (1 - heights)
-    points = [f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=True)]
-    turn = max(int(np.searchsorted(shown, alert.window_onset)), 1)
+    points = [f"{x:.1f},{y:.1f}" for x, y in zip(across.tolist(), down.tolist(), strict=True)]
+    turn = max(int(np.searchsorted(shown, onset)), 1)
     return " ".join(points[:turn]), " ".join(points[turn - 1 :])

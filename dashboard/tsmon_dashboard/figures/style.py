@@ -52,7 +52,12 @@ def chart(traces: Any = (), height: int = 320, **layout: Any) -> go.Figure:
 
 
 # Plotly's own templates weigh 7 kB a figure. This one suits light and dark backgrounds alike.
-_AXIS = {"automargin": True, "gridcolor": faint(GREY), "zerolinecolor": faint(GREY, 0.4)}
+_AXIS = {
+    "automargin": True,
+    "ticklabelstandoff": 4,
+    "gridcolor": faint(GREY),
+    "zerolinecolor": faint(GREY, 0.4),
+}
 _TEMPLATE = {
     "layout": {
         "xaxis": _AXIS,

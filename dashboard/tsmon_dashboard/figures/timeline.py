@@ -16,14 +16,15 @@ _STEPS = {
     5 * MINUTE: "5 minutes",
     15 * MINUTE: "15 minutes",
     HOUR: "hour",
-    6 * HOUR: "6 hours",
+    3 * HOUR: "3 hours",
+    12 * HOUR: "12 hours",
     DAY: "day",
     7 * DAY: "week",
     30 * DAY: "30 days",
     365 * DAY: "year",
 }
 _PATTERNS = {"critical": "/", "warning": "", "info": "."}
-MOST_BARS = 200
+MOST_BARS = 100
 
 
 def bar_layout(since: int, until: int, clock: Clock) -> tuple[int, int]:
@@ -60,7 +61,7 @@ def timeline(
     few = max((number for *_, number in counts), default=0) < 4
     return chart(
         bars,
-        height=210,
+        height=190,
         barmode="stack",
         showlegend=True,
         xaxis={"type": "date", "range": clock.axis([since, until + step]).tolist()},

@@ -34,7 +34,10 @@ SHOWN = 10
 RULE_HISTORY = 3000  # alerts
 _SAX = SAX(size=8, alphabet=4)
 _TONES: dict[str, Tone] = {"critical": "problem", "warning": "warning", "info": "plain"}
-_SCORES = ("Each detector's score", "A score of 1 is enough to alert at the usual sensitivity.")
+_SCORES = (
+    "Each detector's score",
+    "The dotted line, at 1, is enough to alert at the usual sensitivity.",
+)
 _PARTS = {
     "transaction": ("Reasons", "How much each one added to this payment's risk."),
     "relation": ("Sensors", "Each one's share of the machine's distance from normal."),
@@ -132,7 +135,7 @@ def _parts(alert: Alert) -> None:
         title, meaning = _PARTS.get(alert.kind, _SCORES)
         heading(title, level=2)
         remark(meaning)
-        show_chart(parts_chart(alert.parts), "parts")
+        show_chart(parts_chart(alert.parts, None if alert.kind in _PARTS else 1), "parts")
 
 
 def _anatomy(alert: Alert, history: Points) -> None:
@@ -162,10 +165,10 @@ def _nearby(alert: Alert) -> None:
     start, raised = nanoseconds(alert.start), nanoseconds(alert.raised)
     found = alerts.nearest_alerts(store, alert, start - reach, raised + reach, SHOWN)
     heading("What else fired at that time", level=2)
+    within = f"within {length_of_time(reach) if alert.timed else '10 rows'}"
+    remark(f"Alerts {within}, the nearest first." if found else f"Nothing {within}.")
     if found:
         show_alerts("nearby", found)
-    else:
-        remark(f"Nothing within {length_of_time(reach) if alert.timed else '10 rows'}.")
     if alert.timed and (sentences := _habits(alert)):
         heading("What usually goes with it")
         st.text("\n".join(sentences))

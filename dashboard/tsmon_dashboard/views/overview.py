@@ -10,6 +10,7 @@ from tsmon_dashboard.condition import worker_condition
 from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout, timeline
 from tsmon_dashboard.links import Cell, address, follow, page, show_table
 from tsmon_dashboard.visit import current
+from tsmon_dashboard.wall import show_wall
 from tsmon_dashboard.widgets import facts, heading, notice, remark, show_chart
 from tsmon_dashboard.words import label
 from tsmon_streams.store import queries_alerts as alerts
@@ -53,10 +54,9 @@ def _live() -> None:
     )
     with st.container():
         _needing_attention(sum(opened.values()), series)
-    with st.container():
-        _timeline()
-    with st.container():
-        _to_review()
+    for section in (show_wall, _timeline, _to_review):
+        with st.container():
+            section()
     left, right = st.columns(2)
     with left:
         _series_list("learning", learning, "These raise no alerts yet, except past a hard limit.")

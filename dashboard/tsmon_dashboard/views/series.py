@@ -10,6 +10,7 @@ from tsmon_dashboard.alert_list import show_alerts
 from tsmon_dashboard.figures.downsample import CHART_POINTS
 from tsmon_dashboard.figures.series_chart import series_chart
 from tsmon_dashboard.figures.timeline import DAY, HOUR
+from tsmon_dashboard.links import address, follow
 from tsmon_dashboard.stretches import show_stretches
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, notice, remark, show_chart
@@ -124,7 +125,9 @@ def _explore(monitor: str, name: str, listed: list[Any]) -> None:
         selectdirection="h",
         yaxis_fixedrange=True,
     )
-    event = show_chart(figure, "explorer", ["zoom", "select"])
+    event = show_chart(figure, "explorer", ["zoom", "select", "click"])
+    if "click" in event:
+        follow(address("alert", id=event["click"]))
     if "zoom" in event:
         _set_range(*sorted(map(clock.instant, event["zoom"])))
         st.rerun()

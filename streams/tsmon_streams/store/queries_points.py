@@ -1,24 +1,36 @@
 """Readings by their number, where a chart cannot know how much time they cover."""
 
+from typing import Any
+
 import numpy as np
 
 from tsmon.batch import SECOND
 from tsmon.engine.processor import Points
 from tsmon_streams.store.database import Store
-from tsmon_streams.store.points import EARLIEST, read_points
+from tsmon_streams.store.points import EARLIEST, LATEST, read_points
 
 _GROWTH = 64
 
 
 def points_before(store: Store, monitor: str, name: str, end: int, count: int) -> Points:
     """At least `count` points up to `end` if the series has them, and seldom many more."""
-    reach = 60 * SECOND
+    return _reach_back(store, monitor, name, end, end, count)
+
+
+def latest_points(store: Store, series: Any, count: int) -> Points:
+    """Likewise for a row of the series table, whose `last_time` is only as new as a checkpoint."""
+    count = max(min(count, series.points), 1)
+    return _reach_back(store, series.monitor, series.name, series.last_time, LATEST, count)
+
+
+def _reach_back(store: Store, monitor: str, name: str, near: int, end: int, count: int) -> Points:
+    reach = min(count, 600) * SECOND
     while True:
-        start = max(end - reach, EARLIEST)
+        start = max(near - reach, EARLIEST)
         points = read_points(store, monitor, name, start, end)
         times = points.batch.times
         if len(times) >= count or start == EARLIEST:
             return points
         step = int(np.median(np.diff(times))) if len(times) > 1 else 0
-        needed = 2 * count * step
-        reach = needed if needed > 1.5 * reach else reach * _GROWTH
+        needed = 5 * count * step // 4
+        reach = needed if needed > reach else reach * _GROWTH

@@ -1,0 +1,45 @@
+"""A few series' latest readings at a glance."""
+
+import numpy as np
+
+from tsmon.alerts.alert import nanoseconds
+from tsmon.alerts.wording import number
+from tsmon_dashboard.figures.sparkline import sparkline
+from tsmon_dashboard.links import Cell, address, show_table
+from tsmon_dashboard.visit import current
+from tsmon_dashboard.widgets import heading, remark
+from tsmon_streams.store.points import LATEST
+from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
+from tsmon_streams.store.queries_health import find_series, get_series
+from tsmon_streams.store.queries_points import latest_points
+
+CARDS = 8
+READINGS = 300
+_RECENT_ALERTS = 40
+
+
+def show_wall() -> None:
+    store = current().store
+    recent = [stored.alert for stored in find_alerts(store, AlertFilter(), _RECENT_ALERTS)]
+    # A payment's key has points, but is no series.
+    alerted = dict.fromkeys((each.monitor, each.series) for each in recent if not each.event_id)
+    found = [get_series(store, *key) for key in list(alerted)[:CARDS]] + [
+        *find_series(store, CARDS)
+    ]
+    chosen = list({(row.monitor, row.name): row for row in found if row}.values())[:CARDS]
+    onsets = {(a.monitor, a.series): nanoseconds(a.start) for a in recent if a.end is None}
+    rows = []
+    for series in sorted(chosen, key=lambda row: row.name):  # so that cards keep their places
+        batch = latest_points(store, series, READINGS).batch
+        times, values = batch.times[-READINGS:], batch.values[-READINGS:, 0]
+        onset = int(np.searchsorted(times, onsets.get((series.monitor, series.name), LATEST)))
+        if lines := sparkline(values, onset, READINGS):
+            link = address("series", monitor=series.monitor, name=series.name)
+            latest = "silent" if series.silent else number(values[np.isfinite(values)][-1])
+            name, reading = Cell(series.name, href=link), Cell(latest, "short")
+            rows.append([name, reading, Cell("", "spark", lines=lines)])
+    if rows:
+        heading("Latest readings", level=2)
+        if alerted:
+            remark("Of the series that alerted last. An open alert is drawn in orange.")
+        show_table("wall", ("Series", "Latest reading", "Shape"), rows)
