@@ -78,8 +78,8 @@ class Origin:
         from tsmon_cli.replay_feeds import store_feed, topic_feed
 
         fields = settings.monitors[0].fields
-        since = _moment("--since", self.since, fields)
-        until = _moment("--until", self.until, fields)
+        since = moment("--since", self.since, fields)
+        until = moment("--until", self.until, fields)
         if since is not None and until is not None and since >= until:
             raise InputError("--since must be earlier than --until.")
         source: object = self.files
@@ -105,7 +105,7 @@ def protect_inputs(
         written.append(output.resolve())
 
 
-def _moment(option: str, text: str | None, fields: "Fields") -> int | None:
+def moment(option: str, text: str | None, fields: "Fields") -> int | None:
     if text is None:
         return None
     import time

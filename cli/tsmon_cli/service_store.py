@@ -44,7 +44,7 @@ def alerts(
     from tsmon.io.fields import Fields
     from tsmon.offline.summary import incident_table
     from tsmon_cli import console
-    from tsmon_cli.replay_inputs import _moment as moment
+    from tsmon_cli.replay_inputs import moment
     from tsmon_streams.store.alerts import read_alerts
 
     if severity not in SEVERITIES:
@@ -119,11 +119,11 @@ def ack(
     import getpass
 
     from tsmon_cli import console
-    from tsmon_streams.store.alerts import known_ids
+    from tsmon_streams.store.alerts import alerts_by_id
     from tsmon_streams.store.queries_triage import acknowledge
 
     with _open(store) as opened:
-        if unknown := set(ids) - known_ids(opened, ids):
+        if unknown := set(ids) - {alert.id for alert in alerts_by_id(opened, ids)}:
             raise InputError(f"There is no alert {min(unknown)!r}. `tsmon alerts` lists the ids.")
         acknowledge(opened, ids, getpass.getuser())
     console.say(f"Acknowledged: {len(set(ids)):,}.")
