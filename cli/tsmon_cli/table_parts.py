@@ -1,6 +1,8 @@
 """What the `tsmon table` commands share: options, reading a table, and showing a result."""
 
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +23,14 @@ Method = Annotated[
 ]
 Settings = Annotated[
     list[str] | None, option("--set", "NAME=VALUE", "A setting of the method. May be repeated.")
+]
+Steps = Annotated[
+    list[str] | None,
+    option(
+        "--step -s",
+        "STEP",
+        "A step of preparation, such as 'pca(n_components=3)'. May be repeated.",
+    ),
 ]
 Ignore = Annotated[
     list[str] | None, option("--ignore", "COLUMN", "A column to leave out. May be repeated.")
@@ -65,8 +75,17 @@ def read(
     return with_kinds(frame.drop(columns=ignore or []), nominal or [], orders)
 
 
-def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
-    """Refuse, before any work, an output that has no folder or would replace another file in use."""
+def check_outputs(
+    inputs: Iterable[Path | None], *outputs: Path | None, tables: Iterable[Path | None] = ()
+) -> None:
+    """Refuse, before any work, an output that has no folder or would replace a file in use.
+
+    Those that are also in `tables` must have the suffix of a table's format.
+    """
+    from tsmon.io import TableWriter
+
+    for path in filter(None, tables):
+        TableWriter(path)
     taken = [path for path in inputs if path]
     for path in filter(None, outputs):
         if not path.parent.is_dir() or path.is_dir():
@@ -76,6 +95,40 @@ def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
             if path.samefile(other) if exist else path.resolve() == other.resolve():
                 raise InputError(f"Writing {path} would replace {other}. Choose another name.")
         taken.append(path)
+
+
+@contextmanager
+def working(label: str, jobs: int | None) -> Iterator[Callable[[float], None]]:
+    """A progress bar, a limit on threads, and each of a library's warnings as one plain line."""
+    from joblib import parallel_config
+    from threadpoolctl import threadpool_limits
+
+    from tsmon.threads import thread_count
+    from tsmon_cli.console import note, progress
+
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        parallel_config("threading", n_jobs=thread_count(jobs)),
+        threadpool_limits(jobs),
+        progress(label) as advance,
+    ):
+        yield advance
+    for text in dict.fromkeys(str(warning.message).split("\n")[0] for warning in caught):
+        note(f"Note: {text}")
+
+
+def deliver(table: Any, output: Path | None) -> None:
+    """Write a table or, with no file to write, show its first rows."""
+    from tsmon.io import write_table
+    from tsmon_cli.console import note
+    from tsmon_dashboard.figures.table_sheet import add_frame
+
+    if output:
+        write_table(table, output)
+        note(f"Wrote {output}.")
+    else:
+        add_frame(Terminal(), table, most=20)
+        note("Add --output FILE to write the table.")
 
 
 class Terminal:

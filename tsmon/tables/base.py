@@ -116,27 +116,36 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     ) -> tuple[Floats, Ints, Floats]:
         """The encoded rows that have a class and a weight, with their class codes and weights."""
         matrix = self._learn_columns(X)
-        codes, self.declared_classes_ = class_codes(y, len(matrix))
-        weights = row_weights(sample_weight, len(matrix))
+        codes, weights = (
+            self._learn_classes(y, len(matrix)),
+            row_weights(sample_weight, len(matrix)),
+        )
+        kept = (codes >= 0) & (weights > 0)
+        return _keep_rows(matrix, kept), codes[kept], weights[kept]
+
+    def _learn_classes(self, y: Any, rows: int) -> Ints:
+        codes, self.declared_classes_ = class_codes(y, rows)
         present = np.flatnonzero(np.bincount(codes[codes >= 0]))
         self.class_codes_ = present[np.argsort(self.declared_classes_[present])]
         self.classes_ = self.declared_classes_[self.class_codes_]
-        kept = (codes >= 0) & (weights > 0)
-        return _keep_rows(matrix, kept), codes[kept], weights[kept]
+        return codes
 
     def _class_weights(self, matrix: Floats) -> Floats:
         """For each row, a weight for each declared class, in proportion to its probability."""
         raise NotImplementedError
 
+    def _weigh(self, X: Table) -> Floats:
+        return self._class_weights(self._encode(X))
+
     def _class_names(self) -> list[str]:
         return [label(value) for value in self.declared_classes_]
 
     def predict_proba(self, X: Table) -> Floats:
-        weights = self._class_weights(self._encode(X))[:, self.class_codes_]
+        weights = self._weigh(X)[:, self.class_codes_]
         return as_floats(weights / weights.sum(axis=1, keepdims=True))
 
     def predict(self, X: Table) -> Any:
-        weights = self._class_weights(self._encode(X))
+        weights = self._weigh(X)
         present = np.sort(self.class_codes_)
         return self.declared_classes_[present[weights[:, present].argmax(axis=1)]]
 

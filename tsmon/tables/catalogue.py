@@ -7,7 +7,7 @@ from typing import Any
 
 from tsmon.errors import InputError, suggest
 from tsmon.tables.entry import Entry
-from tsmon.tables.recipes import Recipe, parse_recipe
+from tsmon.tables.recipes import Recipe, as_recipe
 
 # Each of these packages lists its methods as ENTRIES, in a module named `entries`.
 PACKAGES = ("prepare", "predict", "trees", "rules", "bayes", "cluster", "outliers", "recommend")
@@ -18,8 +18,15 @@ _ENCODINGS: dict[str, dict[str, Any]] = {
     "scaled": {"scale": "zscore"},
     "unit": {"scale": "range"},
 }
-# Tasks that prepare a table, or wrap a classifier, and so may serve any other task.
-_GENERAL = ("transform", "resample")
+# The method for each task when none is named. Each gives a model that can be read.
+USUAL = {"classify": "c45", "regress": "m5", "multilabel": "c45"}
+# The methods that a comparison takes when none are named.
+_CLASSIFIERS = ["zero_r", "one_r", "naive_bayes", "c45", "logistic", "random_forest"]
+PANEL = {
+    "classify": _CLASSIFIERS,
+    "multilabel": _CLASSIFIERS,
+    "regress": ["zero_r", "linear", "cart", "m5", "random_forest", "gradient_boosting"],
+}
 
 
 @cache
@@ -68,48 +75,75 @@ def parameters(entry: Entry, task: str | None = None) -> dict[str, Any]:
 def build(method: str | Recipe, task: str | None = None, /, **settings: Any) -> Any:
     """An unfitted estimator that takes a DataFrame as it is.
 
-    `method` is a name, or a call such as "bagging(estimator=c45, n_estimators=20)". `task`
-    chooses among a method's classes; the default is its first. A library's class comes as the
-    step "model" of a Pipeline, after the step "encode".
+    `method` is a name, or a call such as "bagging(estimator=c45, n_estimators=20)". `task` chooses
+    among a method's classes, and the default is its first. A library's class comes as the step
+    "model" of a Pipeline, after the step "encode".
 
     >>> build("c45(confidence=0.1)")
     C45Classifier(confidence=0.1)
     """
-    recipe = parse_recipe(method) if isinstance(method, str) else method
+    recipe = as_recipe(method)
     entry = find(recipe.name, task)
     task = task or next(iter(entry.classes))
+    return _build(entry, recipe.settings | settings, task, task)
+
+
+def build_step(step: str | Recipe, model_task: str = "classify") -> list[Any]:
+    """The estimators that make up one step of preparation, for a model with that task."""
+    recipe = as_recipe(step)
+    if not is_step(entry := find(recipe.name)):
+        steps = ", ".join(other.name for other in entries() if is_step(other))
+        raise InputError(f"{entry.name} does not prepare a table. Choose from: {steps}.")
+    built = _build(entry, recipe.settings, next(iter(entry.classes)), model_task)
+    return [part for _, part in getattr(built, "steps", [("", built)])]
+
+
+def _build(entry: Entry, given: dict[str, Any], task: str, model_task: str) -> Any:
     known = parameters(entry, task)
-    given = recipe.settings | settings
     for name, value in given.items():
         if name not in known:
-            raise InputError(f"{entry.name} has no setting {name!r}. {suggest(name, known)}")
+            hint = suggest(name, known) if known else "It has none."
+            raise InputError(f"{entry.name} has no setting {name!r}. {hint}")
         if isinstance(value, Recipe) and name not in entry.members:
             raise InputError(f"{name} of {entry.name} takes a value, not a method.")
     chosen = {name: known[name] for name in ("random_state", *entry.defaults) if name in known}
     chosen |= given
+    inner_task = "regress" if model_task == "regress" else "classify"
     for name in entry.members:
-        if chosen.get(name) is not None:
-            chosen[name] = _member(chosen[name], task, encoded=entry.needs != "table")
-    return _with_encoder(load_class(entry, task)(**chosen), entry.needs)
+        if name in chosen:
+            chosen[name] = _member(chosen[name] or USUAL[inner_task], inner_task)
+    return _assemble(load_class(entry, task), chosen, entry.needs, task)
 
 
-def _member(method: Any, task: str, encoded: bool) -> Any:
-    """A method inside another. Given numbers already, it needs no encoder unless it scales."""
+def is_step(entry: Entry) -> bool:
+    """Whether a method prepares a table: its columns (transform) or its rows (resample)."""
+    return "transform" in entry.classes or "resample" in entry.classes
+
+
+def _member(method: Any, task: str) -> Any:
     if isinstance(method, list | tuple):
-        return [(f"m{at}", _member(one, task, encoded)) for at, one in enumerate(method, 1)]
-    if not isinstance(method, str | Recipe):
-        return method
-    recipe = parse_recipe(method) if isinstance(method, str) else method
-    inner_task = None if task in _GENERAL else "regress" if task == "regress" else "classify"
-    estimator = build(recipe, inner_task)
-    return estimator[-1] if encoded and find(recipe.name).needs != "table" else estimator
+        return [(f"m{at}", _member(one, task)) for at, one in enumerate(method, 1)]
+    if isinstance(method, str | Recipe):
+        return build(method, task)
+    if not hasattr(method, "fit"):
+        raise InputError(f"{method!r} is not a method.")
+    return method
 
 
-def _with_encoder(estimator: Any, needs: str) -> Any:
+def _assemble(kind: Any, settings: dict[str, Any], needs: str, task: str) -> Any:
     if needs == "table":
-        return estimator
+        return kind(**settings)
+    from sklearn.compose import TransformedTargetRegressor
     from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import StandardScaler
 
     from tsmon.tables.encoder import TableEncoder
 
-    return Pipeline([("encode", TableEncoder(**_ENCODINGS[needs])), ("model", estimator)])
+    encoder = TableEncoder(**_ENCODINGS[needs])
+    # An ensemble passes numbers and weights straight to its member, so it takes over the encoding.
+    if isinstance(inner := settings.get("estimator"), Pipeline) and "encode" in inner.named_steps:
+        encoder.scale, settings["estimator"] = inner["encode"].scale, inner["model"]
+    model = kind(**settings)
+    if needs == "scaled" and task == "regress":  # these expect a target of about unit size too
+        model = TransformedTargetRegressor(model, transformer=StandardScaler(), check_inverse=False)
+    return Pipeline([("encode", encoder), ("model", model)])

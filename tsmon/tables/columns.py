@@ -111,6 +111,10 @@ class Column:
     def is_numeric(self) -> bool:
         return self.kind == "numeric"
 
+    @property
+    def has_order(self) -> bool:
+        return self.kind != "nominal" or len(self.categories) <= 2
+
     def encode(self, values: pd.Series) -> Floats:
         """Numbers, or category codes. Missing, infinite and unseen values are NaN."""
         if self.is_numeric:
@@ -118,13 +122,15 @@ class Column:
             infinite = np.isinf(numbers)
             return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
         codes, distinct = _factorize(values)
+        return np.array([*self.codes_of([label(value) for value in distinct]), np.nan]).take(codes)
+
+    def codes_of(self, texts: list[str]) -> list[float]:
+        """Each text's category, or NaN."""
         exact = {text: code for code, text in enumerate(self.categories)}
-        texts = [label(value) for value in distinct]
-        found = [exact.get(text, np.nan) for text in texts]
-        if any(text not in exact for text in texts):
-            loose = {_meaning(text): code for text, code in exact.items()}
-            found = [exact.get(text, loose.get(_meaning(text), np.nan)) for text in texts]
-        return np.array([*found, np.nan]).take(codes)
+        if all(text in exact for text in texts):
+            return [exact[text] for text in texts]
+        loose = {_meaning(text): code for text, code in exact.items()}
+        return [exact.get(text, loose.get(_meaning(text), np.nan)) for text in texts]
 
     def decode(self, encoded: Floats) -> Any:
         if self.is_numeric:

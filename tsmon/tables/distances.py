@@ -20,7 +20,7 @@ from tsmon.tables.encoder import TableEncoder
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": np.inf}
 _BY_COLUMN = ("mixed", "ordinal", "matching")
 METRICS = (*_BY_COLUMN, *_POWERS, "minkowski", "cosine", "jaccard", "edit")
-_ABSENT = {"false", "f", "no", "n", "0"}
+ABSENT = {"false", "f", "no", "n", "0"}
 
 
 @kernel
@@ -98,7 +98,7 @@ class TableDistance(TransformerMixin, TableEstimator):
                 # An unseen category is known, and differs from every fitted one.
                 values[np.isnan(values) & frame[column.name].notna().to_numpy()] = -1
             if self.metric == "jaccard":
-                absent = [c for c, text in enumerate(column.categories) if text.lower() in _ABSENT]
+                absent = [c for c, text in enumerate(column.categories) if text.lower() in ABSENT]
                 values[np.isin(values, [0] if column.is_numeric else absent)] = np.nan
                 if column.is_numeric:
                     values[~np.isnan(values)] = 1

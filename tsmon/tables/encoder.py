@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Floats, Ints
 from tsmon.tables.base import TableEstimator, check_choice, check_range
@@ -53,6 +54,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
         return self.expand(self._encode(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
+        check_is_fitted(self)
         columns = [self.schema_.columns[source] for source in self.sources_]
         names = [
             column.name if code < 0 else f"{column.name}={column.categories[code]}"

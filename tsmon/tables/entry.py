@@ -14,7 +14,8 @@ class Entry:
     `classes` maps each task that it does to "module:Class". `needs` says what the class must be
     given: the `table` as it is, `numbers` with no gaps, `gappy` numbers with NaN, numbers
     `scaled` to z-scores, or numbers in the `unit` range. `members` names the parameters that hold
-    other methods. `library` credits one that does the work inside a class of ours.
+    other methods. `library` credits one that does the work inside a class of ours. One that uses
+    `unlabelled` rows is also given those with no target.
     """
 
     name: str
@@ -25,6 +26,8 @@ class Entry:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     members: tuple[str, ...] = ()
     library: str = ""
+    unlabelled: bool = False
+    max_rows: int | None = None
 
     @property
     def source(self) -> str:

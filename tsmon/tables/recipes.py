@@ -45,6 +45,10 @@ def parse_recipe(text: str) -> Recipe:
     return recipe
 
 
+def as_recipe(method: str | Recipe) -> Recipe:
+    return parse_recipe(method) if isinstance(method, str) else method
+
+
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     """Settings from NAME=VALUE texts. A value that is no number, list or method is text."""
     settings = {}

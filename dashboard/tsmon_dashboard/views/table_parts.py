@@ -34,7 +34,7 @@ class Uploaded:
     def result(
         self, job: str, choices: object, work: Callable[[], Result], button: str | None = "Run"
     ) -> Result | None:
-        """What `work` gave for these choices. It waits for a press of the button, if there is one."""
+        """What `work` gave for these choices. It waits for a press of any button."""
         pressed = button is None or st.button(button, type="primary", key=f"run {job}")
         made_for, result = self.results.get(job, (None, None))
         if job not in self.results or made_for != choices:

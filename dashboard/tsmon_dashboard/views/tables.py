@@ -4,10 +4,11 @@ import importlib.util
 
 import streamlit as st
 
+from tsmon_dashboard.views import table_models
 from tsmon_dashboard.views.table_parts import Uploaded
 from tsmon_dashboard.widgets import notice, uploaded_file
 
-JOBS = {}
+JOBS = dict(table_models.JOBS)
 if importlib.util.find_spec("tsmon_dashboard.views.tables_mining"):  # TEMPORARY
     JOBS |= importlib.import_module("tsmon_dashboard.views.tables_mining").JOBS
 

@@ -47,8 +47,9 @@ class RuleListClassifier(TableClassifier):
 
     def describe(self) -> str:
         names = self._class_names()
+        tests = [" and ".join(map(self._text, rule)) or "anything" for rule in self.rules_]
         rules = [
-            f"If {' and '.join(map(self._text, rule)) or 'anything'} then {class_answer(names, counts)}"
-            for rule, counts in zip(self.rules_, self.counts_, strict=False)
+            f"If {test} then {class_answer(names, counts)}"
+            for test, counts in zip(tests, self.counts_, strict=False)
         ]
         return "\n".join([*rules, f"Otherwise {names[self.counts_[-1].argmax()]}"])

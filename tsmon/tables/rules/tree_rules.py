@@ -93,4 +93,5 @@ class TreeRulesClassifier(RuleListClassifier):
     def _text(self, condition: Condition) -> str:
         at, sign, value = condition
         column = self.schema_.columns[at]
-        return f"{column.name} {sign} {column.categories[int(value)] if sign == '=' else number(value)}"
+        text = column.categories[int(value)] if sign == "=" else number(value)
+        return f"{column.name} {sign} {text}"

@@ -1,4 +1,4 @@
-"""CART: scikit-learn's binary trees, with the cost-complexity penalty chosen by cross-validation."""
+"""CART: scikit-learn's binary trees, with a cost-complexity penalty chosen by cross-validation."""
 
 from typing import Any, Self
 

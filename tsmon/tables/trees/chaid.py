@@ -157,4 +157,5 @@ class ChaidClassifier(OutlinedTree, TableClassifier):
         cuts = self.bins_.cuts[column]
         low = f"{number(cuts[known[0] - 1])} < " if known[0] else ""
         high = f" <= {number(cuts[known[-1]])}" if known[-1] < len(cuts) else ""
-        return f"{low}{name}{high or ('' if low else ' is known')}{' or missing' if known != groups[at] else ''}"
+        test = f"{low}{name}{high}" if low or high else f"{name} is known"
+        return test if known == groups[at] else f"{test} or missing"

@@ -10,7 +10,7 @@ _COLLINEAR = 1.5
 
 
 def fit_linear(X: Floats, y: Floats, allowed: Ints) -> Floats:
-    """A coefficient for each column of X, zero for those not allowed or dropped, then a constant."""
+    """A coefficient for each column of X, zero if not allowed or dropped, then a constant."""
     model = np.zeros(X.shape[1] + 1)
     model[-1] = y.mean()
     X = X[:, allowed]

@@ -106,7 +106,7 @@ class M5Regressor(OutlinedTree, TableRegressor):
         return as_floats(np.where(steps < 0, matrix[:, sources], matrix[:, sources] >= steps))
 
     def _fit_and_prune(self, features: Floats, target: Floats, nodes: list[Ints]) -> Floats:
-        """Each node's model uses the columns tested below it, and replaces a subtree if no worse."""
+        """A node's model uses the columns tested below it, and replaces a subtree if no worse."""
         models = np.zeros((len(nodes), features.shape[1] + 1))
         tested = np.zeros((len(nodes), features.shape[1]), np.bool_)
         errors, parameters = np.zeros(len(nodes)), np.ones(len(nodes), np.int64)

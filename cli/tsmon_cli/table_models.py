@@ -1,0 +1,260 @@
+"""`tsmon table train | predict | evaluate | compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tsmon.errors import InputError
+from tsmon_cli import table_parts as parts
+from tsmon_cli.reading import table_options
+from tsmon_cli.table_parts import option
+
+commands = typer.Typer()
+
+Targets = Annotated[
+    list[str] | None,
+    option(
+        "--target -t",
+        "COLUMN",
+        "What to predict; the last column by default. Repeat for several labels.",
+    ),
+]
+Task = Annotated[str | None, option("--task", "classify|regress", "Inferred from the target.")]
+Method = Annotated[
+    str | None,
+    option("--method -m", "METHOD", "A name, or 'name(setting=3)'. c45 or m5 by default."),
+]
+Search = Annotated[
+    list[str] | None,
+    option("--search", "NAME=A,B,C", "Values to try for a setting. May be repeated."),
+]
+Measure = Annotated[str | None, option("--measure", "NAME", "What a search goes by, such as AUC.")]
+Split = Annotated[
+    str | None, option("--split", "KIND", "kfold (the default), holdout, subsample, loo or time.")
+]
+Folds = Annotated[int, option("--folds", "N", "For kfold and time.")]
+Repeats = Annotated[int | None, option("--repeats", "N", "For kfold and subsample.")]
+TestShare = Annotated[float, option("--test-share", "SHARE", "For holdout and subsample.")]
+OrderBy = Annotated[str | None, option("--order-by", "COLUMN", "Split by the time in this column.")]
+Seed = Annotated[int, option("--seed", "N", "For the splits.")]
+
+
+def _plan(
+    method: str | None, settings: Any, steps: Any, search: Any, frame: Any, *goal: Any
+) -> Any:
+    """The problem, and the plan for it. `goal` is the targets and the task."""
+    from tsmon.tables.catalogue import USUAL
+    from tsmon.tables.models import Plan
+    from tsmon.tables.problem import Problem
+    from tsmon.tables.recipes import Recipe, parse_recipe, parse_settings
+
+    problem = Problem.of(frame, *goal, methods=[parse_recipe(method).name] if method else [])
+    recipe = parse_recipe(method or USUAL[problem.task])
+    recipe = Recipe(recipe.name, recipe.settings | parse_settings(settings or []))
+    return problem, Plan(recipe, steps or [], parse_settings(search or []))
+
+
+def _splits(kind: str | None, order_by: str | None, **options: Any) -> Any:
+    from tsmon.tables.evaluation.splits import Splits
+
+    return Splits(kind or ("time" if order_by else "kfold"), order_by=order_by, **options)
+
+
+@commands.command()
+@table_options
+def train(
+    file: parts.File,
+    fields: Any,
+    targets: Targets = None,
+    method: Method = None,
+    settings: parts.Settings = None,
+    steps: parts.Steps = None,
+    save: Annotated[Path | None, option("--save --output -o", "MODEL", "Save the model.")] = None,
+    search: Search = None,
+    measure: Measure = None,
+    order_by: OrderBy = None,
+    task: Task = None,
+    ignore: parts.Ignore = None,
+    nominal: parts.Nominal = None,
+    ordinal: parts.Ordinal = None,
+    report: parts.Report = None,
+    jobs: parts.Jobs = None,
+) -> None:
+    """Fit a model on every row, show it, and save it."""
+    from tsmon.tables.evaluation import runs
+    from tsmon.tables.saving import save_model
+    from tsmon_cli.console import note
+    from tsmon_dashboard.figures.table_results import add_model
+
+    parts.check_outputs([file], save, report)
+    frame = parts.read(file, fields, ignore, nominal, ordinal)
+    problem, plan = _plan(method, settings, steps, search, frame, targets, task)
+    with parts.working("Training", jobs) as advance:
+        model = runs.train(
+            problem, plan, runs.Trial(_splits(None, order_by), measure, jobs, advance)
+        )
+    if save:
+        save_model(model, save)
+
+    def lay_out(sheet: Any) -> None:
+        sheet.text(problem.summary())
+        add_model(sheet, model)
+
+    parts.show(f"A model of {file.name}", lay_out, report)
+    note(f"Wrote {save}." if save else "Add --save MODEL to keep it.")
+
+
+@commands.command()
+@table_options
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` saved.")],
+    file: parts.File,
+    fields: Any,
+    output: parts.Output = None,
+    report: parts.Report = None,
+    jobs: parts.Jobs = None,
+) -> None:
+    """Add a saved model's predictions to a table, and measure them if it has the target."""
+    from tsmon.tables.evaluation.runs import evaluate_on
+    from tsmon.tables.models import predict_table, unseen_notes, with_predictions
+    from tsmon.tables.saving import load_model
+    from tsmon_cli.console import note
+    from tsmon_dashboard.figures.table_results import add_outcome
+
+    parts.check_outputs([model, file], output, report, tables=[output])
+    saved, frame, outcome = load_model(model), parts.read(file, fields), None
+    with parts.working("Predicting", jobs):
+        table = with_predictions(frame, predict_table(saved, frame))
+        if report or (
+            saved.targets and frame.reindex(columns=saved.targets).notna().all(axis=1).any()
+        ):
+            outcome = evaluate_on(saved, frame)[1]
+    for text in unseen_notes(saved, frame):
+        note(text)
+    parts.deliver(table, output)
+    if outcome:
+        title = f"Against the target in {file.name}"
+        parts.show(title, lambda sheet: add_outcome(sheet, outcome, title), report)
+
+
+@commands.command()
+@table_options
+def evaluate(
+    file: parts.File,
+    fields: Any,
+    targets: Targets = None,
+    method: Method = None,
+    settings: parts.Settings = None,
+    steps: parts.Steps = None,
+    search: Search = None,
+    measure: Measure = None,
+    split: Split = None,
+    folds: Folds = 10,
+    repeats: Repeats = None,
+    test_share: TestShare = 1 / 3,
+    order_by: OrderBy = None,
+    seed: Seed = 0,
+    test: Annotated[Path | None, option("--test", "FILE", "Test on this table instead.")] = None,
+    curve: Annotated[bool, typer.Option("--learning-curve", help="Also try fewer rows.")] = False,
+    task: Task = None,
+    ignore: parts.Ignore = None,
+    nominal: parts.Nominal = None,
+    ordinal: parts.Ordinal = None,
+    output: parts.Output = None,
+    report: parts.Report = None,
+    jobs: parts.Jobs = None,
+) -> None:
+    """Measure a method on rows that it has not seen. --output gets each row's prediction."""
+    from tsmon.tables.evaluation import runs
+    from tsmon.tables.evaluation.answers import as_table
+    from tsmon_dashboard.figures import table_results as results
+
+    if test and split:
+        raise InputError("Give either --test or --split.")
+    parts.check_outputs([file, test], output, report, tables=[output])
+    splits = _splits(
+        split, order_by, folds=folds, repeats=repeats, test_share=test_share, seed=seed
+    )
+    frame = parts.read(file, fields, ignore, nominal, ordinal)
+    problem, plan = _plan(method, settings, steps, search, frame, targets, task)
+    with parts.working("Evaluating", jobs) as advance:
+        trial = runs.Trial(splits, measure, jobs, advance)
+        if test:
+            rows, model = parts.read(test, fields), runs.train(problem, plan, trial)
+            (tested, outcome), how = runs.evaluate_on(model, rows), f"on {test.name}"
+        else:
+            tested, outcome = problem, runs.evaluate(problem, plan, trial)
+            how = f"by {splits.summary(outcome.n_splits)}"
+            model = runs.train(problem, plan, trial) if report else None
+        growth = runs.learning_curve(problem, plan, trial) if curve else None
+
+    def lay_out(sheet: Any) -> None:
+        sheet.text(problem.summary())
+        costs = plan.method.settings.get("costs")
+        results.add_outcome(sheet, outcome, f"{plan.method}, {how}", costs)
+        if growth is not None:
+            results.add_learning_curve(sheet, growth)
+        if model and not isinstance(sheet, parts.Terminal):
+            results.add_model(sheet, model)
+
+    parts.show(f"{plan.method} on {file.name}", lay_out, report)
+    if output:
+        parts.deliver(as_table(tested, outcome), output)
+
+
+@commands.command()
+@table_options
+def compare(
+    file: parts.File,
+    fields: Any,
+    targets: Targets = None,
+    methods: Annotated[
+        list[str] | None, option("--method -m", "METHOD", "Give two or more; six by default.")
+    ] = None,
+    steps: parts.Steps = None,
+    split: Split = None,
+    folds: Folds = 10,
+    repeats: Repeats = None,
+    test_share: TestShare = 1 / 3,
+    order_by: OrderBy = None,
+    seed: Seed = 0,
+    task: Task = None,
+    ignore: parts.Ignore = None,
+    nominal: parts.Nominal = None,
+    ordinal: parts.Ordinal = None,
+    output: parts.Output = None,
+    report: parts.Report = None,
+    jobs: parts.Jobs = None,
+) -> None:
+    """Rank methods on the same splits, with paired t-tests against the best."""
+    from tsmon.tables.catalogue import PANEL
+    from tsmon.tables.evaluation import runs
+    from tsmon.tables.evaluation.comparing import ranking
+    from tsmon.tables.models import Plan
+    from tsmon.tables.problem import Problem
+    from tsmon.tables.recipes import parse_recipe
+    from tsmon_dashboard.figures.table_results import add_comparison
+
+    if len(names := list(dict.fromkeys(methods or []))) == 1:
+        raise InputError("Give at least two methods, or use `tsmon table evaluate` for one.")
+    parts.check_outputs([file], output, report, tables=[output])
+    splits = _splits(
+        split, order_by, folds=folds, repeats=repeats, test_share=test_share, seed=seed
+    )
+    frame = parts.read(file, fields, ignore, nominal, ordinal)
+    problem = Problem.of(frame, targets, task, [parse_recipe(name).name for name in names])
+    names = names or PANEL[problem.task]
+    with parts.working("Comparing", jobs) as advance:
+        plans = [Plan(name, steps or []) for name in names]
+        outcomes = runs.evaluate_all(problem, plans, runs.Trial(splits, None, jobs, advance))
+    table = ranking(names, outcomes)
+
+    def lay_out(sheet: Any) -> None:
+        sheet.text(problem.summary())
+        title = f"By {splits.summary(outcomes[0].n_splits)}"
+        add_comparison(sheet, table, dict(zip(names, outcomes, strict=True)), title)
+
+    parts.show(f"Methods on {file.name}", lay_out, report)
+    if output:
+        parts.deliver(table, output)

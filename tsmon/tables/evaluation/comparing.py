@@ -1,0 +1,43 @@
+"""Whether one model is really better than another, by paired t-tests."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tsmon.tables.evaluation.outcomes import Outcome
+
+
+def paired_t_test(first: Outcome, second: Outcome, corrected: bool = True) -> float:
+    """The two-sided p-value of a difference in the headline measure, over the same splits.
+
+    Training sets overlap, which makes the plain test too eager, so Nadeau and Bengio's
+    correction is the default. A single split is tested row by row.
+    """
+    gaps = first.fold_scores() - second.fold_scores()
+    test_to_train = corrected * len(first.rows) / first.n_splits / first.trained_on
+    if len(gaps) == 1:
+        gaps, test_to_train = first.row_scores() - second.row_scores(), 0.0
+    if len(gaps) < 2 or not gaps.any():
+        return 1.0
+    spread = np.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + test_to_train))
+    return float(2 * stats.t.sf(abs(gaps.mean()) / spread, len(gaps) - 1)) if spread else 0.0
+
+
+def ranking(names: Sequence[str], outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """The models, best first, each tested against the best.
+
+    `p` is corrected for overlapping training sets, and by Holm's rule for the number of tests.
+    """
+    table = pd.DataFrame([outcome.measures() for outcome in outcomes])
+    table.insert(0, "method", list(names))
+    table = table.sort_values(outcomes[0].HEADLINE, ascending=not outcomes[0].RISES, kind="stable")
+    best, *others = (outcomes[at] for at in table.index)
+    corrected = np.array([paired_t_test(best, other) for other in others])
+    order = np.argsort(corrected)
+    corrected[order] = np.maximum.accumulate(corrected[order] * np.arange(len(others), 0, -1))
+    table["plain p"] = [np.nan, *(paired_t_test(best, other, False) for other in others)]
+    table["p"] = [np.nan, *corrected.clip(max=1)]
+    table["verdict"] = ["best", *("worse" if p < 0.05 else "not clearly worse" for p in corrected)]
+    return table.reset_index(drop=True)

@@ -1,0 +1,165 @@
+"""Training with a search, cross-validation and learning curves.
+
+Fits run on joblib's threads, or on any backend that the caller has chosen, such as Dask.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, parallel_config
+
+from tsmon.arrays import Ints
+from tsmon.errors import InputError
+from tsmon.tables.base import check_choice
+from tsmon.tables.columns import Column, Table, as_frame, label, require_columns
+from tsmon.tables.evaluation.answers import Answers, answer, gather
+from tsmon.tables.evaluation.outcomes import Outcome
+from tsmon.tables.evaluation.splits import Split, Splits
+from tsmon.tables.models import Plan, fit
+from tsmon.tables.problem import Problem, explained
+from tsmon.tables.saving import SavedModel
+from tsmon.threads import thread_count
+
+_LESS_IS_BETTER = ("error", "loss", "MSE", "MAE")
+_SHARES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How to test plans. A search goes by `measure`: by default, accuracy or MSE."""
+
+    splits: Splits = Splits()  # noqa: RUF009 (it is frozen)
+    measure: str | None = None
+    n_jobs: int | None = None
+    progress: Callable[[float], None] | None = None
+
+
+_USUAL = Trial()
+
+
+def train(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> SavedModel:
+    """Fit on every row, with the searched values that do best in cross-validation."""
+    if plan.search:
+        candidates = plan.candidates(problem.task)
+        outcomes = evaluate_all(problem, candidates, replace(trial, splits=trial.splits.inner()))
+        plan = candidates[int(np.argmax([merit(outcome, trial.measure) for outcome in outcomes]))]
+    model = fit(problem, plan)
+    if problem.task == "regress":
+        model.recipe["target_mean"] = float(problem.y.mean())
+    return model
+
+
+def merit(outcome: Outcome, measure: str | None) -> float:
+    """A measure, with its sign turned if need be so that more is better."""
+    measures, measure = outcome.measures(), measure or outcome.HEADLINE
+    check_choice("The measure", measure, [name for name in measures if "%" not in name])
+    value = -measures[measure] if measure.endswith(_LESS_IS_BETTER) else measures[measure]
+    return -np.inf if np.isnan(value) else value
+
+
+def evaluate(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> Outcome:
+    """Steps and any search are fitted inside each split, on its training rows alone.
+
+    >>> table = pd.DataFrame({"heat": range(20), "wear": ["coat"] * 10 + ["shirt"] * 10})
+    >>> evaluate(Problem.of(table), Plan("zero_r")).measures()["accuracy"]
+    0.5
+    """
+    return evaluate_all(problem, [plan], trial)[0]
+
+
+def evaluate_all(problem: Problem, plans: Sequence[Plan], trial: Trial = _USUAL) -> list[Outcome]:
+    """Every plan on the same splits."""
+    splits = trial.splits.of(problem)
+    return _run(problem, [(plan, splits) for plan in plans], trial)
+
+
+def learning_curve(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> pd.DataFrame:
+    """The measures when only a part of each split's training rows is used."""
+    splits, random = trial.splits.of(problem), np.random.default_rng(trial.splits.seed)
+    orders = [_fair_order(problem, random.permutation(rows)) for rows, _ in splits]
+    least = 3 * len(problem.classes) if problem.task == "classify" else 6
+    shares = [s for s in _SHARES if s == 1 or s * min(map(len, orders)) >= max(least, 10)]
+    runs = [
+        [
+            (np.sort(o[: round(s * len(o))]), test)
+            for o, (_, test) in zip(orders, splits, strict=True)
+        ]
+        for s in shares
+    ]
+    outcomes = _run(problem, [(plan, smaller) for smaller in runs], trial)
+    curve = pd.DataFrame([outcome.measures() for outcome in outcomes])
+    curve.insert(0, "training rows", [round(np.mean([len(r) for r, _ in run])) for run in runs])
+    return curve
+
+
+def evaluate_on(model: SavedModel, table: Table) -> tuple[Problem, Outcome]:
+    """A fitted model on a table that has its target. Classes that it never saw count as errors."""
+    frame, task = as_frame(table).reset_index(drop=True), model.recipe.get("task")
+    if task not in ("classify", "regress", "multilabel") or not model.schema:
+        raise InputError("Only a model made by training on a target can be evaluated.")
+    require_columns(frame, model.targets)
+    name = model.targets[0]
+    if task == "regress":
+        y = pd.Series(Column(name).encode(frame[name]), name=name)
+    elif task == "classify":
+        y = _with_classes(frame[name], model.estimator.classes_)
+    else:
+        pairs = zip(model.targets, model.estimator.classes_, strict=True)
+        y = pd.DataFrame({name: _with_classes(frame[name], known) for name, known in pairs})
+    problem = Problem(model.schema.select(frame), y, task)
+    if not len(rows := np.flatnonzero(problem.labelled)):
+        raise InputError(f"No row of the test table has a value for {name!r}.")
+    with explained(model.recipe["method"]):
+        answers = answer(model.estimator, problem, rows, model.recipe.get("target_mean", np.nan))
+    return problem, gather(problem, [answers])
+
+
+def _with_classes(target: pd.Series, known: Any) -> pd.Series:
+    column = Column("", "nominal", [label(value) for value in known])
+    unseen = target[np.isnan(column.encode(target))].dropna().unique()
+    column.categories += sorted({label(value) for value in unseen})
+    return pd.Series(column.decode(column.encode(target)), name=target.name)
+
+
+def _fair_order(problem: Problem, rows: Ints) -> Ints:
+    """An order whose every beginning has each class, in about its share."""
+    if problem.task != "classify":
+        return rows
+    classes = pd.Series(rows).groupby(problem.y.cat.codes.to_numpy()[rows])
+    return rows[
+        np.argsort((classes.cumcount() / classes.transform("size")).to_numpy(), stable=True)
+    ]
+
+
+def _run(problem: Problem, runs: list[tuple[Plan, list[Split]]], trial: Trial) -> list[Outcome]:
+    for plan, _ in runs:  # a slip in the last plan should not wait for the others to finish
+        plan.estimator(problem)
+    jobs = [(plan, split) for plan, splits in runs for split in splits]
+    inside = Trial(trial.splits, trial.measure, n_jobs=1)
+    pool = Parallel(thread_count(trial.n_jobs), prefer="threads", return_as="generator")
+    answers = []
+    for found in pool(delayed(_fold)(problem, plan, split, inside) for plan, split in jobs):
+        answers.append(found)
+        if trial.progress:
+            trial.progress(len(answers) / len(jobs))
+    pending = iter(answers)
+    return [
+        replace(
+            gather(problem, [next(pending) for _ in splits]),
+            trained_on=float(np.mean([len(rows) for rows, _ in splits])),
+        )
+        for _, splits in runs
+    ]
+
+
+def _fold(problem: Problem, plan: Plan, split: Split, trial: Trial) -> Answers:
+    training = problem.take(split[0])
+    if problem.task == "classify" and training.y.nunique() == 1:
+        plan = Plan("zero_r")  # what any method would answer, though some refuse to fit
+    with parallel_config("sequential"):  # the folds have the cores already
+        model = train(training, plan, trial)
+    with explained(model.recipe["method"]), parallel_config("sequential"):
+        return answer(model.estimator, problem, split[1], model.recipe.get("target_mean", np.nan))

@@ -1,0 +1,120 @@
+"""Ways to divide rows into those to learn from and those to test on."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import model_selection
+
+from tsmon.arrays import Ints
+from tsmon.errors import InputError
+from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.columns import Column, require_columns
+from tsmon.tables.problem import Problem
+
+KINDS = ("kfold", "holdout", "subsample", "loo", "time")
+MAX_FITS = 10_000
+
+Split = tuple[Ints, Ints]
+
+
+@dataclass(frozen=True)
+class Splits:
+    """`kind` is kfold, holdout, subsample (repeated hold-outs), loo (leave one out) or time.
+
+    Classes keep their shares where they can. Under time, each of `folds` stretches is predicted
+    from all before it, in the order of the rows or of the column `order_by`.
+    """
+
+    kind: str = "kfold"
+    folds: int = 10
+    repeats: int | None = None
+    test_share: float = 1 / 3
+    order_by: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("The split", self.kind, KINDS)
+        check_range("folds", self.folds, 2, MAX_FITS, whole=True)
+        check_range("repeats", self._repeats, 1, MAX_FITS // self.folds, whole=True)
+        check_range("The test share", self.test_share, 0.001, 0.999)
+        check_range("seed", self.seed, 0, 2**32 - 1, whole=True)
+        if self.order_by and self.kind != "time":
+            raise InputError("An order of the rows only applies to the split named time.")
+        if self._repeats > 1 and self.kind not in ("kfold", "subsample"):
+            raise InputError("Only the splits named kfold and subsample can be repeated.")
+
+    @property
+    def _repeats(self) -> int:
+        return (10 if self.kind == "subsample" else 1) if self.repeats is None else self.repeats
+
+    def summary(self, count: int) -> str:
+        """In words, given how many splits there were."""
+        repeated = f", repeated {self._repeats} times" * (self._repeats > 1)
+        if self.kind in ("holdout", "subsample"):
+            return f"a hold-out of {self.test_share:.0%}{repeated}"
+        if self.kind == "kfold":
+            return f"{count // self._repeats}-fold cross-validation{repeated}"
+        return "leave-one-out" if self.kind == "loo" else f"{count} time-ordered splits"
+
+    def inner(self) -> "Splits":
+        """For a search within the training rows."""
+        if self.kind == "time":
+            return Splits("time", 3, order_by=self.order_by)
+        return Splits(folds=5, seed=self.seed)
+
+    def of(self, problem: Problem) -> list[Split]:
+        """Row numbers. A row with no target is never tested on."""
+        labelled = problem.labelled
+        rows, unlabelled = np.flatnonzero(labelled), np.flatnonzero(~labelled)
+        if len(rows) < 3:
+            raise InputError(f"Evaluation needs at least 3 rows with a target, not {len(rows)}.")
+        if self.kind == "time":
+            return self._in_time(problem)
+        classes = problem.y.cat.codes.to_numpy()[rows] if problem.task == "classify" else rows
+        with warnings.catch_warnings():  # a class with fewer rows than folds does no harm
+            warnings.filterwarnings("ignore", "The (least populated|number of unique) class")
+            splits = list(self._splitter(np.bincount(classes)).split(rows, classes))
+        return [(np.sort(np.r_[rows[train], unlabelled]), rows[test]) for train, test in splits]
+
+    def _splitter(self, counts: Ints) -> Any:
+        rows, counts = int(counts.sum()), counts[counts > 0]
+        if self.kind == "loo":
+            if rows > 5000:
+                raise InputError("Leave-one-out takes at most 5,000 rows. Use kfold.")
+            return model_selection.LeaveOneOut()
+        if self.kind == "kfold":
+            folds = min(self.folds, rows)
+            kind = model_selection.RepeatedKFold
+            if counts.max() >= folds:
+                kind = model_selection.RepeatedStratifiedKFold
+            return kind(n_splits=folds, n_repeats=self._repeats, random_state=self.seed)
+        size = min(max(round(rows * self.test_share), 1), rows - 1)
+        kind = model_selection.ShuffleSplit
+        if counts.min() > 1 and min(size, rows - size) >= len(counts):
+            kind = model_selection.StratifiedShuffleSplit
+        return kind(self._repeats, test_size=size, random_state=self.seed)
+
+    def _in_time(self, problem: Problem) -> list[Split]:
+        times = np.arange(len(problem.X), dtype=np.float64)
+        if self.order_by:
+            require_columns(problem.X, [self.order_by])
+            column = Column.learn(self.order_by, problem.X[self.order_by])
+            times = column.encode(problem.X[self.order_by])
+            if column.kind == "nominal" or np.isnan(times).any():
+                raise InputError(f"{self.order_by!r} must hold a time or a number in every row.")
+        rows = np.flatnonzero(problem.labelled)
+        ordered = np.sort(times[rows])
+        stretches = model_selection.TimeSeriesSplit(min(self.folds, len(rows) - 1)).split(rows)
+        # Rows of one time stay together, so that none is predicted from its own moment.
+        starts = [
+            t for t in pd.unique(ordered[[test[0] for _, test in stretches]]) if t > ordered[0]
+        ]
+        if not starts:
+            raise InputError(f"{self.order_by!r} has too few different times to split by.")
+        return [
+            (np.flatnonzero(times < start), rows[(times[rows] >= start) & (times[rows] < end)])
+            for start, end in zip(starts, [*starts[1:], np.inf], strict=True)
+        ]

@@ -1,0 +1,49 @@
+"""Several nominal targets at once, through scikit-learn's multi-output reductions."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
+from sklearn.pipeline import make_pipeline
+
+from tsmon.errors import InputError
+from tsmon.tables.base import TableEstimator, class_codes
+from tsmon.tables.columns import Table
+from tsmon.tables.encoder import TableEncoder
+
+
+class MultilabelClassifier(ClassifierMixin, TableEstimator):
+    """One model for each column of y. In a `chain`, each also sees the answers before it.
+
+    A row that lacks any of its labels is left out.
+    """
+
+    def __init__(self, estimator: Any = None, chain: bool = False) -> None:
+        self.estimator = estimator
+        self.chain = chain
+
+    def fit(self, X: Table, y: Any) -> Self:
+        frame = self._learn_schema(X).select(X)
+        y = y if isinstance(y, pd.DataFrame) else np.asarray(y)
+        if y.ndim != 2:
+            raise InputError("For several labels, y should be a 2d array or a table of targets.")
+        pairs = [class_codes(values, len(frame)) for _, values in pd.DataFrame(y).items()]
+        codes, self.classes_ = np.array([c for c, _ in pairs]).T, [names for _, names in pairs]
+        kept = (codes >= 0).all(axis=1)
+        self.model_ = MultiOutputClassifier(self.estimator)
+        if self.chain:
+            self.model_ = make_pipeline(TableEncoder(), ClassifierChain(self.estimator))
+        self.model_.fit(frame[kept], codes[kept])
+        return self
+
+    def predict(self, X: Table) -> Any:
+        frame = self._select(X)
+        codes = self.model_.predict(frame).astype(np.int64)
+        return pd.DataFrame({at: c[codes[:, at]] for at, c in enumerate(self.classes_)}).to_numpy()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        return tags

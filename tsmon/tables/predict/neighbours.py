@@ -1,0 +1,66 @@
+"""Nearest neighbours under any table distance, with votes weighted against bad hubs."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from tsmon.arrays import Floats, Ints
+from tsmon.proximity.distances import blocks
+from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
+from tsmon.tables.base import TableClassifier, check_choice, check_range
+from tsmon.tables.columns import Table
+from tsmon.tables.distances import TableDistance
+
+
+def nearest_rows(distance: TableDistance, k: int, points: Any = None) -> tuple[Ints, Floats]:
+    """The k nearest fitted rows and their distances, in no order. With no points, those of each
+    fitted row among the others.
+    """
+    fitted = distance.points_
+    queries, found, gaps = fitted if points is None else points, [], []
+    for rows in blocks(np.arange(len(queries)), len(fitted)):
+        table = distance.between(queries[rows], fitted)
+        if points is None:
+            table[np.arange(len(rows)), rows] = np.inf
+        found.append(np.argpartition(table, k - 1, axis=1)[:, :k].copy())
+        gaps.append(np.take_along_axis(table, found[-1], axis=1))
+    return np.concatenate(found), np.concatenate(gaps)
+
+
+class NeighbourClassifier(TableClassifier):
+    """`weights` is uniform, distance or hubness. `metric` and its options are TableDistance's.
+
+    With hubness, a row's vote is exp of minus the standardised count of times that it is a
+    neighbour of a row of another class.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        weights: str = "uniform",
+        metric: str = "mixed",
+        p: float = 2.0,
+        column_weights: Any = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.metric = metric
+        self.p = p
+        self.column_weights = column_weights
+
+    def fit(self, X: Table, y: Any) -> Self:
+        check_choice("weights", self.weights, ("uniform", "distance", "hubness"))
+        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
+        matrix, self.labels_, _ = self._training_rows(X, y)
+        self.distance_ = TableDistance(self.metric, self.p, self.column_weights, scale="range")
+        self.distance_.fit(self.schema_.decode(matrix))
+        self.votes_ = np.ones(len(matrix))
+        if self.weights == "hubness" and (k := min(self.n_neighbors, len(matrix) - 1)):
+            self.votes_ = hubness_weights(nearest_rows(self.distance_, k)[0], self.labels_)
+        return self
+
+    def _weigh(self, X: Table) -> Floats:
+        frame, k = self._select(X), min(self.n_neighbors, len(self.labels_))
+        found, gaps = nearest_rows(self.distance_, k, self.distance_.points(frame))
+        votes = distance_weights(gaps) if self.weights == "distance" else self.votes_[found]
+        return vote_shares(self.labels_[found], votes, len(self.declared_classes_)).round(12)

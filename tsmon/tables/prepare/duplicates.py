@@ -1,0 +1,176 @@
+"""Rows that stand for the same thing: equal ones, similar ones, and ones that a model matches."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.ensemble import RandomForestClassifier
+
+from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.errors import InputError
+from tsmon.tables.base import as_names, check_range
+from tsmon.tables.columns import Column, label, require_columns
+from tsmon.tables.prepare.rows import Rows, RowStep
+
+
+def _tidy(values: pd.Series) -> pd.Series:
+    """Text with no case and no spare spaces, which is empty where a value is missing."""
+    codes, distinct = pd.factorize(values)
+    texts = [" ".join(label(value).casefold().split()) for value in distinct]
+    return pd.Series(np.array([*texts, ""], dtype=object)[codes], dtype=object)
+
+
+def candidate_pairs(frame: pd.DataFrame, keys: Any, window: int) -> Ints:
+    """Pairs of rows that come within `window` places when sorted by any one of the keys.
+
+    A key is a column or a list of them. With no keys, each column leads one sort.
+    """
+    check_range("window", window, 2, 1000, whole=True)
+    keys = list(frame.columns) if keys is None else keys if isinstance(keys, list) else [keys]
+    ranks = {
+        name: pd.factorize(values if values.dtype.kind in "iufmM" else _tidy(values), sort=True)[0]
+        for name, values in frame.items()
+    }
+    overall, found = np.lexsort(list(ranks.values())[::-1]), []
+    for names in map(as_names, keys):
+        require_columns(frame, names)
+        order = overall[np.lexsort([ranks[name][overall] for name in reversed(names)])]
+        for gap in range(1, window):
+            a, b = order[:-gap], order[gap:]
+            found.append(np.minimum(a, b) * len(frame) + np.maximum(a, b))
+    return np.array(np.divmod(pd.unique(np.concatenate(found)), len(frame)))
+
+
+def similarities(frame: pd.DataFrame, pairs: Ints) -> Floats:
+    """For each pair and column, 1 less the edits a character, or NaN if either value is missing.
+
+    Numbers are compared as they are written, since a slip changes a digit, not a size.
+    """
+    result = np.empty((pairs.shape[1], frame.shape[1]), np.float32, order="F")
+    for at, (_, values) in enumerate(frame.items()):
+        texts = _tidy(values).to_numpy()
+        alike = process.cpdist(*texts[pairs], scorer=OSA.normalized_similarity)
+        result[:, at] = np.where((texts != "")[pairs].all(axis=0), alike, np.nan)
+    return result
+
+
+class _Deduplicator(RowStep):
+    """Keeps each group's first row; or every row, with its group's number in the column `mark`."""
+
+    mark: str | None
+    columns: Any
+
+    def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
+        raise NotImplementedError
+
+    def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
+        names = self.schema_.names if self.columns is None else as_names(self.columns)
+        require_columns(frame, names)
+        compared = frame[names]
+        if target is not None and self.columns is None:
+            compared = pd.concat([compared, target.rename("")], axis=1)
+        self.groups_ = as_ints(pd.factorize(self._groups(frame, compared))[0])
+        if self.mark in frame.columns:
+            raise InputError(f"mark names a new column, but the table has {self.mark!r} already.")
+        if self.mark:
+            frame[self.mark] = self.groups_ + 1
+            return self._take(frame, target, np.arange(len(frame)))
+        return self._take(frame, target, np.unique(self.groups_, return_index=True)[1])
+
+    @staticmethod
+    def _join(pairs: Ints, count: int) -> Any:
+        links = coo_array((np.ones(pairs.shape[1], np.bool_), tuple(pairs)), (count, count))
+        return connected_components(links, directed=False)[1]
+
+
+class ExactDuplicates(_Deduplicator):
+    """Rows that are equal in all the `columns`: by default, every one and the target."""
+
+    def __init__(self, columns: Any = None, mark: str | None = None) -> None:
+        self.columns = columns
+        self.mark = mark
+
+    def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
+        return compared.groupby(list(compared), dropna=False, sort=False, observed=True).ngroup()
+
+
+class SortedNeighbourhood(_Deduplicator):
+    """Rows that sort near each other by one of the `keys`, and whose mean similarity reaches
+    `threshold`. A value that only one of the two has counts as half alike.
+
+    >>> table = pd.DataFrame({"name": ["Ann Miller", "Bob Stone", "ann  miler"]})
+    >>> SortedNeighbourhood().fit(table).groups_.tolist()
+    [0, 1, 0]
+    """
+
+    def __init__(
+        self,
+        keys: Any = None,
+        window: int = 5,
+        threshold: float = 0.85,
+        columns: Any = None,
+        mark: str | None = None,
+    ) -> None:
+        self.keys = keys
+        self.window = window
+        self.threshold = threshold
+        self.columns = columns
+        self.mark = mark
+
+    def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
+        check_range("threshold", self.threshold, 0, 1)
+        pairs = candidate_pairs(compared, self.keys, self.window)
+        alike, gaps = similarities(compared, pairs), compared.isna().to_numpy()
+        counted = ~(gaps[pairs[0]] & gaps[pairs[1]])
+        total = (np.nan_to_num(alike, nan=0.5) * counted).sum(axis=1)
+        matched = (total >= (self.threshold - 1e-6) * counted.sum(axis=1)) & counted.any(axis=1)
+        return self._join(pairs[:, matched], len(frame))
+
+
+class LearntDuplicates(_Deduplicator):
+    """Learns what a match looks like from the rows whose `entity` column says who they are, and
+    then matches the rest among their sorted neighbours.
+    """
+
+    def __init__(
+        self,
+        entity: str | None = None,
+        keys: Any = None,
+        window: int = 5,
+        threshold: float = 0.5,
+        columns: Any = None,
+        mark: str | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.entity = entity
+        self.keys = keys
+        self.window = window
+        self.threshold = threshold
+        self.columns = columns
+        self.mark = mark
+        self.random_state = random_state
+
+    def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
+        if self.entity is None:
+            raise InputError("learnt_duplicates needs entity=COLUMN, filled in for some rows.")
+        require_columns(frame, [self.entity])
+        entities = Column.learn("", frame[self.entity]).encode(frame[self.entity])
+        compared = compared.drop(columns=self.entity, errors="ignore")
+        known = np.flatnonzero(~np.isnan(entities))
+        # Each known row is also paired with the next of its entity, however they sort.
+        known = known[np.argsort(entities[known], kind="stable")]
+        chained = np.array([known[:-1], known[1:]])
+        pairs = np.hstack([chained, candidate_pairs(compared, self.keys, self.window)])
+        alike, matched = similarities(compared, pairs), entities[pairs[0]] == entities[pairs[1]]
+        taught = ~np.isnan(entities[pairs]).any(axis=0)
+        if matched[taught].all() or not matched.any():
+            raise InputError(f"{self.entity!r} must mark some rows as the same, and some as not.")
+        self.matcher_ = RandomForestClassifier(50, random_state=self.random_state)
+        self.matcher_.fit(alike[taught], matched[taught])
+        if not taught.all():
+            matched[~taught] = self.matcher_.predict_proba(alike[~taught])[:, 1] > self.threshold
+        return self._join(pairs[:, matched], len(frame))

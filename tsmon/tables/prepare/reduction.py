@@ -1,0 +1,79 @@
+"""Few columns in place of many, where scikit-learn's own cannot take new rows or categories."""
+
+from hashlib import blake2b
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import KernelPCA
+from sklearn.utils import check_random_state
+
+from tsmon.proximity.distances import blocks, sample
+from tsmon.tables.base import TableTransformer, check_range
+from tsmon.tables.columns import Table, label
+from tsmon.tables.distances import ABSENT, TableDistance
+
+
+class LandmarkMDS(TableTransformer):
+    """Classical multidimensional scaling under any table distance.
+
+    The map is made from at most `landmarks` rows, and any row is placed by its distances to them.
+    """
+
+    def __init__(self, n_components: int = 2, metric: str = "mixed", landmarks: int = 1000) -> None:
+        self.n_components = n_components
+        self.metric = metric
+        self.landmarks = landmarks
+
+    def fit(self, X: Table, y: Any = None) -> Self:
+        check_range("landmarks", self.landmarks, 2, 10_000, whole=True)
+        frame = self._learn_schema(X).select(X)
+        frame = frame.iloc[sample(len(frame), self.landmarks, seed=0)]
+        self.distance_ = TableDistance(self.metric).fit(frame)
+        self.map_ = KernelPCA(self.n_components, kernel="precomputed", random_state=0)
+        self.map_.fit(-0.5 * self.distance_.transform(frame) ** 2)
+        return self
+
+    def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
+        parts = [
+            self.map_.transform(-0.5 * self.distance_.transform(frame.iloc[rows]) ** 2)
+            for rows in blocks(np.arange(len(frame)), len(self.distance_.points_))
+        ]
+        return pd.DataFrame(np.concatenate(parts), frame.index).add_prefix("mds")
+
+
+class MinHash(TableTransformer):
+    """Signatures whose share of equal cells estimates the Jaccard similarity of two rows.
+
+    A row is a set of column=value items, as for the jaccard distance.
+    """
+
+    def __init__(self, n_hashes: int = 32, random_state: Any = 0) -> None:
+        self.n_hashes = n_hashes
+        self.random_state = random_state
+
+    def fit(self, X: Table, y: Any = None) -> Self:
+        check_range("n_hashes", self.n_hashes, 1, 4096, whole=True)
+        self._learn_schema(X)
+        random = check_random_state(self.random_state)
+        self.seeds_ = random.randint(2**63, size=self.n_hashes, dtype=np.uint64)
+        return self
+
+    def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
+        none = np.full((1, len(self.seeds_)), 2**32 - 1, np.uint32)
+        least = none.repeat(len(frame), axis=0)
+        for column in self.schema_.columns:
+            values = frame[column.name]
+            if column.is_numeric:
+                numbers = column.encode(values)
+                values = np.where(np.isnan(numbers), np.nan, numbers != 0)
+            codes, distinct = pd.factorize(values)
+            texts = [label(value) for value in distinct]
+            digests = (
+                blake2b(f"{column.name}={t}".encode(), digest_size=8).digest() for t in texts
+            )
+            mixed = np.frombuffer(b"".join(digests), "<u8")[:, None] ^ self.seeds_
+            hashes = pd.util.hash_array(mixed.ravel()).reshape(mixed.shape).astype(np.uint32)
+            hashes[[text.lower() in ABSENT for text in texts]] = none
+            np.minimum(least, np.vstack([hashes, none])[codes], out=least)
+        return pd.DataFrame(least.astype(np.int64), frame.index).add_prefix("hash")

@@ -1,0 +1,122 @@
+"""Steps that change a table's rows. In a model, they act on the training rows only."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from tsmon.arrays import Ints
+from tsmon.errors import InputError
+from tsmon.tables.base import TableEstimator, as_names, as_target, check_choice, check_range
+from tsmon.tables.columns import Column, Table, require_columns
+
+Rows = tuple[pd.DataFrame, pd.Series | None]
+
+
+class RowStep(TableEstimator):
+    """A sampler in imbalanced-learn's sense. `sample_indices_` gives each result's source row."""
+
+    def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
+        raise NotImplementedError
+
+    def fit(self, X: Table, y: Any = None) -> Self:
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Table, y: Any = None) -> tuple[Any, Any]:
+        frame = self._learn_schema(X).select(X).reset_index(drop=True)
+        frame, target = self._change(frame, None if y is None else as_target(y, len(frame)))
+        if frame.empty:
+            raise InputError(f"{type(self).__name__} leaves nothing of the table.")
+        return frame if isinstance(X, pd.DataFrame) else frame.to_numpy(), target
+
+    def _take(self, frame: pd.DataFrame, target: pd.Series | None, rows: Ints) -> Rows:
+        self.sample_indices_ = rows
+        frame = frame.iloc[rows].reset_index(drop=True)
+        return frame, None if target is None else target.iloc[rows].reset_index(drop=True)
+
+
+class DropMissing(RowStep):
+    """Drop the rows in which over `max_share` of the `columns` (all by default) are missing."""
+
+    def __init__(self, max_share: float = 0.0, columns: Any = None) -> None:
+        self.max_share = max_share
+        self.columns = columns
+
+    def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
+        check_range("max_share", self.max_share, 0, 1)
+        names = self.schema_.names if self.columns is None else as_names(self.columns)
+        require_columns(frame, names)
+        gaps = np.isnan(self._encode(frame))[:, frame.columns.get_indexer(names)]
+        return self._take(frame, target, np.flatnonzero(gaps.mean(axis=1) <= self.max_share))
+
+
+class Noise(RowStep):
+    """Add normal noise of `level` deviations to numbers, and change that share of categories.
+
+    `target_level` does the same to the target.
+    """
+
+    def __init__(
+        self, level: float = 0.1, target_level: float = 0.0, random_state: Any = 0
+    ) -> None:
+        self.level = level
+        self.target_level = target_level
+        self.random_state = random_state
+
+    def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
+        check_range("level", self.level, 0, 1)
+        check_range("target_level", self.target_level, 0, 1)
+        random = check_random_state(self.random_state)
+        self.sample_indices_ = np.arange(len(frame))
+        for name in frame.columns:
+            frame[name] = self._noisy(frame[name], self.level, random)
+        return frame, None if target is None else self._noisy(target, self.target_level, random)
+
+    @staticmethod
+    def _noisy(values: pd.Series, level: float, random: Any) -> pd.Series:
+        if not level or values.dtype.kind in "mM" or values.isna().all():
+            return values
+        if (column := Column.learn("", values)).is_numeric:
+            numbers = pd.Series(column.encode(values), name=values.name)
+            return numbers + level * numbers.std(ddof=0) * random.normal(size=len(values))
+        codes, distinct = pd.factorize(values)
+        changed = (codes >= 0) & (random.random(len(codes)) < level)
+        others = (codes + random.randint(1, max(len(distinct), 2), len(codes))) % len(distinct)
+        return values.mask(changed, pd.Series(distinct.take(others)))
+
+
+class Aggregator(RowStep):
+    """One row for each combination of the `by` columns, with their number in the column `count`.
+
+    Numbers are combined `how`: mean, median, sum, min, max or std. Categories give their mode.
+    """
+
+    def __init__(self, by: Any = None, how: str = "mean", count: str | None = None) -> None:
+        self.by = by
+        self.how = how
+        self.count = count
+
+    def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
+        check_choice("how", self.how, ("mean", "median", "sum", "min", "max", "std"))
+        if self.by is None:
+            raise InputError("aggregate needs the columns to group by, as in by=[shop, day].")
+        require_columns(frame, keys := as_names(self.by))
+        groups = frame.groupby(keys, dropna=False, sort=False, observed=True).ngroup().to_numpy()
+        firsts = np.unique(groups, return_index=True)[1]
+        result = frame.iloc[firsts].reset_index(drop=True)
+        for name in frame.columns.difference(keys):
+            result[name] = self._combine(frame[name], groups)
+        if self.count:
+            result[self.count] = np.bincount(groups)
+        return result, None if target is None else self._combine(target, groups)
+
+    def _combine(self, values: pd.Series, groups: Ints) -> pd.Series:
+        if values.dtype.kind == "M":
+            return values.groupby(groups).agg("min" if self.how in ("sum", "std") else self.how)
+        if values.dtype.kind in "iufm":
+            grouped = values.groupby(groups)
+            return grouped.sum(min_count=1) if self.how == "sum" else grouped.agg(self.how)
+        often = values.groupby([groups, values], observed=True).transform("size").fillna(0)
+        return values.iloc[often.groupby(groups).idxmax()].reset_index(drop=True)

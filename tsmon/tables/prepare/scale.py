@@ -1,0 +1,36 @@
+"""Numeric columns on a common scale, with every other column left as it is."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tsmon.tables.base import TableTransformer, check_choice
+from tsmon.tables.columns import Column, Table
+from tsmon.tables.encoder import centre_and_spread
+
+
+class Scaler(TableTransformer):
+    """`method` is range (0 to 1), zscore or mean_deviation. Missing values stay missing.
+
+    >>> Scaler("range").fit_transform(pd.DataFrame({"age": [10, 20, 50]}))["age"].tolist()
+    [0.0, 0.25, 1.0]
+    """
+
+    def __init__(self, method: str = "zscore", columns: Any = None) -> None:
+        self.method = method
+        self.columns = columns
+
+    def fit(self, X: Table, y: Any = None) -> Self:
+        check_choice("method", self.method, ("range", "zscore", "mean_deviation"))
+        matrix = self._learn_columns(X)
+        self.scales_ = {
+            column.name: centre_and_spread(matrix[~np.isnan(matrix[:, at]), at], self.method)
+            for at, column in self._numeric_columns(self.columns)
+        }
+        return self
+
+    def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
+        for name, (centre, spread) in self.scales_.items():
+            frame[name] = (Column(name).encode(frame[name]) - centre) / spread
+        return frame

@@ -1,0 +1,119 @@
+"""Keeping the columns that matter. A nominal column is kept or dropped whole."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.model_selection import KFold, cross_val_score
+
+from tsmon.arrays import Floats
+from tsmon.tables.association import associate
+from tsmon.tables.base import TableTransformer, as_target, check_choice, check_range
+from tsmon.tables.columns import Column, Table
+from tsmon.tables.prepare.cuts import Bins, cross_count, equal_frequency, information
+
+
+class _Selector(TableTransformer):
+    kept_: list[str]
+
+    def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[[name for name in frame.columns if name in self.kept_]]
+
+    def describe(self) -> str:
+        return f"Kept: {', '.join(self.kept_)}"
+
+
+class FilterSelector(_Selector):
+    """Keep the `k` columns, or that share, that say most about the target, each on its own.
+
+    `by` is gain, gain_ratio (both on MDL intervals), or test (chi-square or F).
+    """
+
+    def __init__(self, k: float = 0.5, by: str = "gain_ratio") -> None:
+        self.k = k
+        self.by = by
+
+    def fit(self, X: Table, y: Any) -> Self:
+        check_choice("by", self.by, ("gain", "gain_ratio", "test"))
+        check_range("k", self.k, 1e-9)
+        matrix, names = self._learn_columns(X), self.schema_.names
+        target = as_target(y, len(matrix))
+        column = Column.learn("target", target)
+        values = column.encode(target)
+        matrix, values = matrix[~np.isnan(values)], values[~np.isnan(values)]
+        if self.by == "test":
+            pairs = zip(matrix.T, self.schema_.numeric, strict=True)
+            tests = [associate(*pair, values, column.is_numeric) for pair in pairs]
+            # Strength breaks ties between p-values that are too small for a float.
+            scores = [-np.log10(max(t.p_value, 1e-300)) + 1e-6 * t.strength for t in tests]
+        else:
+            if column.is_numeric:
+                values = np.searchsorted(equal_frequency(values, 10), values).astype(np.float64)
+            scores = self._gains(matrix, values)
+        order = np.argsort(-np.array(scores), kind="stable")
+        self.scores_ = {names[at]: float(scores[at]) for at in order}
+        self.kept_ = list(self.scores_)[
+            : int(np.ceil(self.k * len(names)) if self.k < 1 else self.k)
+        ]
+        return self
+
+    def _gains(self, matrix: Floats, classes: Floats) -> list[Any]:
+        labels, scores = classes.astype(np.int64), []
+        bins = Bins.learn(self.schema_, matrix, "mdl", 0, labels)
+        for codes, size in zip(bins.codes(matrix).T, bins.sizes, strict=True):
+            table = cross_count(codes, labels, (size + 1, int(labels.max()) + 1))
+            gain = information(table[:-1].sum(axis=0)) - information(table[:-1]).sum()
+            whole = information(table.sum(axis=1)) if self.by == "gain_ratio" else len(labels)
+            scores.append(gain / max(whole, 1e-9))
+        return scores
+
+    def describe(self) -> str:
+        return "\n".join(
+            f"{score:8.4f}  {name}{'' if name in self.kept_ else ' (dropped)'}"
+            for name, score in self.scores_.items()
+        )
+
+
+class WrapperSelector(_Selector):
+    """Add (forward) or remove (backward) the column that does most for an estimator's
+    cross-validated score, until `k` are left or, with no `k`, until none helps.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        direction: str = "forward",
+        k: int | None = None,
+        folds: int = 5,
+    ) -> None:
+        self.estimator = estimator
+        self.direction = direction
+        self.k = k
+        self.folds = folds
+
+    def fit(self, X: Table, y: Any) -> Self:
+        check_choice("direction", self.direction, ("forward", "backward"))
+        check_range("k", 1 if self.k is None else self.k, 1, whole=True)
+        frame = self._learn_schema(X).select(X)
+        target = as_target(y, len(frame))
+        frame, target = frame[target.notna().to_numpy()], target.dropna()
+        folds = KFold(min(self.folds, max(len(frame), 2)), shuffle=True, random_state=0)
+        scoring = "accuracy" if is_classifier(self.estimator) else "neg_mean_squared_error"
+
+        def score(names: list[str]) -> float:
+            options = {"cv": folds, "scoring": scoring, "error_score": "raise"}
+            return float(cross_val_score(self.estimator, frame[names], target, **options).mean())
+
+        forward, names = self.direction == "forward", self.schema_.names
+        kept, best = ([], -np.inf) if forward else (names, score(names))
+        goal = min(self.k or (len(names) if forward else 1), len(names))
+        while len(kept) != goal:
+            moves = [name for name in names if (name in kept) != forward]
+            options = [[n for n in names if (n in kept) != (n == move)] for move in moves]
+            scores = [score(option) for option in options]
+            if self.k is None and max(scores) < best + (1e-12 if forward else -1e-12):
+                break
+            kept, best = options[int(np.argmax(scores))], max(scores)
+        self.kept_ = kept
+        return self

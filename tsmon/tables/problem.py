@@ -1,0 +1,133 @@
+"""A table split into inputs and a target, with the task that suits the target."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tsmon.arrays import Bools, Ints
+from tsmon.errors import InputError
+from tsmon.tables.base import check_choice
+from tsmon.tables.catalogue import find
+from tsmon.tables.columns import Column, Table, as_frame, label, require_columns
+
+MAX_CLASSES = 1000
+# Whole numbers with no more values than this are taken as classes.
+_FEW_VALUES = 10
+
+
+@contextmanager
+def explained(method: object) -> Iterator[None]:
+    """A library's complaint about a setting or a table, as an error that the user can mend."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, AttributeError, ArithmeticError, MemoryError) as error:
+        raise InputError(f"{method} failed: {str(error).strip()[:600]}") from error
+
+
+def infer_task(target: pd.Series, methods: Sequence[str] = ()) -> str:
+    """Whether to classify or regress. For numbers, a method that does only one decides."""
+    if not (column := Column.learn("", target)).is_numeric:
+        return "classify"
+    for name in methods:
+        if len(tasks := {"classify", "regress"} & set(find(name).classes)) == 1:
+            return tasks.pop()
+    values = column.encode(target)
+    distinct = np.unique(values[~np.isnan(values)])
+    few = len(distinct) <= min(_FEW_VALUES, max(len(values) // 2, 2))
+    return "classify" if few and (distinct == distinct.round()).all() else "regress"
+
+
+def as_classes(target: pd.Series) -> pd.Series:
+    """Categories of one type: whole numbers or truth values if all are, and else text."""
+    if target.dtype.kind == "f":
+        target = target.where(np.isfinite(target))
+    categories = target.astype("category").cat.remove_unused_categories()
+    values, name = categories.cat.categories.tolist(), target.name
+    if len(values) > MAX_CLASSES or (
+        target.dtype.kind in "iuf" and len(values) > max(len(target) / 4, 20)
+    ):
+        raise InputError(
+            f"The target {name!r} has {len(values):,} different values, too many to be classes. "
+            "Choose another target or, for numbers, a method that can regress."
+        )
+    if all(isinstance(value, float) and value.is_integer() for value in values):
+        return categories.cat.rename_categories([int(value) for value in values])
+    if any(all(type(value) is kind for value in values) for kind in (str, int, bool)):
+        return categories
+    return target.map(label, na_action="ignore").astype("category")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`y` is a Series; or, for the task multilabel, a DataFrame."""
+
+    X: pd.DataFrame
+    y: Any
+    task: str
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        target: str | Sequence[str] | None = None,
+        task: str | None = None,
+        methods: Sequence[str] = (),
+    ) -> Self:
+        """The target is the last column unless it is named. `methods` help to infer the task."""
+        frame = as_frame(table).reset_index(drop=True)
+        names = (
+            [target]
+            if isinstance(target, str)
+            else list(dict.fromkeys(target or frame.columns[-1:]))
+        )
+        require_columns(frame, names)
+        if len(names) == frame.shape[1]:
+            raise InputError("The table has no column to predict from.")
+        for name in names:
+            if frame[name].isna().all():
+                raise InputError(f"The target {name!r} has no values: every one is missing.")
+        X, y = frame.drop(columns=names), frame[names[0]]
+        if len(names) > 1:
+            if task == "regress":
+                raise InputError("Regression takes one target at a time.")
+            return cls(X, pd.DataFrame({n: as_classes(frame[n]) for n in names}), "multilabel")
+        task = task or infer_task(y, methods)
+        check_choice("The task", task, ("classify", "regress"))
+        if task == "regress":
+            return cls(X, pd.Series(Column(names[0]).encode(y), name=names[0]), task)
+        if len((y := as_classes(y)).cat.categories) == 1:
+            only = label(y.cat.categories[0])
+            raise InputError(
+                f"The target {y.name!r} is always {only!r}, so there is nothing to learn."
+            )
+        return cls(X, y, task)
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self.y.columns) if self.task == "multilabel" else [self.y.name]
+
+    @property
+    def labelled(self) -> Bools:
+        return np.asarray(pd.DataFrame(self.y).notna().all(axis=1))
+
+    @property
+    def classes(self) -> list[str]:
+        return [label(value) for value in self.y.cat.categories]
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, X=self.X.iloc[rows], y=self.y.iloc[rows])
+
+    def summary(self) -> str:
+        kind = {"regress": "as a number", "multilabel": "as labels"}.get(self.task)
+        unlabelled = len(self.X) - int(self.labelled.sum())
+        return (
+            f"Predicting {', '.join(self.targets)} {kind or f'as {len(self.classes)} classes'}, "
+            f"from {self.X.shape[1]:,} columns and {len(self.X):,} rows"
+            + (f", of which {unlabelled:,} have no target." if unlabelled else ".")
+        )
