@@ -15,6 +15,7 @@ from tsmon.series.preparation import znormalise
 from tsmon.series.warping import envelope_into, squared_dtw, squared_dtw_of_channels, warping_path
 
 _PLAIN = np.dtype(np.float64)
+_NO_BAND = 2**60
 
 
 class Warping(NamedTuple):
@@ -31,18 +32,20 @@ def dtw(a: ArrayLike, b: ArrayLike, radius: float | None = None, limit: float = 
     >>> dtw([0, 1, 0, 0], [0, 0, 1, 0], radius=1), dtw([0, 3, 0], [0, 0, 4], radius=0)
     (0.0, 5.0)
     """
+    # For a short pair, the general checks, or even a call to one, would outlast the warping.
+    if (
+        type(a) is np.ndarray is type(b)
+        and a.dtype is _PLAIN is b.dtype
+        and a.ndim == 1 == b.ndim
+        and a.flags.carray
+        and b.flags.carray
+    ):
+        reach = _NO_BAND if radius is None else band_radius(radius, max(len(a), len(b)))
+        if (distance := _dtw_if_valid(a, b, 1, reach, float(limit))) >= 0:
+            return distance
     if not limit >= 0:
         raise InputError(f"limit must be at least 0, not {limit}.")
-    # The square of a limit may round below a cost whose root equals it.
-    bound = float(limit) * limit * (1 + 1e-15)
-    distance = math.nan
-    # For a short pair, the general checks would take longer than the warping.
-    if _is_plain(a) and _is_plain(b):
-        reach = band_radius(radius, max(len(a), len(b)))  # type: ignore[arg-type]
-        distance = _dtw_if_valid(a, b, reach, bound)  # type: ignore[arg-type]
-    if math.isnan(distance):
-        distance = math.sqrt(squared_dtw_of_channels(*_flat_pair(a, b, radius), bound))
-    return distance if distance <= limit else math.inf
+    return _dtw_if_valid(*_flat_pair(a, b, radius), float(limit))
 
 
 def dtw_path(a: ArrayLike, b: ArrayLike, radius: float | None = None) -> Warping:
@@ -109,14 +112,19 @@ def _flat_pair(a: ArrayLike, b: ArrayLike, radius: float | None) -> tuple[Floats
     return first.reshape(-1), second.reshape(-1), first.shape[1], reach
 
 
-def _is_plain(x: object) -> bool:
-    return type(x) is np.ndarray and x.dtype is _PLAIN and x.ndim == 1 and x.flags.carray
-
-
 @kernel
-def _dtw_if_valid(a: Floats, b: Floats, radius: int, limit: float) -> float:
-    valid = len(a) > 0 and len(b) > 0
+def _dtw_if_valid(a: Floats, b: Floats, channels: int, radius: int, limit: float) -> float:
+    """The distance, or NaN for input that the checks would refuse."""
+    valid = len(a) > 0 and len(b) > 0 and limit >= 0
     for series in (a, b):
         for i in range(len(series)):
             valid &= abs(series[i]) <= LARGEST
-    return math.sqrt(squared_dtw(a, b, radius, limit, np.empty(len(b) + 1))) if valid else math.nan
+    if not valid:
+        return math.nan
+    # The square of a limit may round below a cost whose root equals it.
+    bound = limit * limit * (1 + 1e-15)
+    if channels == 1:
+        distance = math.sqrt(squared_dtw(a, b, radius, bound, np.empty(len(b) + 1)))
+    else:
+        distance = math.sqrt(squared_dtw_of_channels(a, b, channels, radius, bound))
+    return distance if distance <= limit else math.inf
