@@ -1,5 +1,6 @@
 import io
 import sys
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -130,10 +131,9 @@ def test_bad_input_is_one_message_and_changes_no_file(cli, tmp_path, pump, argum
 
 
 def test_an_error_halfway_leaves_no_output(cli, tmp_path):
-    save(long(readings("a"), readings("b")), tmp_path / "two.csv")
-    (tmp_path / "one.toml").write_text("[[monitors]]\nmax_series = 1")
     before = files(tmp_path)
     outputs = ("--scores", "s.csv", "--alerts", "a.csv", "--report", "r.html")
-    done = cli("replay", "pump.csv", "two.csv", "--config", "one.toml", "--jobs", 1, *outputs)
-    assert "max_series" in done.stderr
+    full = OSError("No space left on device")
+    with patch("tsmon_dashboard.figures.report.report_page", side_effect=full):
+        assert "No space left" in cli("replay", "pump.csv", *outputs).stderr
     assert files(tmp_path) == before

@@ -53,6 +53,20 @@ def test_equal_timestamps_are_separate_readings_in_file_order():
     assert tsmon.replay(frame).scores["value"].tolist() == np.roll(frame["value"], 1).tolist()
 
 
+@pytest.mark.parametrize("fields", [{}, {"event_id": "payment_id"}])
+def test_a_payment_that_came_twice_has_one_row(fields):
+    rows = [("A", at(0), 5.5), ("B", at(1), 7.5), ("A", at(0), 5.5), ("C", at(0), 5.5)]
+    frame = pd.DataFrame(rows, columns=["payment_id", "timestamp", "amount"])
+    result = tsmon.replay(frame, {"fields": fields})
+    assert result.scores["event_id"].tolist() == ["A", "C", "B"]
+    assert "Data quality: 0 missing, 2 rows reordered, 1 dropped as" in quality_lines(result)[1]
+
+
+def test_inferred_ids_that_start_again_in_each_file_lose_no_reading():
+    months = [readings("a", first=first).assign(event_id=range(1500)) for first in (0, 1500)]
+    assert tsmon.replay(months).scores["event_id"].tolist() == 2 * list(range(1500))
+
+
 def test_a_series_split_over_files_is_one_in_any_order(tmp_path):
     frame = long(readings("a"), readings("b", seed=1))
     cuts = {"z": frame[:1200], "y": frame[1200:2200], "x": frame[2200:]}
@@ -98,7 +112,7 @@ def test_missing_readings_and_short_series_are_counted():
     gappy = readings("old")
     gappy.loc[[300, 301], "value"] = [np.nan, np.inf]
     result = tsmon.replay(long(gappy, readings("new", rows=5, spikes=(), first=1495)))
-    extent, quality, learning = quality_lines(result)
+    extent, quality, learning, *_ = quality_lines(result)
     assert extent.startswith("1,505 readings in 2 series, from 2024-03-01 00:00:00")
     assert "2 missing" in quality
     assert "1 series still learning" in quality

@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
 
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
-from tsmon.offline.recording import Block, Recording, by_time, compact, cut, recode
+from tsmon.offline.recording import Block, Recording, by_time, compact, recode
 
 BATCH_READINGS = 500_000
 
@@ -67,7 +70,7 @@ class Group:
             if following is None or loaded >= BATCH_READINGS:
                 loaded = 0
                 ready = _release(held, None if following is None else blocks.firsts[following])
-                for batch in cut(ready, 2 * BATCH_READINGS):
+                for batch in _cut_between_times(ready, 2 * BATCH_READINGS):
                     yield replace(compact(batch), ordered=True)
 
 
@@ -138,6 +141,14 @@ def _release(held: dict[int, Batch], before: int | None) -> Batch:
         if count < len(batch):
             held[rank] = batch.take(slice(count, None))
     return by_time(concatenate(ready))
+
+
+def _cut_between_times(batch: Batch, readings: int) -> Iterator[Batch]:
+    """Rows of one time stay together, so that copies meet."""
+    rows = max(1, readings // len(batch.columns))
+    starts = np.unique(batch.times.searchsorted(batch.times[::rows])).tolist()
+    for start, stop in pairwise([*starts, len(batch)]):
+        yield batch.take(slice(start, stop))
 
 
 def _row_shifts(recordings: Sequence[Recording]) -> list[int]:

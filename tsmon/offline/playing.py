@@ -12,8 +12,10 @@ from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Processor, j
 from tsmon.errors import InputError
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
+from tsmon.offline.copies import find_copies
 from tsmon.offline.groups import Group
 from tsmon.offline.hindsight import with_hindsight
+from tsmon.offline.points import take
 from tsmon.offline.sharing import Team
 from tsmon.offline.spool import Parcel, Spool
 
@@ -71,6 +73,8 @@ class Job:
                     raise self._too_many_series()
                 accepted = points.fates == Fate.ACCEPTED
                 played.unscored += int(np.count_nonzero(np.isnan(points.scores) & accepted))
+                if (repeated := points.fates == Fate.DUPLICATE).any():
+                    points = take(points, ~repeated)
                 if spool:
                     played.parcels.append(spool.put_points(points))
                 if on_points:
@@ -104,7 +108,11 @@ class Job:
         for feedback in self.feedback:
             processor.tell(feedback)
         for batch in self.group.batches():
+            readings = batch.values.size
+            if not self.monitor.fields.event_id and (copies := find_copies(batch)).any():
+                yield Outcome(Points.unscored(batch.take(copies).by_column(), Fate.DUPLICATE))
+                batch = batch.take(~copies)
             yield processor.process(batch)
             if on_readings:
-                on_readings(batch.values.size)
+                on_readings(readings)
         yield processor.flush()

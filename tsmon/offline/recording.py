@@ -64,7 +64,7 @@ def record(name: str, batches: Iterable[Batch], spool: Spool) -> Recording:
         codes = recode(run.names, recording.keys)[run.codes]
         latest = np.pad(latest, (0, len(recording.keys) - len(latest)), constant_values=_NEVER)
         recording.reordered += _count_reordered(codes, as_ints(run.times), latest)
-        for rows in cut(by_time(replace(run, names=(), codes=codes)), BLOCK_READINGS):
+        for rows in _blocks(by_time(replace(run, names=(), codes=codes))):
             block = Block(int(rows.times[0]), int(rows.times[-1]), spool.put_batch(rows))
             recording.blocks.append(block)
     return recording
@@ -75,12 +75,6 @@ def by_time(batch: Batch) -> Batch:
     if (batch.times[1:] >= batch.times[:-1]).all():
         return batch
     return batch.take(np.argsort(batch.times, kind="stable"))
-
-
-def cut(batch: Batch, readings: int) -> Iterator[Batch]:
-    rows = max(1, readings // max(1, len(batch.columns)))
-    for start in range(0, len(batch), rows):
-        yield batch.take(slice(start, start + rows))
 
 
 def recode(names: Iterable[str], code_of: dict[str, int]) -> Ints:
@@ -100,6 +94,12 @@ def compact(batch: Batch) -> Batch:
     return replace(
         batch, names=[batch.names[code] for code in used.tolist()], codes=codes[batch.codes]
     )
+
+
+def _blocks(batch: Batch) -> Iterator[Batch]:
+    rows = max(1, BLOCK_READINGS // len(batch.columns))
+    for start in range(0, len(batch), rows):
+        yield batch.take(slice(start, start + rows))
 
 
 def _layout(batch: Batch) -> Layout:

@@ -20,7 +20,7 @@ _MOST_NAMES = 3
 _SET_ASIDE = {
     Fate.LATE: "older than their series' last reading",
     Fate.OVERLAP: "in the store already",
-    Fate.DUPLICATE: "repeats of an event id",
+    Fate.DUPLICATE: "dropped as repeats of an event",
 }
 
 
