@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tsmon.io.source import Upload as Upload
     from tsmon.io.source import expand as expand
     from tsmon.io.table import read_table as read_table
+    from tsmon.io.times import parse_time as parse_time
     from tsmon.io.writer import TableWriter as TableWriter
     from tsmon.io.writer import table_bytes as table_bytes
     from tsmon.io.writer import write_table as write_table
@@ -21,6 +22,7 @@ __getattr__, __dir__ = lazy_exports(
         "reader": ["SeriesReader"],
         "source": ["Upload", "expand"],
         "table": ["read_table"],
+        "times": ["parse_time"],
         "writer": ["TableWriter", "table_bytes", "write_table"],
     },
 )

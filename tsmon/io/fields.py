@@ -1,5 +1,7 @@
 """Which columns of a file, or fields of a message, hold what, and how they are written."""
 
+import re
+from datetime import timedelta, timezone, tzinfo
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -10,6 +12,7 @@ from tsmon.options import Options
 
 RECORD_KEY = "@key"
 RECORD_TIME = "@time"
+TIME_UNITS = ("h", "min", "s", "ms", "us", "ns", "excel")
 
 FileFormat = Literal["csv", "json", "parquet", "excel", "arff", "line"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -27,7 +30,7 @@ class Fields(Options, frozen=True, kw_only=True):
     points: str | None = None  # the list in a JSON document that holds the rows
 
     zone: str | None = None  # of times that are written with none
-    time_format: str | None = None  # a strptime pattern, or s, ms, us, ns or excel
+    time_format: str | None = None  # a strptime pattern, or one of TIME_UNITS
     date_order: DateOrder | None = None
     decimal: Literal[".", ","] | None = None
 
@@ -40,12 +43,19 @@ class Fields(Options, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.zone is not None:
-            try:
-                ZoneInfo(self.zone)
-            except (KeyError, ValueError, OSError):
-                raise InputError(
-                    f"unknown time zone {self.zone!r}; give a name such as 'Europe/Berlin'"
-                ) from None
+            zone_named(self.zone)
+        if self.header_line is not None and self.header_line < 0:
+            raise InputError("header_line counts from 1, and 0 says that there is no header")
+        if self.time_format not in (None, *TIME_UNITS) and "%" not in str(self.time_format):
+            raise InputError(
+                f"time_format must be a pattern such as '%d/%m/%Y %H:%M', "
+                f"or one of {', '.join(TIME_UNITS)}"
+            )
+
+    def named(self) -> tuple[str, ...]:
+        """Every column that is given a role."""
+        roles = self.key, self.time, self.values, self.event_id, self.tags
+        return tuple(name for role in roles for name in as_names(role))
 
     def overridden_by(self, other: Self) -> Self:
         """These fields, with all that `other` sets."""
@@ -56,3 +66,16 @@ class Fields(Options, frozen=True, kw_only=True):
 def as_names(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
     """A `key` or `time` as a tuple, however it was written."""
     return (given,) if given and isinstance(given, str) else tuple(given or ())
+
+
+def zone_named(name: str) -> tzinfo:
+    """A zone such as "Europe/Berlin", or a fixed offset such as "-07:00" or "UTC+1"."""
+    if offset := re.fullmatch(r"(?i:utc|gmt)? ?([+-])([01]?\d):?([0-5]\d)?", name):
+        length = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-length if offset[1] == "-" else length)
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InputError(
+            f"unknown time zone {name!r}; give a name such as 'Europe/Berlin', or '+01:00'"
+        ) from None

@@ -6,4 +6,4 @@ DOCUMENT_BYTES = 2**30  # of a JSON document or workbook, which is read whole
 NESTING = 32
 KEY_LENGTH = 1_000
 COLUMNS = 20_000
-SERIES = 5_000_000
+SERIES = 2_000_000

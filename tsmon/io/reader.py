@@ -1,70 +1,162 @@
 """The series in a file or DataFrame."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from msgspec.structs import replace
 
-from tsmon.batch import Batch
-from tsmon.io.fields import Fields, as_names
+from tsmon.arrays import Ints
+from tsmon.batch import Batch, concatenate
+from tsmon.errors import InputError
+from tsmon.io import limits, report
+from tsmon.io.cells.arrow import as_text, column, is_text, try_cast
+from tsmon.io.cells.labels import read_ids, read_keys, read_tags
+from tsmon.io.cells.times import NO_TIME
+from tsmon.io.cells.zones import RepeatedHour, to_utc
+from tsmon.io.fields import Fields
+from tsmon.io.formats.choice import errors_in, is_file, open_rows
+from tsmon.io.formats.rows import Expected
+from tsmon.io.formats.tables import frame_rows
+from tsmon.io.infer.survey import survey
+from tsmon.io.infer.timing import Timing
 from tsmon.io.source import Source
-from tsmon.io.table import read_table
-
-
-@dataclass
-class Counts:
-    rows: int = 0
-    missing: int = 0
-    untimed: int = 0
 
 
 class SeriesReader:
+    """Batches of readings from a path, an `Upload` or a DataFrame, in bounded memory.
+
+    >>> from tsmon.io import Upload
+    >>> reader = SeriesReader(Upload("boiler.csv", b"Zeit;temp\\n13.03.2026 18:00;21,4\\n"))
+    >>> batch = reader.read()
+    >>> batch.names, batch.values.tolist(), reader.fields.decimal
+    (['boiler'], [[21.4]], ',')
+    """
+
     def __init__(self, source: Any, fields: Fields | None = None) -> None:
-        given = fields or Fields()
-        self.name = (
-            "value" if hasattr(source, "index") and hasattr(source, "iloc") else Source(source).name
-        )
-        frame = self._frame = read_table(source)
-        time = as_names(given.time) or [c for c in frame if frame[c].dtype.kind == "M"][:1]
-        key = as_names(given.key) or [c for c in frame if frame[c].dtype.kind == "O"][:1]
-        taken = {*time, *key, *given.tags, given.event_id, "Label", "anomaly", "changepoint"}
-        values = given.values or [
-            c for c in frame if frame[c].dtype.kind in "fi" and c not in taken
-        ]
-        self.fields = given.overridden_by(
-            Fields(time=tuple(time), key=tuple(key), values=tuple(values))
-        )
-        self.progress = 0.0
-        self.counts = Counts(len(frame))
+        self._given = fields or Fields()
+        self._source = Source(source) if is_file(source) else None
+        with errors_in(self._source):
+            file = self._source
+            self._rows = open_rows(file, self._given, melt=True) if file else frame_rows(source)
+            self._layout, self._whole = survey(self._rows, self._given)
+            self._numbers = {
+                name: self._layout.columns[name].numbers for name in self._layout.values
+            }
+        self.name = self._source.name if self._source else self._frame_name()
+        self.progress = 0.0  # the share read so far
+        self.counts = report.Counts()
 
-    def read(self) -> Batch:
-        frame, fields = self._frame, self.fields
-        codes, names = np.zeros(len(frame), np.int64), [self.name]
-        if fields.key:
-            codes, names = pd.factorize(frame[fields.key[0]])
-        times = np.arange(len(frame))
-        if fields.time:
-            times = pd.DatetimeIndex(frame[fields.time[0]]).as_unit("ns").asi8.copy()
-        self.progress = 1.0
-        return Batch(
-            [str(name) for name in names],
-            codes,
-            times,
-            np.array(frame[list(fields.values)], float, order="C"),
-            tuple(map(str, fields.values)),
-            frame[fields.event_id].to_numpy() if fields.event_id else None,
-            {tag: frame[tag].astype(str).to_numpy(object) for tag in fields.tags},
-            keyed=bool(fields.key),
-            timed=bool(fields.time),
-        )
+    def _frame_name(self) -> str:
+        first, *others = self._layout.values
+        return "value" if others or first.isdigit() else first
 
-    def __iter__(self) -> Iterator[Batch]:
-        yield self.read()
+    @property
+    def fields(self) -> Fields:
+        """What was given, with what was inferred."""
+        layout, clock = self._layout, self._layout.timing
+        marks = {numbers.decimal for numbers in self._numbers.values()}
+        return replace(
+            self._given,
+            key=layout.key,
+            time=clock.names if clock else (),
+            values=layout.values,
+            event_id=layout.event_id or self._given.event_id,
+            zone=clock.zone if clock else self._given.zone,
+            time_format=clock.times.format if clock else None,
+            date_order=clock.times.order if clock else self._given.date_order,
+            decimal="," if marks == {","} else self._given.decimal,
+        )
 
     def inferred(self) -> list[str]:
-        return [f"time: {self.fields.time}", f"values: {self.fields.values}"]
+        """How the file is read, a line a subject."""
+        return report.inferred(self._rows, self._layout)
 
     def quality(self) -> list[str]:
-        return []
+        """What was missing or left out, once the file has been read."""
+        return report.quality(self._rows, self._layout, self.counts)
+
+    def read(self) -> Batch:
+        return concatenate(list(self))
+
+    def __iter__(self) -> Iterator[Batch]:
+        self.counts = report.Counts()
+        self._keys: set[str] = set()
+        self._repeated_hour: RepeatedHour | None = None
+        with errors_in(self._source):
+            whole = self._whole
+            for table in self._rows.chunks(self._expected()) if whole is None else [whole]:
+                batch = self._batch(table)
+                self.progress = self._source.progress if self._source else 1.0
+                yield batch
+            self.progress = 1.0
+            self.counts.check(self._layout)
+
+    def _expected(self) -> Expected:
+        """The types that give the same result as the sample's text does."""
+        layout, kinds = self._layout, {}
+        for name, numbers in self._numbers.items():
+            if numbers.decimal == "." and set(layout.columns[name].units) <= {""}:
+                kinds[name] = pa.float64()
+        clock = layout.timing
+        if clock and len(clock.names) == 1 and "%" not in (clock.times.format or ""):
+            cells = layout.columns[clock.names[0]].cells[:100]
+            for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.int64(), pa.float64()):
+                if is_text(cells) and try_cast(cells, kind) is not None:
+                    kinds.setdefault(clock.names[0], kind)
+        texts = {*layout.key, *layout.tags.values(), layout.event_id}
+        return {name: kind for name, kind in kinds.items() if name not in texts}
+
+    def _batch(self, table: pa.Table) -> Batch:
+        layout, counts = self._layout, self.counts
+        names, codes = [self.name], np.zeros(table.num_rows, np.int64)
+        if layout.key:
+            names, codes = read_keys([column(table, name) for name in layout.key])
+            self._check_keys(names)
+        if layout.timing:
+            times = self._times(layout.timing, table, names, codes)
+        else:
+            times = np.arange(counts.rows, counts.rows + table.num_rows)
+        counts.rows += table.num_rows
+        if (untimed := times == NO_TIME).any() and layout.timing:
+            counts.note_untimed(as_text(layout.timing.cells(table.filter(untimed))))
+            table, times, codes = table.filter(~untimed), times[~untimed], codes[~untimed]
+        values = np.empty((table.num_rows, len(layout.values)))
+        for place, (name, numbers) in enumerate(self._numbers.items()):
+            values[:, place] = numbers.read(column(table, name), counts.unread[name])
+        counts.note_values(values, set(table.column_names).difference(layout.columns))
+        return Batch(
+            names,
+            codes,
+            times,
+            values,
+            layout.values,
+            read_ids(column(table, layout.event_id)) if layout.event_id else None,
+            {tag: read_tags(column(table, name)) for tag, name in layout.tags.items()},
+            keyed=bool(layout.key),
+            timed=bool(layout.timing),
+        )
+
+    def _times(self, clock: Timing, table: pa.Table, names: list[str], codes: Ints) -> Ints:
+        times, local = clock.read(table)
+        if not clock.zone:
+            return times
+        hour = self._repeated_hour = self._repeated_hour or RepeatedHour(times)
+        times, skipped = to_utc(
+            times, local, clock.zone, lambda row, *both: hour.choose(names[codes[row]], *both)
+        )
+        self.counts.skipped_hour += skipped
+        return times
+
+    def _check_keys(self, names: list[str]) -> None:
+        if len(longest := max(names, key=len, default="")) > limits.KEY_LENGTH:
+            raise InputError(
+                f"the key {longest[:40]!r}… is over the limit of {limits.KEY_LENGTH:,} characters"
+            )
+        self._keys.update(names)
+        if len(self._keys) * len(self._layout.values) > limits.SERIES:
+            raise InputError(
+                f"the key {'/'.join(self._layout.key)!r} makes more than the limit of "
+                f"{limits.SERIES:,} series; choose another with --key"
+            )

@@ -1,54 +1,113 @@
 """A file's own columns, typed."""
 
-import io
-import re
+from collections import Counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from tsmon.errors import InputError
+from tsmon.io import vocabulary
+from tsmon.io.cells.arrow import as_text, is_text, matches, stack, try_cast
+from tsmon.io.cells.labels import clean
+from tsmon.io.cells.times import NO_TIME
+from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import Fields
+from tsmon.io.formats.choice import errors_in, is_file, open_rows
+from tsmon.io.formats.tables import as_frame
+from tsmon.io.infer.columns import Column, Kind, profile
+from tsmon.io.infer.timing import timing
+from tsmon.io.report import spellings
 from tsmon.io.source import Source
+
+_MISSING_TEXT = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"])
 
 
 def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame | pd.Series):
-        frame = pd.DataFrame(source)
-        return frame.reset_index() if isinstance(frame.index, pd.DatetimeIndex) else frame
-    file = Source(source)
-    with file.open() as stream:
-        data = stream.read()
-    if file.suffix == ".parquet":
-        return pd.read_parquet(io.BytesIO(data))
-    if file.suffix == ".jsonl":
-        return pd.read_json(io.BytesIO(data), lines=True)
-    if file.suffix == ".arff":
-        return _arff(data.decode())
-    first = data.split(b"\n", 1)[0].decode()
-    headless = re.fullmatch(r"[-+\d.eE\s,;]+", first)
-    frame = pd.read_csv(
-        io.BytesIO(data), sep=max(",;\t", key=first.count), header=None if headless else 0
-    )
-    frame.columns = [f"column{i + 1}" for i in frame] if headless else frame.columns
-    for name in frame:
-        if len(frame) and re.match(r"\d{4}-\d\d-\d\d", str(frame[name].iloc[0])):
-            frame[name] = pd.to_datetime(frame[name], utc=True, format="ISO8601")
+    """Numbers, times in UTC, text, and categories where the format declares them.
+
+    `attrs["warnings"]` lists the cells that were taken as missing.
+
+    >>> from tsmon.io import Upload
+    >>> read_table(Upload("a.csv", b"n;price\\n1;2,50\\n2;3,75")).to_dict("list")
+    {'n': [1, 2], 'price': [2.5, 3.75]}
+    """
+    if not is_file(source):
+        return as_frame(source)
+    fields, file = fields or Fields(), Source(source)
+    with errors_in(file):
+        rows = open_rows(file, fields, melt=False)
+        if not (chunks := list(rows.chunks({}))):
+            raise InputError("there are no rows of data")
+        table = stack(chunks)
+        # Many loggers end each line with a separator.
+        unused = [n for n in table.column_names[1:] if _is_filler(n, table[n])]
+        table = table.drop_columns(unused)
+        warnings = [f"{remark}: {times:,}" for remark, times in rows.remarks.items()]
+        judged = table.select([n for n in table.column_names if _is_open(table[n], rows.typed)])
+        columns = profile(judged, rows.separator, fields.decimal)
+        typed = {name: _typed(each, columns, fields, warnings) for name, each in columns.items()}
+    cells = [typed.get(name, table[name]) for name in table.column_names]
+    frame = pa.table(cells, names=table.column_names).to_pandas()
+    frame.attrs["warnings"] = warnings
     return frame
 
 
-def _arff(text: str) -> pd.DataFrame:
-    word = r"""'(?:[^'\\]|\\.)*'|"[^"]*"|[^,\s{}]+"""
-    head, body = re.split(r"(?im)^@data\s*$", text)
-    kinds = {n.strip("'\""): k for n, k in re.findall(rf"(?im)^@attribute\s+({word})\s*(.*)", head)}
-    lines = [line for line in body.splitlines() if line.strip() and line[0] != "%"]
-    rows = [[None if c == "?" else c.strip("'\"") for c in re.findall(word, r)] for r in lines]
-    frame = pd.DataFrame(rows, columns=list(kinds))
-    for name, kind in kinds.items():
-        if kind[0] == "{":
-            frame[name] = pd.Categorical(
-                frame[name], [c.strip("'\"") for c in re.findall(word, kind[: kind.rindex("}")])]
-            )
-        elif kind.lower().startswith("date"):
-            frame[name] = pd.to_datetime(frame[name], utc=True)
-        elif not kind.lower().startswith("string"):
-            frame[name] = frame[name].astype(float)
-    return frame
+def _is_filler(name: str, cells: pa.ChunkedArray) -> bool:
+    return vocabulary.is_unnamed(name) and cells.null_count == len(cells)
+
+
+def _is_open(cells: pa.ChunkedArray, typed: bool) -> bool:
+    """Whether the format leaves a column's type, or its zone, to be found."""
+    timed = pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type)
+    return timed or (not typed and (is_text(cells) or pa.types.is_null(cells.type)))
+
+
+def _typed(each: Column, columns: dict[str, Column], fields: Fields, warnings: list[str]) -> Any:
+    patterned = "%" in (fields.time_format or "") and vocabulary.names_time(each.name)
+    unread: Counter[str] = Counter()
+    if each.kind is Kind.TIME or patterned:
+        read = _times(each, columns, fields, unread)
+    elif each.kind is Kind.EMPTY:
+        return np.full(len(each.cells), np.nan)
+    elif each.kind is Kind.NUMBER and not _holds_codes(each):
+        read = try_cast(each.cells, pa.int64()) if not each.cells.null_count else None
+        read = each.numbers.read(each.cells, unread) if read is None else read
+    else:
+        return _text(each)
+    if unread:
+        warnings.append(f"{each.name}: {unread.total():,} missing ({spellings(unread)})")
+    return read
+
+
+def _holds_codes(each: Column) -> bool:
+    """Postcodes and long ids are no amounts, and neither is a scale such as 2, 4, "more"."""
+    if each.is_whole and matches(each.cells, r"^(0\d{2,}|\d{19,})$").any():
+        return True
+    statuses = all(word.lower() in vocabulary.STATUS_WORDS for word in each.words)
+    few = len(np.unique(each.known)) < 8 and each.is_whole
+    return few and not statuses and each.words.total() > 0.1 * len(each.cells)
+
+
+def _times(each: Column, columns: dict[str, Column], fields: Fields, unread: Counter[str]) -> Any:
+    clock = timing((each.name,), columns, fields)
+    times, local = clock.read(pa.table({each.name: each.cells}))
+    if clock.zone:
+        hour = RepeatedHour(times)
+        times, _ = to_utc(times, local, clock.zone, lambda _, *both: hour.choose(None, *both))
+    lost = as_text(each.cells.filter(times == NO_TIME)).drop_null()
+    unread.update(cell[:60] for cell in lost.to_pylist())
+    return pa.array(times, pa.timestamp("ns", "UTC"), mask=times == NO_TIME)
+
+
+def _text(each: Column) -> pa.Array:
+    coded = each.cells.dictionary_encode()
+    words = [
+        None if (w := clean(cell)) in _MISSING_TEXT else w for cell in coded.dictionary.to_pylist()
+    ]
+    text = pa.array(words, pa.string()).take(coded.indices)
+    if not text.null_count and {str(word).lower() for word in words} <= {"true", "false"}:
+        return pc.equal(pc.utf8_lower(text), "true")
+    return text

@@ -169,12 +169,10 @@ def _as_column(cells: Any) -> Any:
         return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells])
 
 
-class TableWriter:
-    """Write chunks with the same columns. The file appears when the `with` block ends well."""
+class Draft:
+    """A binary file that takes its place only when the `with` block ends well."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._name = os.fspath(path)
-        self._kind = _format_of(self._name)
         self._target = Path(path).resolve()
         if not self._target.parent.is_dir():
             raise InputError(f"{path}: the folder {Path(path).parent} does not exist")
@@ -182,13 +180,38 @@ class TableWriter:
             raise InputError(f"{path} is not a plain file")
         if not os.access(self._target if self._target.exists() else self._target.parent, os.W_OK):
             raise InputError(f"{path}: no permission to write there")
-
-    def __enter__(self) -> Self:
         self._draft = self._target.with_name(f".tsmon-{secrets.token_hex(8)}.part")
-        self._files = ExitStack()
-        out: Any = self._files.enter_context(self._draft.open("xb"))
+
+    def __enter__(self) -> IO[bytes]:
+        self._file = self._draft.open("xb")
         if self._target.exists():
             shutil.copymode(self._target, self._draft)
+        return self._file
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                self._file.flush()
+                os.fsync(self._file.fileno())
+                self._file.close()
+                self._draft.replace(self._target)
+        finally:
+            with suppress(OSError):  # the first failure is the one to report
+                self._file.close()
+            self._draft.unlink(missing_ok=True)
+
+
+class TableWriter:
+    """Write chunks with the same columns. The file appears when the `with` block ends well."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._name = os.fspath(path)
+        self._kind = _format_of(self._name)
+        self._draft = Draft(path)
+
+    def __enter__(self) -> Self:
+        self._files = ExitStack()
+        out: Any = self._files.enter_context(self._draft)
         if self._name.lower().endswith(".gz"):
             out = self._files.enter_context(gzip.GzipFile("", "wb", 4, out))
         self._format = self._kind(out)
@@ -198,18 +221,8 @@ class TableWriter:
     def write(self, chunk: Any) -> None:
         self._format.write(as_arrow(chunk))
 
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        try:
-            if failure is None:
-                self._files.close()
-                with self._draft.open("rb") as draft:
-                    os.fsync(draft.fileno())
-                self._draft.replace(self._target)
-            else:
-                with suppress(Exception):  # the first failure is the one to report
-                    self._files.close()
-        finally:
-            self._draft.unlink(missing_ok=True)
+    def __exit__(self, *failure: Any) -> None:
+        self._files.__exit__(*failure)
 
 
 def write_table(frame: Any, path: str | os.PathLike[str]) -> None:

@@ -1,73 +1,160 @@
-"""Raw messages to a batch."""
+"""Raw messages as a batch. A bad message, or a bad point in one, fails alone."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from tsmon.arrays import Ints
 from tsmon.batch import Batch
-from tsmon.io.fields import Fields, as_names
+from tsmon.errors import InputError, suggest
+from tsmon.io import limits
+from tsmon.io.fields import Fields
+from tsmon.io.formats import metrics
+from tsmon.io.formats.documents import Documents, parse_json
+from tsmon.io.formats.rows import Record
+from tsmon_streams.codecs.avro import Avro, Schemas
+from tsmon_streams.codecs.batches import Batcher
+from tsmon_streams.codecs.mapping import Envelope, Mapping, Point
+from tsmon_streams.codecs.typed_json import TypedJson, fits_types
 
 FORMATS = ("json", "telegraf", "line", "avro")
+
+# A message's records, with an error in place of each one that cannot be read.
+Parse = Callable[[bytes], Iterable[Record | InputError]]
 
 
 @dataclass(frozen=True)
 class Decoded:
     batch: Batch
-    messages: Ints
-    rejected: list[tuple[int, str]]
+    messages: Ints  # the place of each row's message
+    rejected: list[tuple[int, str]]  # the place of each message with a fault, and the reason
 
 
 class Codec:
-    def __init__(self, fields: Fields) -> None:
-        self.fields = fields
+    def __init__(self, mapping: Mapping, parse: Parse, typed: TypedJson | None = None) -> None:
+        self._mapping, self._parse, self._typed = mapping, parse, typed
+        self._batcher = Batcher(mapping)
 
     def decode(
-        self, values: Sequence[bytes | None], keys: Any = None, times: Any = None
+        self,
+        values: Sequence[bytes | None],
+        keys: Sequence[bytes | None] | None = None,
+        times: Sequence[int | None] | None = None,
     ) -> Decoded:
-        f = self.fields
-        key, time = (*as_names(f.key), "series")[0], (*as_names(f.time), "timestamp")[0]
-        columns = f.values or ("value",)
-        rows, rejected = [], []
-        for index, value in enumerate(values):
-            try:
-                message = json.loads(value or b"")
-                rows += [
-                    (
-                        index,
-                        str(p[key]),
-                        _time(p[time]),
-                        np.array([p[c] for c in columns], float),
-                        p,
-                    )
-                    for p in (message if isinstance(message, list) else [message])
-                ]
-            except (ValueError, KeyError, TypeError) as error:
-                rejected.append((index, repr(error)))
-        names: dict[str, int] = {}
-        codes = np.array([names.setdefault(row[1], len(names)) for row in rows], np.int64)
-        batch = Batch(
-            list(names),
-            codes,
-            np.array([row[2] for row in rows], np.int64),
-            np.array([row[3] for row in rows], float).reshape(-1, len(columns)),
-            columns,
-            np.array([row[4].get(f.event_id) for row in rows], object) if f.event_id else None,
-            {tag: np.array([str(row[4].get(tag)) for row in rows], object) for tag in f.tags},
-        )
-        return Decoded(batch, np.array([row[0] for row in rows], np.int64), rejected)
+        """`keys` and `times`, in milliseconds, are the records' own. None is a tombstone."""
+        keys, times = keys or [None] * len(values), times or [None] * len(values)
+        reasons: dict[int, str] = {}
+        if max(map(len, filter(None, values)), default=0) > limits.MESSAGE_BYTES:
+            why = f"the message is over the limit of {limits.MESSAGE_BYTES >> 20} MiB"
+            reasons = {
+                at: why for at, v in enumerate(values) if v and len(v) > limits.MESSAGE_BYTES
+            }
+            values = [None if at in reasons else value for at, value in enumerate(values)]
+        columns, messages = self._columns(values, keys, times, reasons)
+        if not len(messages):
+            return Decoded(Batch.empty(), messages, sorted(reasons.items()))
+        batch, faults = self._batcher.batch(columns, messages, times)
+        if faults:
+            for row in sorted(faults):
+                reasons.setdefault(int(messages[row]), faults[row])
+            good = np.delete(np.arange(len(batch)), list(faults))
+            used, codes = np.unique(batch.codes[good], return_inverse=True)
+            names = [batch.names[code] for code in used.tolist()]
+            batch, messages = replace(batch.take(good), names=names, codes=codes), messages[good]
+        return Decoded(batch, messages, sorted(reasons.items()))
 
+    def _columns(
+        self, values: Sequence[Any], keys: Any, times: Any, reasons: dict[int, str]
+    ) -> tuple[Sequence[Sequence[Any]], Ints]:
+        others: Sequence[int] = range(len(values))
+        columns, messages = list[list[Any]](), np.empty(0, np.int64)
+        if self._typed:
+            columns, messages, others = self._typed.columns(values, keys, times)
+        points: list[Point] = []
+        counts = []
+        for at in others:
+            before = len(points)
+            if values[at] is not None and (
+                why := self._read(values[at], Envelope(keys[at], times[at]), points)
+            ):
+                reasons[at] = why
+            counts.append(len(points) - before)
+        if not points:
+            return columns, messages
+        owners = np.repeat(others, counts)
+        if len(messages):
+            owners = np.concatenate([messages, owners])
+            both = [*zip(*columns, strict=True), *points]
+            points = [both[row] for row in np.argsort(owners, kind="stable").tolist()]
+        return list(zip(*points, strict=True)), np.sort(owners)
 
-def _time(written: Any) -> int:
-    if isinstance(written, str):
-        return int(np.datetime64(written.removesuffix("Z"), "ns").astype(np.int64))
-    return next(int(written * u) for u in (10**9, 10**6, 10**3, 1) if written * u < 9e18)
+    def _read(self, value: bytes, envelope: Envelope, points: list[Point]) -> str | None:
+        """Add a message's good points, and give its first fault."""
+        fault = None
+        try:
+            for record in self._parse(value):
+                try:
+                    if isinstance(record, InputError):
+                        raise record
+                    points += self._mapping.points(record, envelope)
+                except InputError as error:
+                    fault = fault or str(error)
+        except InputError as error:
+            return fault or str(error)
+        return fault
 
 
 def build_codec(
-    format: str = "json", fields: Fields | None = None, name: str = "value", schemas: Any = None
+    format: str = "json",
+    fields: Fields | None = None,
+    name: str = "value",
+    schemas: Schemas | None = None,
 ) -> Codec:
-    return Codec(fields or Fields())
+    """`name` is that of the series, where messages have no key.
+
+    >>> decoded = build_codec().decode([b'{"series": "a", "timestamp": 1, "value": NaN}', b"{"])
+    >>> decoded.batch.values.tolist(), [place for place, _ in decoded.rejected]
+    ([[nan]], [1])
+    """
+    fields = fields or Fields()
+    if format not in FORMATS:
+        raise InputError(f"unknown message format {format!r}. {suggest(format, FORMATS)}")
+    if fields.time in ("", ()):
+        raise InputError("fields.time: live readings need a time; '@time' is the record's own")
+    mapping, documents = Mapping(fields, name), Documents(fields)
+    if format == "line":
+        return Codec(mapping, lambda value: _line_records(value, metrics.is_melted(fields)))
+    if format == "avro":
+        avro = Avro(schemas)
+        return Codec(mapping, lambda value: documents.records(avro.read(value)))
+    typed = TypedJson(mapping) if format == "json" and fits_types(mapping) else None
+    return Codec(mapping, lambda value: _json_records(value, documents), typed)
+
+
+def _json_records(value: bytes, documents: Documents) -> Iterator[Record | InputError]:
+    try:
+        document = parse_json(value)
+    except InputError:
+        lines = [line for line in value.splitlines() if line.strip()]
+        if len(lines) < 2 or not all(line.startswith(b"{") for line in lines[:2]):
+            raise
+        for number, line in enumerate(lines, 1):  # JSON Lines in one message
+            try:
+                yield from documents.records(parse_json(line))
+            except InputError as error:
+                yield InputError(f"line {number}: {error}")
+    else:
+        yield from documents.records(document)
+
+
+def _line_records(value: bytes, melt: bool) -> Iterator[Record | InputError]:
+    for line in value.splitlines():
+        try:
+            if metric := metrics.from_line(line.decode()):
+                yield from metrics.records(metric, melt)
+        except UnicodeError:
+            yield InputError("not line protocol: it is not UTF-8")
+        except InputError as error:
+            yield error

@@ -1,0 +1,96 @@
+"""Columns of plain values as a batch, read by the same rules as a file's cells."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tsmon.arrays import Floats, Ints
+from tsmon.batch import Batch
+from tsmon.errors import InputError
+from tsmon.io import limits
+from tsmon.io.cells.arrow import from_objects
+from tsmon.io.cells.labels import read_ids, read_keys, read_tags
+from tsmon.io.cells.numbers import Numbers, means_missing
+from tsmon.io.cells.times import NO_TIME, Times
+from tsmon.io.cells.units import KNOWN
+from tsmon.io.cells.zones import RepeatedHour, to_utc
+from tsmon.io.fields import RECORD_TIME
+from tsmon.io.infer.timing import joined
+from tsmon_streams.codecs.mapping import Mapping
+
+_HOUR = 3_600 * 10**9
+
+
+class Batcher:
+    def __init__(self, mapping: Mapping) -> None:
+        self._mapping, fields = mapping, mapping.fields
+        written = "ms" if mapping.time == (RECORD_TIME,) else fields.time_format
+        self._times = Times(written, fields.date_order, bool(fields.zone), strict=False)
+        self._numbers = Numbers(fields.decimal or ".", dict.fromkeys(KNOWN, 1.0), truth=True)
+        self._repeated_hour = RepeatedHour(np.empty(0, np.int64))
+
+    def batch(
+        self, columns: Sequence[Sequence[Any]], messages: Ints, sent: Sequence[int | None]
+    ) -> tuple[Batch, dict[int, str]]:
+        """All rows, and why some of them cannot be used. `sent` is each message's time."""
+        mapping, faults, pending = self._mapping, dict[int, str](), iter(columns)
+        key = list(map(from_objects, islice(pending, mapping.key_width)))
+        written = joined(list(map(from_objects, islice(pending, len(mapping.time)))))
+        ids, cells = next(pending), list(islice(pending, len(mapping.values)))
+        names, codes = read_keys(key)
+        times, local = self._times.read(written)
+
+        def choose(row: int, earlier: int, later: int) -> int:
+            by_order = self._repeated_hour.choose(names[codes[row]], earlier, later)
+            arrived = (sent[messages[row]] or 0) * 10**6
+            if not earlier - _HOUR < arrived < later + _HOUR:
+                return by_order
+            return earlier if abs(arrived - earlier) <= abs(arrived - later) else later
+
+        times, _ = to_utc(times, local, mapping.fields.zone, choose)
+        values = np.column_stack([self._values(each) for each in cells])
+        for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
+            for name, cell in zip(mapping.values, (each[row] for each in cells), strict=True):
+                if cell is not None and not means_missing(str(cell)):
+                    faults[row] = f"{name} is {str(cell)[:60]!r}, which is no number"
+        for row in np.flatnonzero(times == NO_TIME).tolist():
+            faults[row] = self._why_no_time(written[row : row + 1])
+        faults |= _bad_keys(key, names, codes)
+        batch = Batch(
+            names,
+            codes,
+            times,
+            values,
+            mapping.values,
+            read_ids(from_objects(ids)) if ids.count(None) < len(ids) else None,
+            {tag: read_tags(from_objects(next(pending))) for tag in mapping.fields.tags},
+            keyed=bool(mapping.key) or not mapping.fields.values,
+        )
+        return batch, faults
+
+    def _values(self, cells: Sequence[Any]) -> Floats:
+        return self._numbers.read(from_objects(cells))
+
+    def _why_no_time(self, cell: pa.Array) -> str:
+        if cell.null_count:
+            return "the time is empty"
+        try:
+            Times(self._times.format, self._times.order, self._times.zoned).read(cell)
+        except InputError as error:
+            return f"the time {str(cell[0])[:60]!r}: {error}"
+        return f"{str(cell[0])[:60]!r} is not a time; fields.time_format sets how it is written"
+
+
+def _bad_keys(parts: list[pa.Array], names: list[str], codes: Ints) -> dict[int, str]:
+    faults = {}
+    if max(map(len, names)) > limits.KEY_LENGTH:
+        long = np.array([len(name) > limits.KEY_LENGTH for name in names])[codes]
+        why = f"the key is over the limit of {limits.KEY_LENGTH:,} characters"
+        faults = dict.fromkeys(np.flatnonzero(long).tolist(), why)
+    for part in parts:
+        if part.null_count:
+            faults |= dict.fromkeys(np.flatnonzero(part.is_null()).tolist(), "the key is empty")
+    return faults

@@ -1,0 +1,1 @@
+"""Cells as numbers, times and names, the same for files and messages."""

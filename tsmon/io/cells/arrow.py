@@ -1,0 +1,98 @@
+"""Small helpers around Arrow arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsmon.arrays import Bools, Ints
+
+
+def is_text(cells: pa.Array) -> bool:
+    kind = cells.type
+    return bool(
+        pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+    )
+
+
+def is_number(cells: pa.Array) -> bool:
+    kind = cells.type
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def try_cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The cells as another type, if every one of them converts."""
+    try:
+        cells[:32].cast(kind)  # Arrow goes on after a failure, and each one is slow
+        return cells.cast(kind)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    text = try_cast(cells, pa.string())
+    return from_objects_as_text(cells.to_pylist()) if text is None else text
+
+
+def from_objects(cells: Sequence[Any]) -> pa.Array:
+    """A column of plain values; text if they are of several types."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {int, float} or (len(kinds) == 1 and not kinds & {list, dict}):
+        try:
+            return pa.array(cells)
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            pass
+    return from_objects_as_text(cells)
+
+
+def from_objects_as_text(cells: Sequence[Any]) -> pa.Array:
+    def spell(cell: Any) -> bytes:
+        if isinstance(cell, bool | list | dict):
+            return msgspec.json.encode(cell, enc_hook=str)
+        return str(cell).encode(errors="replace")
+
+    return pa.array([None if cell is None else spell(cell) for cell in cells], pa.string())
+
+
+def distinct(cells: pa.Array) -> tuple[list[Any], Ints]:
+    """The distinct cells, None among them, and the place of each cell in that list."""
+    coded = cells.dictionary_encode(null_encoding="encode")
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.int64)
+
+
+def as_mask(flags: pa.Array) -> Bools:
+    return np.array(flags.fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def matches(text: pa.Array, pattern: str) -> Bools:
+    return as_mask(pc.match_substring_regex(text, pattern))
+
+
+def column(table: pa.Table, name: str) -> pa.Array:
+    """One column in one piece. A chunk of JSON may lack it."""
+    if table.schema.get_field_index(name) < 0:
+        return pa.nulls(table.num_rows, pa.string())
+    cells = table[name]
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+
+def stack(tables: Sequence[pa.Table]) -> pa.Table:
+    """Chunks one after another. A column whose type differs between them becomes text."""
+    columns = {}
+    if all(table.schema == tables[0].schema for table in tables):
+        return pa.concat_tables(tables)
+    for name in dict.fromkeys(name for table in tables for name in table.column_names):
+        parts = [pa.table({name: column(table, name)}) for table in tables]
+        parts = [
+            p if p[0].null_count < len(p) else pa.table({name: pa.nulls(len(p))}) for p in parts
+        ]
+        try:
+            columns[name] = pa.concat_tables(parts, promote_options="permissive")[0]
+        except (pa.ArrowTypeError, pa.ArrowInvalid):
+            columns[name] = pa.concat_arrays([as_text(column(part, name)) for part in parts])
+    return pa.table(columns)

@@ -1,0 +1,229 @@
+"""Any JSON value as flat records, the same for a file and a message."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from tsmon.errors import InputError
+from tsmon.io import limits, vocabulary
+from tsmon.io.cells.dates import is_date
+from tsmon.io.cells.times import is_epoch
+from tsmon.io.fields import Fields
+from tsmon.io.formats import metrics
+from tsmon.io.formats.rows import Record, check_width
+
+_TOO_DEEP = f"the JSON is nested more deeply than the limit of {limits.NESTING} levels"
+_NESTED = (dict, list)
+
+_decode = msgspec.json.Decoder().decode
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        try:
+            return _decode(data)
+        except ValueError:
+            return json.loads(data)  # which also takes the bare NaN that it writes
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if error.lineno > 1 else ""
+        raise InputError(f"not valid JSON ({line}column {error.colno}): {error.msg}") from None
+    except ValueError:
+        raise InputError("not valid JSON: it is not UTF-8, or a number is too long") from None
+
+
+class Documents:
+    """Finds the rows in documents. Each row inherits the fields around its list.
+
+    >>> list(Documents(Fields()).records({"site": {"id": 7}, "rows": [{"t": 1}, {"t": 2}]}))
+    [{'site.id': 7, 't': 1}, {'site.id': 7, 't': 2}]
+    """
+
+    def __init__(self, fields: Fields, melt: bool = True) -> None:
+        self.declared = Fields()  # the roles, once a document has shown a known shape
+        self.key_end: tuple[str, ...] = ()
+        self._points = fields.points
+        self._named = fields.named()
+        self._melt = melt and metrics.is_melted(fields)
+        self._by_path = any(name.startswith(("fields.", "tags.")) for name in self._named)
+
+    def records(self, document: Any) -> Iterator[Record]:
+        if self._points is None:
+            return self._rows(document, {}, 0)
+        flat = _flatten(document, 0) if isinstance(document, dict) else {}
+        if not isinstance(rows := flat.get(self._points), list):
+            raise InputError(f"there is no list at {self._points!r}")
+        return self._rows(rows, self._shared(flat, {}), 1)
+
+    def _rows(self, node: Any, around: Record, depth: int) -> Iterator[Record]:
+        if depth > limits.NESTING:
+            raise InputError(_TOO_DEEP)
+        if isinstance(node, dict):
+            yield from self._object_rows(node, around, depth)
+        elif not isinstance(node, list):
+            yield around | {"value": node}
+        elif node and not any(isinstance(item, dict) for item in node) and _is_grid(node):
+            yield from _grid_rows(node, (), around)
+        else:
+            for item in node:
+                yield from self._rows(item, around, depth + 1)
+
+    def _object_rows(self, node: Record, around: Record, depth: int) -> Iterator[Record]:
+        if not any(map(_NESTED.__contains__, map(type, node.values()))) and not _is_indexed(node):
+            yield _inherit(around, node)
+        elif not self._by_path and (metric := metrics.from_telegraf(node)):
+            self.declared = metrics.roles(self._melt)
+            self.key_end = (metrics.FIELD,) if self._melt else ()
+            yield from metrics.records(metric, self._melt)
+        elif (samples := metrics.from_prometheus(node)) is not None:
+            self.declared = metrics.roles(melt=True)
+            yield from samples
+        elif _is_indexed(node):
+            for index, row in node.items():
+                yield from self._rows(row, around | {_index_name(node): index}, depth + 1)
+        elif node and all(
+            isinstance(cells, dict) and _is_indexed(cells) for cells in node.values()
+        ):
+            label = _index_name(next(iter(node.values())))
+            for index in dict.fromkeys(index for cells in node.values() for index in cells):
+                row = {name: cells.get(index) for name, cells in node.items()}
+                yield around | {label: index} | _flatten(row, depth)
+        else:
+            yield from self._flat_rows(_flatten(node, depth), around, depth)
+
+    def _flat_rows(self, flat: Record, around: Record, depth: int) -> Iterator[Record]:
+        lists = {name: items for name, items in flat.items() if isinstance(items, list)}
+        if not lists:
+            yield _inherit(around, flat)
+            return
+        nested = {name: items for name, items in lists.items() if _holds_rows(items, flat)}
+        if nested:
+            longest = max(nested.values(), key=len)
+            alike = {n: items for n, items in nested.items() if _shape(items) == _shape(longest)}
+            for name, items in alike.items():
+                shared = self._shared(flat, around) | ({"key": name} if len(alike) > 1 else {})
+                if isinstance(items[0], list):
+                    yield from self._headed_rows(items, lists, shared)
+                else:
+                    yield from self._rows(items, shared, depth + name.count(".") + 1)
+        elif columns := _parallel(lists, flat):
+            shared = self._shared(flat, around)
+            for row in zip(*columns.values(), strict=True):
+                yield _inherit(shared, dict(zip(columns, row, strict=True)))
+        else:
+            for name, items in lists.items():
+                if items and all(type(item) in (int, float) for item in items):
+                    check_width(len(flat) + len(items))
+                    del flat[name]
+                    flat |= {f"{name}.{place}": item for place, item in enumerate(items)}
+            yield _inherit(around, flat)
+
+    @staticmethod
+    def _headed_rows(grid: list[Any], lists: Record, around: Record) -> Iterator[Record]:
+        """Rows as lists, perhaps beside a list of column names and a list of row labels."""
+        header = next((lists[name] for name in ("columns", "fields") if name in lists), ())
+        names = [each.get("name") if isinstance(each, dict) else each for each in header]
+        rows = _grid_rows(grid, list(map(str, names)), around)
+        if len(index := lists.get("index", ())) != len(grid):
+            return rows
+        label = _index_name(dict.fromkeys(map(str, index[:1])))
+        return ({label: each} | row for each, row in zip(index, rows, strict=True))
+
+    def _shared(self, flat: Record, around: Record) -> Record:
+        """What rows inherit. A number beside their list, such as a page count, is no reading."""
+        own = {
+            name: cell
+            for name, cell in flat.items()
+            if isinstance(cell, str)
+            or (not isinstance(cell, list) and (name in self._named or _names_role(name)))
+        }
+        return _inherit(around, own)
+
+
+def _names_role(name: str) -> bool:
+    return vocabulary.names_time(name) or vocabulary.names_id(name) or vocabulary.names_key(name)
+
+
+def _inherit(around: Record, own: Record) -> Record:
+    if not around:
+        return own
+    outer = {f"parent.{name}" if name in own else name: cell for name, cell in around.items()}
+    return outer | own
+
+
+def _flatten(node: Record, depth: int, prefix: str = "") -> Record:
+    if depth >= limits.NESTING:
+        raise InputError(_TOO_DEEP)
+    if len(node) == 2 and "schema" in node and isinstance(node.get("payload"), dict):
+        return _flatten({"payload": node["payload"]}, depth, prefix)  # as Kafka Connect wraps it
+    flat = {}
+    for name, cell in node.items():
+        if isinstance(cell, dict):
+            flat.update(_flatten(cell, depth + 1, f"{prefix}{name}."))
+        else:
+            flat[prefix + name] = cell
+    return flat
+
+
+def _is_indexed(node: Record) -> bool:
+    """Whether an object's keys are times or row numbers."""
+    first = next(iter(node), "")
+    return first[:1].isdigit() and all(
+        key.isdecimal() or is_date(key) for key in (first, next(reversed(node)))
+    )
+
+
+def _index_name(node: Record) -> str:
+    first = next(iter(node), "")
+    return "index" if first.isdecimal() and len(first) < 9 else "timestamp"
+
+
+def _is_grid(items: list[Any]) -> bool:
+    return all(isinstance(row, list) for row in items) and not any(
+        isinstance(cell, _NESTED) for cell in items[0]
+    )
+
+
+def _grid_rows(grid: list[Any], names: Sequence[str], around: Record) -> Iterator[Record]:
+    if not names and len(grid[0]) == 2:
+        timed = list(map(_is_time, grid[0]))
+        names = [("value", "timestamp")[each] for each in timed] if sum(timed) == 1 else ()
+    for row in grid:
+        if not isinstance(row, list):
+            raise InputError("a list of rows holds something that is no row")
+        check_width(len(row))
+        known = names if len(names) == len(row) else [f"column{i + 1}" for i in range(len(row))]
+        yield _inherit(around, dict(zip(known, row, strict=True)))
+
+
+def _is_time(cell: Any) -> bool:
+    return is_date(cell) if isinstance(cell, str) else type(cell) in (int, float) and is_epoch(cell)
+
+
+def _has_time(flat: Record) -> bool:
+    return any(vocabulary.names_time(name) and not isinstance(flat[name], list) for name in flat)
+
+
+def _holds_rows(items: list[Any], flat: Record) -> bool:
+    """A record that is a reading itself may hold a list of something else, such as tags."""
+    if not items or not isinstance(items[0], _NESTED):
+        return False
+    if not _has_time(flat) or not any("value" in vocabulary.leaf_words(name) for name in flat):
+        return True
+    return isinstance(items[0], list) or _has_time(items[0])
+
+
+def _shape(items: list[Any]) -> object:
+    return items[0].keys() if isinstance(items[0], dict) else len(items[0])
+
+
+def _parallel(lists: Record, flat: Record) -> Record:
+    """The lists that are the columns of one table."""
+    timed = [items for name, items in lists.items() if vocabulary.names_time(name.rstrip("s"))]
+    if not timed and (_has_time(flat) or any(type(cell) in (int, float) for cell in flat.values())):
+        return {}
+    length = max(map(len, timed or lists.values()))
+    return {name: items for name, items in lists.items() if len(items) == length}

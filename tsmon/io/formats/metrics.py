@@ -1,0 +1,118 @@
+"""Formats whose readings carry labels: InfluxDB line protocol, Telegraf and Prometheus."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from tsmon.errors import InputError
+from tsmon.io.fields import Fields
+from tsmon.io.formats.rows import Record
+
+FIELD = "field"
+
+_NAME = r"(?:\\.|[^\\ ,=])++"
+_VALUE = r'"(?:\\.|[^\\"])*+"|[^ ,"]++'
+_LINE = re.compile(
+    rf"((?:\\.|[^\\ ])++) ++((?:{_NAME}=(?:{_VALUE}),?)++)(?<!,)(?: ++(-?[0-9]{{1,19}}))?"
+)
+_HEAD = re.compile(rf"((?:\\.|[^\\,])++)((?:,{_NAME}=(?:\\.|[^\\,])++)*+)")
+_TAG = re.compile(rf",({_NAME})=((?:\\.|[^\\,])++)")
+_FIELD = re.compile(rf"({_NAME})=({_VALUE})")
+_ESCAPE = re.compile(r'\\([ ,="\\])')
+_TRUTH = {"t": True, "true": True, "f": False, "false": False}
+
+
+class Metric(NamedTuple):
+    labels: Record  # the tags, with `series` and `measurement`
+    fields: Record
+    time: Any
+
+
+class Reading(dict[str, Any]):
+    """The record of one field of a metric. The field's name ends the name of its series."""
+
+
+def is_melted(fields: Fields) -> bool:
+    """Whether each field is a series of its own, as it is unless fields are named as values."""
+    return not fields.values or FIELD in fields.named()
+
+
+@lru_cache
+def roles(melt: bool) -> Fields:
+    return Fields(key=("series",), time=("timestamp",), values=("value",) if melt else None)
+
+
+def records(metric: Metric, melt: bool) -> list[Record]:
+    if not melt:
+        return [metric.labels | metric.fields | {"timestamp": metric.time}]
+    return [
+        Reading(metric.labels, field=name, value=cell, timestamp=metric.time)
+        for name, cell in metric.fields.items()
+        if type(cell) in (int, float)
+    ]
+
+
+def _labels(measurement: str, tags: Record) -> Record:
+    series = ",".join([measurement, *(f"{tag}={tags[tag]}" for tag in sorted(tags))])
+    own = {"series": series, "measurement": measurement}
+    taken = (*own, FIELD, "value", "timestamp")
+    return own | {f"tag.{tag}" if tag in taken else tag: tags[tag] for tag in tags}
+
+
+def from_telegraf(node: Record) -> Metric | None:
+    name, fields, tags = node.get("name"), node.get("fields"), node.get("tags", {})
+    if isinstance(name, str) and isinstance(fields, dict) and isinstance(tags, dict):
+        return (
+            Metric(_labels(name, tags), fields, node["timestamp"]) if "timestamp" in node else None
+        )
+    return None
+
+
+def from_prometheus(node: Record) -> Iterator[Record] | None:
+    """The samples of one result of a range or instant query."""
+    labels, samples = node.get("metric"), node.get("values", [node.get("value")])
+    if not isinstance(labels, dict) or not isinstance(samples, list):
+        return None
+    if not all(isinstance(sample, list) and len(sample) == 2 for sample in samples):
+        return None
+    others = ",".join(f'{name}="{labels[name]}"' for name in sorted(labels) if name != "__name__")
+    series = str(labels.get("__name__", "")) + (f"{{{others}}}" if others else "") or "value"
+    return ({**labels, "series": series, "timestamp": at, "value": cell} for at, cell in samples)
+
+
+def from_line(line: str) -> Metric | None:
+    """One line of line protocol; None for a comment or a blank line.
+
+    >>> from_line("boiler,site=south temp=21.5,starts=3i 1700000000").fields
+    {'temp': 21.5, 'starts': 3.0}
+    """
+    if not (line := line.strip()) or line[0] == "#":
+        return None
+    if not (parts := _LINE.fullmatch(line)):
+        raise InputError("not line protocol, which is written as in `name,tag=a field=1.5 time`")
+    fields = {_plain(name): _field_value(cell) for name, cell in _FIELD.findall(parts[2])}
+    return Metric(_head_labels(parts[1]), fields, int(parts[3]) if parts[3] else None)
+
+
+@lru_cache(16_384)
+def _head_labels(head: str) -> Record:
+    if not (parts := _HEAD.fullmatch(head)):
+        raise InputError(f"not line protocol: a tag in {head[:60]!r} lacks its name or value")
+    tags = {_plain(tag): _plain(cell) for tag, cell in _TAG.findall(parts[2])}
+    return _labels(_plain(parts[1]), tags)
+
+
+def _plain(text: str) -> str:
+    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+
+
+def _field_value(text: str) -> float | bool | str:
+    try:
+        return float(text[:-1] if text[-1] in "iu" else text)
+    except ValueError:
+        if text[0] == '"':
+            return _plain(text[1:-1])
+        if text.lower() in _TRUTH:
+            return _TRUTH[text.lower()]
+        raise InputError(f"not line protocol: {text[:60]!r} is no field value") from None

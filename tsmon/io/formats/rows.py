@@ -1,0 +1,77 @@
+"""What every file format gives."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from tsmon.errors import InputError
+from tsmon.io import limits
+from tsmon.io.cells.arrow import from_objects
+from tsmon.io.cells.labels import clean
+from tsmon.io.fields import Fields
+
+CHUNK_ROWS = 131_072
+
+Record = dict[str, Any]
+Expected = Mapping[str, pa.DataType]
+
+
+@dataclass
+class Rows:
+    """A table that can be read again and again, a chunk at a time."""
+
+    # Given the types that some columns are expected to have, which a format is free to ignore.
+    chunks: Callable[[Expected], Iterator[pa.Table]]
+    description: str
+    declared: Fields = field(default_factory=Fields)  # the roles that the format itself gives
+    key_end: tuple[str, ...] = ()  # columns that belong to the key, whichever others are chosen
+    typed: bool = False  # whether the format says which columns are text
+    same_columns: bool = True  # whether the first chunk shows every column
+    separator: str = ""
+    remarks: Counter[str] = field(default_factory=Counter)  # what a pass left out or mended
+
+
+def check_width(columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise InputError(f"there are {columns:,} columns, and the limit is {limits.COLUMNS:,}")
+
+
+def unique_names(written: Sequence[str]) -> list[str]:
+    """Column names with none blank or repeated.
+
+    >>> unique_names(["", "temp ", "temp"])
+    ['column1', 'temp', 'temp (2)']
+    """
+    check_width(len(written))
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
+    for place, text in enumerate(written, 1):
+        name = base = " ".join(clean(text).split()) or f"column{place}"
+        if len(name) > limits.KEY_LENGTH:
+            raise InputError(
+                f"the name of column {place} is over the limit of {limits.KEY_LENGTH:,} characters"
+            )
+        while name in names:
+            repeats[base] += 1
+            name = f"{base} ({repeats[base] + 1})"
+        names[name] = None
+    return list(names)
+
+
+def text_table(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pa.Table:
+    columns = zip(*rows, strict=True) if rows else [()] * len(names)
+    arrays = [pa.array([cell or None for cell in cells], pa.string()) for cells in columns]
+    return pa.table(arrays, names=list(names))
+
+
+def record_tables(records: Iterable[Record]) -> Iterator[pa.Table]:
+    """Flat records as chunks, each with the columns that its records have."""
+    pending = iter(records)
+    while chunk := list(islice(pending, CHUNK_ROWS // 4)):
+        keys = list(dict.fromkeys(chain.from_iterable(chunk)))
+        names = unique_names(keys)
+        yield pa.table([from_objects([row.get(key) for row in chunk]) for key in keys], names=names)

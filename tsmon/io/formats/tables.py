@@ -1,0 +1,111 @@
+"""Formats that a library reads: Parquet, workbooks and DataFrames."""
+
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, Any
+
+import pyarrow as pa
+
+from tsmon.errors import InputError, import_extra, suggest
+from tsmon.io import limits
+from tsmon.io.cells.arrow import from_objects
+from tsmon.io.fields import Fields
+from tsmon.io.formats.header import ROWS_SEARCHED, find_header
+from tsmon.io.formats.rows import CHUNK_ROWS, Expected, Rows, unique_names
+from tsmon.io.source import Source
+from tsmon.io.writer import as_arrow
+
+
+def _flat(table: pa.Table) -> pa.Table:
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table.rename_columns(unique_names(table.column_names))
+
+
+def parquet_rows(source: Source) -> Rows:
+    from pyarrow import parquet
+
+    def chunks(_: Expected) -> Iterator[pa.Table]:
+        with source.open() as stream:
+            try:
+                file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+                total, done = file.metadata.num_rows, 0
+                if not total:
+                    yield _flat(file.schema_arrow.empty_table())
+                size = 16 * CHUNK_ROWS // max(len(file.schema_arrow), 8)
+                for batch in file.iter_batches(size, use_threads=False):
+                    done += batch.num_rows
+                    source.progress = done / max(total, done, 1)
+                    batch.validate(full=True)
+                    yield _flat(pa.table(batch))
+            except (pa.ArrowException, OSError, UnicodeError) as error:
+                raise InputError(f"not a whole Parquet file: {error}") from None
+
+    return Rows(chunks, "Parquet", typed=True)
+
+
+def as_frame(data: Any) -> Any:
+    """A DataFrame whose index, if it says more than the row's place, is among its columns."""
+    import pandas as pd
+
+    try:
+        frame = data.to_pandas() if isinstance(data, pa.Table) else pd.DataFrame(data)
+    except (ValueError, TypeError):
+        raise InputError(f"a {type(data).__name__} is neither a path nor a table") from None
+    if isinstance(frame.index, pd.PeriodIndex):
+        frame = frame.to_timestamp()
+    if not any(frame.index.names) and frame.index.dtype.kind in "iu":
+        return frame
+    if frame.index.dtype.kind in "Mm" and not frame.index.name:
+        frame = frame.rename_axis("timestamp")
+    return frame.reset_index(allow_duplicates=True)
+
+
+def frame_rows(data: Any) -> Rows:
+    table = _flat(data if isinstance(data, pa.Table) else as_arrow(as_frame(data)))
+    starts = range(0, max(table.num_rows, 1), 2 * CHUNK_ROWS)
+    return Rows(lambda _: (table.slice(at, starts.step) for at in starts), "DataFrame", typed=True)
+
+
+def workbook_rows(source: Source, fields: Fields) -> Rows:
+    calamine = import_extra("python_calamine", "excel")
+    with source.open() as stream:
+        try:
+            _check_archive(stream)
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+            if fields.sheet not in (None, *book.sheet_names):
+                advice = suggest(str(fields.sheet), book.sheet_names)
+                raise InputError(f"there is no sheet {fields.sheet!r}. {advice}")
+            names = [fields.sheet] if fields.sheet else book.sheet_names
+            sheets = [book.get_sheet_by_name(name) for name in names]
+        except (calamine.CalamineError, zipfile.BadZipFile) as error:
+            raise InputError(f"not a workbook that can be read: {error}") from None
+    if not (sheets := [sheet for sheet in sheets if sheet.height]):
+        raise InputError("the workbook is empty")
+    sheet = max(sheets, key=lambda each: each.height)  # a cover page or a summary is shorter
+    table = _sheet_table(sheet.to_python(skip_empty_area=False), fields.header_line)
+    remarks = Counter({"other sheets, which were not read (choose with --sheet)": len(sheets) - 1})
+    return Rows(lambda _: iter([table]), f"sheet {sheet.name!r}", remarks=+remarks)
+
+
+def _check_archive(stream: IO[bytes]) -> None:
+    if zipfile.is_zipfile(stream):
+        members = zipfile.ZipFile(stream).infolist()
+        if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
+            raise InputError("this is a zip archive and no workbook; unpack it first")
+        if sum(member.file_size for member in members) > limits.DOCUMENT_BYTES:
+            raise InputError(f"the workbook is over the limit of {limits.DOCUMENT_BYTES >> 20} MiB")
+    stream.seek(0)
+
+
+def _sheet_table(grid: list[list[Any]], header_line: int | None) -> pa.Table:
+    rows = [row for row in grid[max((header_line or 0) - 1, 0) :] if any(c != "" for c in row)]
+    spelled = [[str(cell).removesuffix(".0") for cell in row] for row in rows[:ROWS_SEARCHED]]
+    header = find_header(spelled, None if header_line is None else min(header_line, 1) - 1)
+    body = rows[header.first_data_row :]
+    columns = [
+        from_objects([None if row[place] == "" else row[place] for row in body])
+        for place in range(len(header.names))
+    ]
+    return pa.table(columns, names=header.names)

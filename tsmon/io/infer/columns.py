@@ -1,0 +1,189 @@
+"""What a sample of each column holds, and how it is written."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsmon.arrays import Floats, Ints
+from tsmon.errors import InputError
+from tsmon.io import vocabulary
+from tsmon.io.cells import units
+from tsmon.io.cells.arrow import as_text, column, is_number, is_text, matches, try_cast
+from tsmon.io.cells.dates import is_clock, is_date
+from tsmon.io.cells.numbers import PLAIN, TRUTH, Numbers, Written, means_missing, split_number
+
+_SPELLINGS_JUDGED = 2_000
+_MAY_BE_GROUPED = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"
+
+
+class Kind(Enum):
+    EMPTY = auto()
+    NUMBER = auto()
+    TIME = auto()
+    CLOCK = auto()  # a time of day with no date
+    TRUTH = auto()
+    TEXT = auto()
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    cells: pa.Array
+    kind: Kind
+    marks: Counter[str] = field(default_factory=Counter)  # cells that allow only one decimal mark
+    either_way: str = ""  # a cell that reads differently with each
+    units: list[str] = field(default_factory=list)  # from the commonest
+    words: Counter[str] = field(default_factory=Counter)  # text among numbers
+    decimal: str | None = "."  # None where it cannot be told
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        if self.decimal is None:
+            raise InputError(
+                f"column {self.name!r}: the comma in {self.either_way!r} may mark decimals or "
+                "thousands; give --decimal , or --decimal . (decimal in the settings)"
+            )
+        return Numbers(self.decimal, units.factors(self.units), self.kind is Kind.TRUTH)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The sample's numbers, to judge the column by."""
+        return Numbers(self.decimal or ".", units.factors(self.units)).read(self.cells)
+
+    @cached_property
+    def known(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.kind is Kind.NUMBER and bool((self.known % 1 == 0).all())
+
+    @cached_property
+    def codes(self) -> Ints:
+        coded = as_text(self.cells).dictionary_encode(null_encoding="encode")
+        return np.asarray(coded.indices, np.int64)
+
+    @cached_property
+    def distinct(self) -> int:
+        return int(self.codes.max(initial=-1)) + 1
+
+    @property
+    def example(self) -> str:
+        filled = self.cells.drop_null()
+        return str(as_text(filled[:1])[0].as_py())[:60] if len(filled) else ""
+
+
+def profile(sample: pa.Table, separator: str, decimal: str | None) -> dict[str, Column]:
+    columns = {name: _profile(name, column(sample, name)) for name in sample.column_names}
+    numeric = [each for each in columns.values() if each.kind is Kind.NUMBER]
+    marks = sum((each.marks for each in numeric), Counter[str]())
+    for each in columns.values():
+        each.decimal = decimal or _decimal(each, marks, separator)
+    return columns
+
+
+def _decimal(own: Column, marks: Counter[str], separator: str) -> str | None:
+    """By the column's own cells; or else by the other columns', or by custom."""
+    if own.marks:
+        return own.marks.most_common(1)[0][0]
+    if len(marks) == 1 and own.either_way:
+        return next(iter(marks))
+    if "," not in own.either_way:
+        return "."
+    if separator == ";":
+        return ","
+    # Readings do not jump from 1.2 to 987, but they do from 1,200.
+    as_decimals = Numbers(",").read(own.cells)
+    whole = ~matches(as_text(own.cells), ",") & (np.abs(as_decimals) >= 100)
+    return "." if whole.any() else None
+
+
+def _profile(name: str, cells: pa.Array) -> Column:
+    nominal = pa.types.is_dictionary(cells.type)
+    if nominal:
+        cells = cells.dictionary_decode()
+    if cells.null_count == len(cells):
+        return Column(name, cells, Kind.EMPTY)
+    if is_number(cells) or pa.types.is_duration(cells.type):
+        return Column(name, cells, Kind.NUMBER)
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        return Column(name, cells, Kind.TIME)
+    if pa.types.is_boolean(cells.type):
+        return Column(name, cells, Kind.TRUTH)
+    text = as_text(cells)
+    if nominal and try_cast(text, pa.timestamp("ns")) is None:
+        return Column(name, text, Kind.TEXT)
+    found = Column(name, text, Kind.TEXT)
+    if is_text(cells) or pa.types.is_time(cells.type):
+        found.kind = _judge_text(found)
+    return found
+
+
+def _judge_text(found: Column) -> Kind:
+    text = found.cells.drop_null()
+    if (cast := try_cast(text, pa.float64())) is not None:
+        _judge_plain(found, text)
+        return Kind.NUMBER if pc.any(pc.is_finite(cast)).as_py() else Kind.EMPTY
+    spread = text.take(np.linspace(0, len(text) - 1, min(len(text), 24), dtype=int))
+    some = [each for each in spread.to_pylist() if not means_missing(each)]
+    for kind, fits in ((Kind.TIME, is_date), (Kind.CLOCK, is_clock)):
+        if 2 * sum(fits(each) and not split_number(each) for each in some) > len(some):
+            return kind
+    easy = matches(pc.ascii_trim_whitespace(text), PLAIN)
+    plain = text.filter(easy)
+    _judge_plain(found, plain)
+    others = text.filter(~easy).value_counts()
+    judged = others[:_SPELLINGS_JUDGED].to_pylist()
+    spelled = _judge_spelled(found, {each["values"]: each["counts"] for each in judged})
+    count, kinds = len(plain) + spelled.total(), len(plain.unique()) + len(spelled)
+    if not found.words:
+        return Kind.NUMBER if count else Kind.EMPTY
+    if not count:
+        truths = sum(times for word, times in found.words.items() if word.lower() in TRUTH)
+        return Kind.TRUTH if truths >= 0.9 * found.words.total() else Kind.TEXT
+    named = vocabulary.leaf_words(found.name) in (("value",), ("state",))
+    mostly = count >= found.words.total() or kinds > max(len(found.words), 3)
+    return Kind.NUMBER if named or mostly else Kind.TEXT
+
+
+def _judge_plain(found: Column, plain: pa.Array) -> None:
+    """Plain numbers show a decimal point, unless each point could be grouping thousands."""
+    pointed = plain.filter(pc.match_substring(plain, "."))
+    if len(pointed) and not re.match(_MAY_BE_GROUPED, pointed[0].as_py()):
+        found.marks["."] = int(len(pointed) - matches(pointed[:1000], _MAY_BE_GROUPED).sum())
+    elif len(pointed):
+        found.either_way = pointed[0].as_py()
+        found.marks += Counter({".": int((~matches(pointed, _MAY_BE_GROUPED)).sum())})
+    found.units = [""] if len(plain) else []
+
+
+def _judge_spelled(found: Column, spellings: dict[str, int]) -> Counter[str]:
+    """Note the marks, units and words of cells that are not plain, and give those with numbers."""
+    split = {each: split_number(each) for each in spellings if not means_missing(each)}
+    seen = Counter({"": 1} if found.units else {})
+    for each, written in split.items():
+        if written:
+            seen[written.unit] += spellings[each]
+    # An unknown unit counts if it is the only one. Otherwise these are codes, such as 4x and 7q.
+    found.units = [unit for unit, _ in seen.most_common() if unit in units.KNOWN or len(seen) == 1]
+    numbers: Counter[str] = Counter()
+    for each, written in split.items():
+        if written and written.unit in found.units:
+            numbers[each] = spellings[each]
+            _note_mark(found, each, written, spellings[each])
+        else:
+            found.words[each.strip()] += spellings[each]
+    return numbers
+
+
+def _note_mark(found: Column, cell: str, written: Written, times: int) -> None:
+    if np.isnan(written.with_point) or np.isnan(written.with_comma):
+        found.marks["," if np.isnan(written.with_point) else "."] += times
+    elif written.with_point != written.with_comma:
+        found.either_way = cell

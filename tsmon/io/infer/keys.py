@@ -1,0 +1,117 @@
+"""Which columns tell one series from another. Two series read as one is the fault to avoid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tsmon.arrays import Ints
+from tsmon.io import vocabulary
+from tsmon.io.cells.arrow import as_text
+from tsmon.io.infer.columns import Column, Kind
+
+
+def find_key(columns: Sequence[Column], times: Ints | None, events: bool) -> tuple[str, ...]:
+    """`columns` are those with no other role yet. `events` may share a key and a time."""
+    texts = [each for each in columns if each.kind is Kind.TEXT and not is_remark(each)]
+    numbers = [each for each in columns if each.kind is Kind.NUMBER]
+    named = [each for each in columns if _is_named_key(each, times is not None)]
+    chosen = [each for each in named if each.name.lower() == "series"] or _without_twins(named)
+    if not chosen:
+        chosen = [each for each in columns if _is_repeated_id(each)][:1]
+    if times is not None and len(times) and not (events and chosen):
+        whole = [each for each in numbers if each.is_whole and not _is_value(each)]
+        readings = [each for each in numbers if each not in chosen]
+        candidates = [each for each in (*texts, *whole[: len(readings) - 1]) if each not in chosen]
+        chosen += _parting_equal_times(candidates, chosen, times)
+        if not chosen and numbers:
+            chosen = [each for each in texts if _parts_series(each, numbers, times)][:1]
+    return tuple(each.name for each in columns if each in chosen)
+
+
+def is_remark(each: Column) -> bool:
+    """Whether text describes a reading, as a unit or a status does."""
+    if vocabulary.names_remark(each.name):
+        return True
+    spellings = as_text(each.cells[:1000]).drop_null().unique().to_pylist()
+    return bool(spellings) and all(
+        word.strip().lower() in vocabulary.STATUS_WORDS for word in spellings
+    )
+
+
+def _is_value(each: Column) -> bool:
+    return "value" in vocabulary.leaf_words(each.name)
+
+
+def _repeats(each: Column) -> bool:
+    return 2 * each.distinct <= len(each.cells)
+
+
+def _is_named_key(each: Column, timed: bool) -> bool:
+    if not vocabulary.names_key(each.name) or not (timed or _repeats(each)):
+        return False
+    coded = vocabulary.names_id(each.name) or each.name.lower() in ("series", "key")
+    return each.kind is Kind.TEXT or (coded and each.is_whole)
+
+
+def _is_repeated_id(each: Column) -> bool:
+    coded = each.kind is Kind.TEXT or each.is_whole
+    return coded and vocabulary.names_id(each.name) and _repeats(each)
+
+
+def _combined(columns: Sequence[Column], codes: Ints) -> Ints:
+    for each in columns:
+        codes = np.unique(codes * each.distinct + each.codes, return_inverse=True)[1]
+    return codes
+
+
+def _without_twins(named: Sequence[Column]) -> list[Column]:
+    """Of a sensor's id and its name, one is enough."""
+    kept: list[Column] = []
+    for each in named:
+        twins = (
+            1 < each.distinct == other.distinct == _combined([each], other.codes).max() + 1
+            for other in kept
+        )
+        if not any(twins):
+            kept.append(each)
+    return kept
+
+
+def _parting_equal_times(
+    candidates: Sequence[Column], chosen: Sequence[Column], times: Ints
+) -> list[Column]:
+    """The columns that tell apart rows with one key and time."""
+    if not candidates:
+        return []
+    found: list[Column] = []
+    rows = _combined(chosen, np.unique(times, return_inverse=True)[1])
+    for each in candidates:
+        if (before := rows.max() + 1) == len(rows):
+            break
+        if not _repeats(each):
+            continue
+        after = (parted := _combined([each], rows)).max() + 1
+        # Numbers are labels only if they form a grid, with nearly each of them at each time.
+        grid = before > 2 and after >= 0.8 * before * each.distinct
+        if after > 1.1 * before and (each.kind is Kind.TEXT or grid):
+            found, rows = [*found, each], parted
+    return found
+
+
+def _parts_series(each: Column, numbers: Sequence[Column], times: Ints) -> bool:
+    """Whether series follow one another, or take turns, at times that differ."""
+    changes = np.diff(each.codes) != 0
+    if not _repeats(each) or not changes.any():
+        return False
+    steps = np.sign(np.diff(times))
+    against = steps == -np.sign(steps.sum())
+    if against[changes].mean() > 0.5 and against[~changes].sum() <= 0.1 * len(times):
+        return True
+    if changes.mean() < 0.2:
+        return False
+    grouped = np.argsort(each.codes, kind="stable")
+    return len(numbers) == 1 or any(
+        np.nansum(np.abs(np.diff(column.values[grouped])))
+        < 0.5 * np.nansum(np.abs(np.diff(column.values)))
+        for column in numbers[:8]
+    )

@@ -1,0 +1,176 @@
+"""The role of each column: what was given, and the rest inferred."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tsmon.arrays import Ints
+from tsmon.errors import InputError
+from tsmon.io import vocabulary
+from tsmon.io.cells.times import NO_TIME
+from tsmon.io.fields import Fields, as_names
+from tsmon.io.formats.rows import Rows
+from tsmon.io.infer.columns import Column, Kind, profile
+from tsmon.io.infer.keys import find_key
+from tsmon.io.infer.timing import Timing, find_time, timing
+
+NO_NUMBERS = "no numbers"
+
+# InfluxDB's own columns, beside which every other one is a tag.
+_INFLUX = {"_time", "_value"}
+_INFLUX_OTHERS = ("result", "table", "_start", "_stop")
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Mapping[str, Column]
+    timing: Timing | None
+    key: tuple[str, ...]
+    values: tuple[str, ...]
+    event_id: str | None
+    tags: Mapping[str, str]  # the column for each name that was asked for
+    left_out: Mapping[str, str]  # with the reason
+
+
+def infer_layout(sample: pa.Table, rows: Rows, given: Fields) -> Layout:
+    columns = profile(sample, rows.separator, given.decimal)
+    fields = _declared(rows, columns).overridden_by(given)
+
+    def find(wanted: str | tuple[str, ...] | None) -> tuple[str, ...]:
+        names = list(columns)
+        return tuple(dict.fromkeys(vocabulary.find_column(one, names) for one in as_names(wanted)))
+
+    time, key, values = find(fields.time), find(fields.key), find(fields.values)
+    event_id, tags = find(fields.event_id), {tag: find(tag)[0] for tag in fields.tags}
+    left_out = dict.fromkeys(find(fields.ignore), "ignored")
+
+    def free() -> dict[str, Column]:
+        taken = {*time, *key, *values, *event_id, *tags.values(), *left_out}
+        return {name: each for name, each in columns.items() if name not in taken}
+
+    if fields.time is None:
+        time = find_time(free(), fields)
+    clock = timing(time, columns, fields) if time else None
+    if fields.event_id is None:
+        event_id = tuple(name for name, each in free().items() if _is_event_id(each))[:1]
+    left_out |= _bookkeeping(free(), next(iter(columns), ""))
+    times = _sample_times(clock, sample)
+    if fields.key is None:
+        key = find_key(list(free().values()), times, bool(event_id))
+    key = tuple(dict.fromkeys([*key, *rows.key_end]))
+    left_out |= {name: "id" for name, each in free().items() if _is_id(each)}
+    if fields.values is None:
+        values = _values(free())
+    if not values:
+        raise InputError(_nothing_to_monitor(columns, left_out))
+    if clock and fields.time is None:
+        _refuse_pairs(list(columns.values()), values)
+    if not rows.declared.values:
+        left_out |= {name: _reason(each, fields) for name, each in free().items()}
+    return Layout(columns, clock, key, values, next(iter(event_id), None), tags, left_out)
+
+
+def _declared(rows: Rows, columns: Mapping[str, Column]) -> Fields:
+    if not columns.keys() >= _INFLUX:
+        return rows.declared
+    own = tuple(name for name in _INFLUX_OTHERS if name in columns)
+    tags = [name for name in columns if name[0] != "_" and name not in own]
+    tags = [name for name in tags if not vocabulary.is_unnamed(name)]
+    key = tuple(name for name in ("_measurement", *tags, "_field") if name in columns)
+    return Fields(key=key, time=("_time",), values=("_value",), ignore=own)
+
+
+def _sample_times(clock: Timing | None, sample: pa.Table) -> Ints | None:
+    if clock is None:
+        return None
+    times, _ = clock.read(sample)
+    cells = clock.cells(sample).drop_null()
+    if len(times) and (times == NO_TIME).all():
+        example = f", such as {str(cells[0])[:60]!r}" if len(cells) else ""
+        raise InputError(
+            f"column {clock.names[0]!r} holds no time that can be read{example}; "
+            "give --time-format, or name another column with --time ('' numbers the rows)"
+        )
+    return times
+
+
+def _refuse_pairs(columns: list[Column], values: tuple[str, ...]) -> None:
+    """Some historians give each value a time column of its own."""
+    order = [each for each in columns if each.kind is Kind.TIME or each.name in values]
+    times, readings = order[::2], order[1::2]
+    paired = len(times) == len(readings) > 1 and all(each.kind is Kind.TIME for each in times)
+    alike = len({frozenset(vocabulary.words(each.name)) & vocabulary.TIME for each in times}) == 1
+    if paired and alike and not all(each.cells.equals(times[0].cells) for each in times):
+        raise InputError(
+            f"{times[0].name!r} and {times[1].name!r} are different times for different values; "
+            "read one pair at a time with --time and --value"
+        )
+
+
+def _is_id(each: Column) -> bool:
+    return vocabulary.names_id(each.name) and (each.kind is Kind.TEXT or each.is_whole)
+
+
+def _is_event_id(each: Column) -> bool:
+    return (
+        vocabulary.names_event(each.name) and _is_id(each) and 2 * each.distinct > len(each.cells)
+    )
+
+
+def _bookkeeping(columns: Mapping[str, Column], first: str) -> dict[str, str]:
+    """Row counters, labels and quality codes."""
+    found = {}
+    numbers = sum(each.kind is Kind.NUMBER for each in columns.values())
+    for name, each in columns.items():
+        said = vocabulary.leaf_words(name)
+        if vocabulary.names_label(name) or said == ("target",):
+            coded = each.is_whole and each.distinct <= (3 if said == ("target",) else 20)
+            if coded or each.kind in (Kind.TEXT, Kind.TRUTH, Kind.EMPTY):
+                found[name] = "label"
+        elif numbers > 1 and _counts_rows(each, name == first):
+            found[name] = "row counter"
+        elif numbers > 1 and said and said[-1] in vocabulary.QUALITY and each.is_whole:
+            found |= {name: "status code"} if each.distinct <= 10 else {}
+    return found
+
+
+def _counts_rows(each: Column, first: bool) -> bool:
+    named = vocabulary.names_counter(each.name)
+    unnamed = first and vocabulary.is_unnamed(each.name)
+    if not (named or first) or not each.is_whole or "value" in vocabulary.words(each.name):
+        return False
+    steps = np.diff(each.known)
+    if named:  # sorted or filtered since, perhaps, or counted for each series
+        return bool(each.distinct == len(each.cells) or (steps >= 0).mean() >= 0.8)
+    by_one = len(steps) > 0 and bool((steps == 1).all() or (steps == -1).all())
+    return by_one and (unnamed or (len(steps) >= 9 and each.known.min() in (0, 1)))
+
+
+def _values(columns: Mapping[str, Column]) -> tuple[str, ...]:
+    def of(kind: Kind) -> tuple[str, ...]:
+        return tuple(name for name, each in columns.items() if each.kind is kind)
+
+    return of(Kind.NUMBER) or of(Kind.TRUTH)
+
+
+def _reason(each: Column, fields: Fields) -> str:
+    if each.kind is Kind.EMPTY and vocabulary.is_unnamed(each.name):
+        return ""
+    if fields.values is not None:
+        return "not chosen"
+    if each.kind is Kind.TRUTH:
+        return "true or false"
+    return "another time" if each.kind in (Kind.TIME, Kind.CLOCK) else NO_NUMBERS
+
+
+def _nothing_to_monitor(columns: Mapping[str, Column], left_out: Mapping[str, str]) -> str:
+    told = [
+        f"{name[:60]!r} ({left_out.get(name) or f'as in {each.example!r}'})"
+        for name, each in list(columns.items())[:8]
+    ]
+    return (
+        f"there is no column of numbers to monitor among {', '.join(told)}; "
+        "name one with --value, or check --separator and --header-line"
+    )

@@ -1,0 +1,199 @@
+"""Which columns hold the time, and how they write it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tsmon.arrays import Bools, Floats, Ints
+from tsmon.errors import InputError
+from tsmon.io import vocabulary
+from tsmon.io.cells.arrow import as_text, column, is_text, matches, try_cast
+from tsmon.io.cells.dates import Unsettled, infer_order
+from tsmon.io.cells.times import NO_TIME, Times, is_epoch
+from tsmon.io.fields import DateOrder, Fields, zone_named
+from tsmon.io.infer.columns import Column, Kind
+
+_COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_UNIT_WORDS = {"ms": "ms", "millis": "ms", "milliseconds": "ms", "us": "us", "µs": "us", "ns": "ns"}
+_UNIT_WORDS |= dict.fromkeys(["s", "sec", "secs", "seconds", "elapsed"], "s")
+_UNIT_WORDS |= {"min": "min", "minutes": "min", "h": "h", "hours": "h"}
+_ZONE = re.compile(r"(?:UTC|GMT) ?[+-]\d\d?(?::?\d\d)?|[A-Z][a-z]+/[A-Z]\w+|[+-]\d\d:\d\d|UTC|CET")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One column; or a date and a time of day; or a year, month, day and so on."""
+
+    names: tuple[str, ...]
+    times: Times
+    zone: str | None
+
+    def cells(self, table: pa.Table) -> pa.Array:
+        return joined([column(table, name) for name in self.names])
+
+    def read(self, table: pa.Table) -> tuple[Ints, Bools]:
+        try:
+            return self.times.read(self.cells(table))
+        except Unsettled as error:
+            raise Unsettled(f"column {self.names[0]!r}: {error}") from None
+
+
+def joined(parts: Sequence[pa.Array]) -> pa.Array:
+    if len(parts) == 1:
+        return parts[0]
+    texts = [pc.utf8_trim_whitespace(as_text(part)) for part in parts]
+    if len(texts) == 2:
+        date = pc.replace_substring_regex(texts[0], r"[ T]0?0:00(:00(\.0*)?)?Z?$", "")
+        clock = pc.replace_substring_regex(texts[1], r"^(\d\d?)$", r"\1:00")  # an hour alone
+        return pc.binary_join_element_wise(date, clock, " ")
+    year, month, day, hour, minute, second = (
+        *(pc.utf8_lpad(text, 2, "0") for text in texts[:6]),
+        *["00"] * (6 - len(texts)),
+    )
+    pieces = year, "-", month, "-", day, " ", hour, ":", minute, ":", second
+    return pc.binary_join_element_wise(*pieces, "")
+
+
+def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
+    """The columns that hold the time, if any do."""
+    dated = [each for each in columns.values() if each.kind is Kind.TIME or _counts_time(each)]
+    calendar = {" ".join(vocabulary.words(name)): name for name in columns}
+    if dated:
+        best = max(dated, key=_merit)
+        if best.kind is not Kind.TIME and _number_format(best) != _COMPACT[8]:
+            return (best.name,)
+        clocks = [name for name, each in columns.items() if each.kind is Kind.CLOCK]
+        if "hour" in calendar and columns[calendar["hour"]].is_whole:
+            clocks.append(calendar["hour"])
+        return (best.name, clocks[0]) if clocks and _holds_days(best) else (best.name,)
+    parts = [calendar.get(part) for part in vocabulary.CALENDAR]
+    if (count := [*parts, None].index(None)) >= 3:
+        return tuple(map(str, parts[:count]))
+    for name, each in columns.items():
+        if vocabulary.names_time(name) and (fields.time_format or _may_be_time(each)):
+            return (name,)
+    first = next(iter(columns.values()), None)
+    if first and first.kind is Kind.TEXT and "%" in (fields.time_format or ""):
+        return (first.name,)
+    return ()
+
+
+def _may_be_time(each: Column) -> bool:
+    """Text with digits, under a time's name. If it cannot be read, that must be said."""
+    return each.kind is Kind.TEXT and sum(map(str.isdigit, each.example)) >= 4
+
+
+def _merit(each: Column) -> tuple[bool, ...]:
+    said = set(vocabulary.words(each.name))
+    return (
+        each.kind is Kind.TIME
+        or _is_epoch(each.known)
+        or _number_format(each) in _COMPACT.values(),
+        len(each.cells[:: max(len(each.cells) // 50, 1)].unique()) > 1,
+        not said & vocabulary.OTHER_TIME,
+        vocabulary.names_time(each.name),
+        not _holds_days(each),
+        bool(said & {"utc", "gmt"}) or each.kind is Kind.NUMBER,
+    )
+
+
+def _holds_days(each: Column) -> bool:
+    """Whether its dates have no time of day."""
+    if each.kind is Kind.NUMBER:
+        return _number_format(each) == _COMPACT[8]
+    some = as_text(each.cells[:: max(len(each.cells) // 200, 1)])
+    return not matches(some, r"[1-9]\d?:\d\d|:[1-9]|:0[1-9]").any()
+
+
+def _is_epoch(values: Floats) -> bool:
+    return bool(values.size) and is_epoch(float(np.median(values)))
+
+
+def _counts_time(each: Column) -> bool:
+    if each.kind is not Kind.NUMBER:
+        return False
+    said = set(vocabulary.leaf_words(each.name))
+    named = vocabulary.names_time(each.name)
+    hinted = vocabulary.hints_time(each.name)
+    if not (hinted or vocabulary.is_unnamed(each.name)):
+        return False
+    if hinted and _is_epoch(each.known):
+        return True
+    steps = np.diff(each.known)
+    rising, falling = (steps >= 0).sum(), (steps <= 0).sum()
+    steady = max(rising, falling) >= 0.9 * len(steps) and steps.any()
+    if named and said == {"t"}:  # which may as well be a temperature
+        return bool(each.name.startswith("t") and steady and np.ptp(steps[steps > 0][:50]) < 1e-6)
+    return bool(steady and (named or _is_epoch(each.known)))
+
+
+def _number_format(each: Column) -> str | None:
+    """How numbers stand for times; None for an epoch whose unit shows in its size."""
+    if not (values := each.known).size:
+        return None
+    digits = len(f"{values[0]:.0f}")
+    if each.is_whole and digits in _COMPACT and 1900 <= values[0] / 10 ** (digits - 4) < 2100:
+        times, _ = Times(_COMPACT[digits]).read(pa.array(values[:500].astype(np.int64)))
+        if (times != NO_TIME).all():
+            return _COMPACT[digits]
+    if np.median(values) >= 1e8 and (_is_epoch(values) or not _unit_named(each.name)):
+        return None
+    if unit := _unit_named(each.name):
+        return unit
+    in_days = values.min() > 25_569 and values.max() < 73_000  # from 1970 to 2099
+    dated = "date" in vocabulary.words(each.name) or not each.is_whole
+    return "excel" if in_days and dated else "s"
+
+
+def _unit_named(name: str) -> str | None:
+    said = re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return next((_UNIT_WORDS[word] for word in reversed(said) if word in _UNIT_WORDS), None)
+
+
+def timing(names: tuple[str, ...], columns: Mapping[str, Column], fields: Fields) -> Timing:
+    """Raises `Unsettled` where the order of day and month is not clear from the sample."""
+    first = columns[names[0]]
+    zone = fields.zone or _zone_named(names, columns)
+    written, order = fields.time_format, fields.date_order
+    if written is None and first.kind is Kind.NUMBER and len(names) == 1:
+        written = _number_format(first)
+    if order is None and "%" not in (written or "") and len(names) < 3 and is_text(first.cells):
+        try:
+            order = _order_named(first.name) or infer_order(dates_in(first.cells))
+        except Unsettled as error:
+            raise Unsettled(f"column {first.name!r}: {error}") from None
+    return Timing(names, Times(written, order, bool(zone)), zone)
+
+
+def dates_in(text: pa.Array) -> list[str]:
+    """The distinct dates that may need an order, without their times of day."""
+    for plain in (pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.float64()):
+        if try_cast(text, plain) is not None:
+            return []
+    dates = pc.replace_substring_regex(text, r"\d\d?:\d\d(:\d\d([.,]\d+)?)?", "1:00").unique()
+    return list(dates.drop_null().to_pylist())
+
+
+def _order_named(name: str) -> DateOrder | None:
+    for order, pattern in (("dmy", r"dd\Wmm\Wyy"), ("mdy", r"mm\Wdd\Wyy"), ("ymd", r"yy\Wmm\Wdd")):
+        if re.search(pattern, name.lower()):
+            return order  # type: ignore[return-value]
+    return None
+
+
+def _zone_named(names: tuple[str, ...], columns: Mapping[str, Column]) -> str | None:
+    """The zone in the time's header, or in a column of its own."""
+    places = list(names)
+    for name, each in columns.items():
+        if "".join(vocabulary.words(name)) in ("tz", "timezone") and each.distinct == 1:
+            places.append(each.example)
+    for found in filter(None, map(_ZONE.search, places)):
+        with suppress(InputError):
+            zone_named(found[0])
+            return found[0]
+    return None
