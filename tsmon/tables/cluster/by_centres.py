@@ -1,0 +1,218 @@
+"""Clusters around means or medians."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from tsmon.arrays import Floats, Ints
+from tsmon.proximity.distances import check_cluster_count, sample
+from tsmon.proximity.hierarchy import agglomerate
+from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.cluster.base import Clusterer, Partition
+from tsmon.tables.cluster.centres import fit_quietly, typical_row
+from tsmon.tables.columns import Table
+
+_MOST_ROUNDS = 100
+# Restarts are tried on a sample of this size, and only the best start goes on to every row.
+_TRIAL_ROWS = 20_000
+
+
+class KMeans(Clusterer):
+    """scikit-learn's k-means, on scaled numbers and a 0/1 column for each category.
+
+    `variant` is lloyd, elkan, minibatch or bisecting. `cluster_centers_` is in the table's units.
+
+    >>> KMeans().fit([[0], [1], [2], [10], [11]]).labels_.tolist()
+    [0, 0, 0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        variant: str = "lloyd",
+        n_init: int = 5,
+        scale: str = "zscore",
+        max_clusters: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.variant = variant
+        self.n_init = n_init
+        self.scale = scale
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+
+    def fit(self, X: Table, y: Any = None) -> Self:
+        check_choice("variant", self.variant, ("lloyd", "elkan", "minibatch", "bisecting"))
+        check_range("n_init", self.n_init, 1, whole=True)
+        encoder = super().fit(X).distance_.encoder_
+        centres = self.anchors_[np.argsort(self.anchor_labels_)]
+        self.cluster_centers_ = centres * encoder.spreads_ + encoder.centres_
+        return self
+
+    def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
+        return lambda k: self._around(points, self._centres(points, k))
+
+    def _centres(self, points: Floats, k: int) -> Any:
+        from sklearn import cluster
+
+        options = {"n_init": self.n_init, "random_state": self.random_state}
+        if self.variant == "minibatch":
+            model = cluster.MiniBatchKMeans(k, compute_labels=False, **options)
+        elif self.variant == "bisecting":
+            model = cluster.BisectingKMeans(k, init="k-means++", **options)
+        else:
+            model = cluster.KMeans(k, algorithm=self.variant, **options)
+            if len(points) > (size := max(_TRIAL_ROWS, 100 * k)):
+                fit_quietly(model, points[sample(len(points), size, self.random_state)])
+                model.set_params(init=model.cluster_centers_, n_init=1)
+        return fit_quietly(model, points).cluster_centers_
+
+
+class KMedians(Clusterer):
+    """Centres of medians and modes, which the mixed distance makes the best ones.
+
+    On a table of categories this is k-modes.
+    """
+
+    metric = "mixed"
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        n_init: int = 5,
+        weights: Any = None,
+        max_clusters: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.weights = weights
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+
+    def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
+        check_range("n_init", self.n_init, 1, whole=True)
+        trial = points[sample(len(points), max(_TRIAL_ROWS // 4, 100 * most), self.random_state)]
+
+        def cluster(k: int) -> Partition:
+            random = np.random.default_rng(self.random_state)
+            runs = [self._settle(trial, self._seeds(trial, k, random)) for _ in range(self.n_init)]
+            centres, _ = min(runs, key=lambda run: run[1])
+            return self._around(points, self._settle(points, centres)[0])
+
+        return cluster
+
+    def _seeds(self, points: Floats, k: int, random: np.random.Generator) -> Floats:
+        """Each next seed is drawn in proportion to its squared distance from those before."""
+        chosen, gaps = [], np.ones(len(points))
+        while len(chosen) < k and gaps.any():
+            chosen.append(random.choice(len(points), p=gaps**2 / (gaps @ gaps)))
+            gaps = np.minimum(gaps, self.distance_.between(points[chosen[-1:]], points)[0])
+        return points[chosen]
+
+    def _settle(self, points: Floats, centres: Floats) -> tuple[Floats, float]:
+        labels, gaps = self._nearest(points, centres)
+        for _ in range(_MOST_ROUNDS):
+            groups = (points[labels == label] for label in np.unique(labels))
+            centres = np.array([typical_row(rows, self.schema_.nominal) for rows in groups])
+            before, (labels, gaps) = gaps.sum(), self._nearest(points, centres)
+            if gaps.sum() >= before * (1 - 1e-5):
+                break
+        return centres, float(gaps.sum())
+
+
+class GaussianClusters(Clusterer):
+    """scikit-learn's Gaussian mixture. `predict_proba` gives each row's share in each cluster."""
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        covariance_type: str = "full",
+        max_clusters: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.covariance_type = covariance_type
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+
+    def predict_proba(self, X: Table) -> Floats:
+        points = self._points(X)
+        shares = self.mixture_.predict_proba(points)[:, self.order_] + 1e-300
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Table) -> Ints:
+        return np.asarray(self.predict_proba(X).argmax(axis=1))
+
+    def _partition(self, points: Floats) -> Partition:
+        """A mixture has a likelihood, so "auto" goes by BIC, and may find a single cluster."""
+        from sklearn.mixture import GaussianMixture
+
+        check_choice("covariance_type", self.covariance_type, ("full", "tied", "diag", "spherical"))
+        check_range("max_clusters", self.max_clusters, 2, whole=True)
+        counts = range(1, min(self.max_clusters, max(1, len(points) // 5)) + 1)
+        if self.n_clusters != "auto":
+            counts = range(k := check_cluster_count(self.n_clusters, len(points)), k + 1)
+        trial = points[sample(len(points), max(_TRIAL_ROWS, 100 * counts[-1]), self.random_state)]
+        trial = trial if len(trial) > 1 else trial[[0, 0]]  # scikit-learn asks for two rows
+        options = {"covariance_type": self.covariance_type, "random_state": self.random_state}
+        # Without some slack, a component wins by shrinking onto one value of a 0/1 column.
+        mixtures = (GaussianMixture(k, reg_covar=1e-3, n_init=2, **options) for k in counts)
+        self.mixture_ = min((fit_quietly(m, trial) for m in mixtures), key=lambda m: m.bic(trial))
+        self.silhouettes_ = {}
+        means = self.mixture_.means_
+        return Partition(self.mixture_.predict(points), means, np.arange(len(means)))
+
+
+class Birch(Clusterer):
+    """scikit-learn's BIRCH packs the rows into summaries, and Ward's method merges their centres.
+
+    `threshold` is a summary's greatest radius, in scaled units. If None it is chosen to give some
+    hundreds of summaries, since a fixed one gives a summary a row in a wide table.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        threshold: float | None = None,
+        branching_factor: int = 50,
+        scale: str = "zscore",
+        max_clusters: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.threshold = threshold
+        self.branching_factor = branching_factor
+        self.scale = scale
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+
+    def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
+        from sklearn import cluster
+
+        self.threshold_ = self._radius(points, most) if self.threshold is None else self.threshold
+        check_range("threshold", self.threshold_, 1e-300)
+        check_range("branching_factor", self.branching_factor, 2, whole=True)
+        # Its sums of squares lose the low digits of points far from zero.
+        middle = points.mean(axis=0)
+        options = {"threshold": self.threshold_, "branching_factor": self.branching_factor}
+        model = cluster.Birch(n_clusters=None, compute_labels=False, **options).fit(points - middle)
+        centres = model.subcluster_centers_ + middle
+        places = self._nearest(points, centres)[0]
+        tree = agglomerate(self._between(centres, centres), len(centres), "ward")
+
+        def cut(k: int) -> Partition:
+            labels = tree.cut(min(k, len(tree.leaves)))
+            return Partition(labels[places], centres, labels)
+
+        return cut
+
+    def _radius(self, points: Floats, most: int) -> float:
+        """Most of the usual gap between neighbours in a sample of the wanted size."""
+        few = np.unique(points[sample(len(points), max(300, 10 * most), self.random_state)], axis=0)
+        if len(few) < 2:
+            return 1.0
+        gaps = np.partition(self.distance_.between(few, few), 1, axis=1)[:, 1]
+        return float(np.median(gaps)) * (0.75 if len(few) >= 10 * most else 0.25)

@@ -1,0 +1,170 @@
+"""Clusters over any distance, by the same code as the series library's."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from tsmon.arrays import Ints
+from tsmon.errors import InputError
+from tsmon.proximity.density import NOISE, choose_eps, dbscan
+from tsmon.proximity.distances import blocks, from_matrix, sample
+from tsmon.proximity.hierarchy import LARGEST_TREE, Tree, agglomerate
+from tsmon.proximity.medoids import LARGEST_MATRIX, METHODS, k_medoids
+from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.cluster.base import Clusterer, Partition
+from tsmon.tables.cluster.point_tree import PointTree
+from tsmon.tables.columns import Table
+
+_LARGEST_PAM = 20_000  # its matrix takes 3.2 GB
+
+
+class KMedoids(Clusterer):
+    """Clusters around rows of the table, whose numbers are `medoid_indices_`.
+
+    `method` is pam, clara or clarans; "auto" is PAM up to 5,000 rows, and then CLARA.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        method: str = "auto",
+        metric: str = "auto",
+        scale: str = "zscore",
+        p: float = 2.0,
+        weights: Any = None,
+        max_clusters: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.metric = metric
+        self.scale = scale
+        self.p = p
+        self.weights = weights
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+
+    def fit(self, X: Table, y: Any = None) -> Self:
+        check_choice("method", self.method, METHODS)
+        medoids = self._nearest(super().fit(X).anchors_, self.distance_.points_)[0]
+        self.medoid_indices_ = medoids[np.argsort(self.anchor_labels_)]
+        return self
+
+    def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
+        count, distances = len(points), self.distances
+        if self.method == "pam" and count > _LARGEST_PAM:
+            raise InputError(f"PAM takes up to {_LARGEST_PAM:,} rows, not {count:,}. Use clara.")
+        if count <= LARGEST_MATRIX:
+            distances = from_matrix(self.distances(np.arange(count), np.arange(count)))
+
+        def cluster(k: int) -> Partition:
+            found = k_medoids(distances, count, k, self.method, self.random_state)
+            return self._around(points, points[found.medoids])
+
+        return cluster
+
+
+class Hierarchical(Clusterer):
+    """SciPy's single, complete, average or ward linkage. `merges_` is its linkage matrix.
+
+    `height` cuts the tree at a distance, in place of `n_clusters`. Past `max_samples` rows, a
+    sample is merged, and each other row joins its nearest.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        linkage: str = "ward",
+        height: float | None = None,
+        metric: str = "auto",
+        scale: str = "zscore",
+        p: float = 2.0,
+        weights: Any = None,
+        max_samples: int = LARGEST_TREE,
+        max_clusters: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.linkage = linkage
+        self.height = height
+        self.metric = metric
+        self.scale = scale
+        self.p = p
+        self.weights = weights
+        self.max_samples = max_samples
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+
+    def _partition(self, points: Any) -> Partition:
+        check_range("max_samples", self.max_samples, 2, 2 * LARGEST_TREE, whole=True)
+        if self.height is not None and self.n_clusters != "auto":
+            raise InputError("Give either n_clusters or height, not both.")
+        leaves = sample(len(points), self.max_samples, self.random_state)
+        among = self._between(points[leaves], points[leaves])
+        tree = agglomerate(among, len(leaves), self.linkage, len(leaves))
+        if len(leaves) < len(points):
+            tree = Tree(tree.merges, leaves, self._nearest(points, points[leaves])[0])
+            tree.leaf_of[leaves] = np.arange(len(leaves))
+        self.merges_, self.leaves_, self.leaf_of_ = tree.merges, tree.leaves, tree.leaf_of
+        if self.height is None:
+            return super()._partition(points)
+        check_range("height", self.height, 0)
+        self.silhouettes_ = {}
+        return self._from_labels(points, tree.cut_at(self.height))
+
+    def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
+        tree = Tree(self.merges_, self.leaves_, self.leaf_of_)
+        return lambda k: self._from_labels(points, tree.cut(k))
+
+    def _from_labels(self, points: Any, labels: Ints) -> Partition:
+        return Partition(labels, points[self.leaves_], labels[self.leaves_])
+
+
+class DBSCAN(Clusterer):
+    """Rows with `min_samples` within `eps`, themselves included, are cores; near cores cluster.
+
+    Rows near no core are noise, labelled -1. `eps` is in scaled units. If None it is where the
+    distances to the `min_samples`-th neighbour start to be outliers, and is kept in `eps_`.
+    """
+
+    def __init__(
+        self,
+        eps: float | None = None,
+        min_samples: int = 5,
+        metric: str = "auto",
+        scale: str = "zscore",
+        p: float = 2.0,
+        weights: Any = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.scale = scale
+        self.p = p
+        self.weights = weights
+
+    def predict(self, X: Table) -> Ints:
+        points = self._points(X)
+        if not len(self.anchors_):
+            return np.full(len(points), NOISE)
+        places, gaps = self._nearest(points, self.anchors_)
+        return np.where(gaps <= self.eps_ * (1 + 1e-13), self.anchor_labels_[places], NOISE)
+
+    def _partition(self, points: Any) -> Partition:
+        check_range("min_samples", self.min_samples, 1, whole=True)
+        check_range("eps", self.eps or 0, 0, 1e150)
+        self.silhouettes_ = {}
+        if self._suits_tree() and self.min_samples <= len(points):
+            tree, rows = PointTree(points), blocks(np.arange(len(points)), self.min_samples)
+            radii = np.concatenate(
+                [tree.nearest(points[r], self.min_samples)[0][:, -1] for r in rows]
+            )
+            self.eps_ = choose_eps(radii) if self.eps is None else self.eps
+            cores = np.flatnonzero(is_core := radii <= self.eps_)
+            labels = tree.flood(is_core, float(self.eps_))
+        else:
+            labels, cores, self.eps_ = dbscan(
+                self.distances, len(points), self.eps, self.min_samples
+            )
+        return Partition(labels, points[cores], labels[cores])

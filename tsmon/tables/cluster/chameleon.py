@@ -1,0 +1,118 @@
+"""Chameleon (Karypis, Han and Kumar): cut a neighbour graph small, then merge alike parts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tsmon.arrays import Floats, Ints
+from tsmon.proximity.distances import sample
+from tsmon.tables.base import check_range
+from tsmon.tables.cluster.base import Clusterer, Partition
+from tsmon.tables.cluster.neighbour_graph import Graph, bisect, neighbour_graph, pieces
+
+
+class Chameleon(Clusterer):
+    """Merges the two parts whose joint is most like their insides, in weight and in closeness.
+
+    A pair scores its relative interconnectivity times its relative closeness to the power `alpha`.
+    The `n_parts` first parts come from spectral cuts, where the paper uses hMETIS. Past
+    `max_samples` rows, a sample is clustered, and each other row joins its nearest.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        n_neighbors: int = 10,
+        n_parts: int = 30,
+        alpha: float = 2.0,
+        metric: str = "auto",
+        scale: str = "zscore",
+        p: float = 2.0,
+        weights: Any = None,
+        max_samples: int = 4000,
+        max_clusters: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_neighbors = n_neighbors
+        self.n_parts = n_parts
+        self.alpha = alpha
+        self.metric = metric
+        self.scale = scale
+        self.p = p
+        self.weights = weights
+        self.max_samples = max_samples
+        self.max_clusters = max_clusters
+        self.random_state = random_state
+
+    def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
+        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
+        check_range("n_parts", self.n_parts, 1, whole=True)
+        check_range("alpha", self.alpha, 0, 100)
+        check_range("max_samples", self.max_samples, most, 10_000, whole=True)
+        rows = sample(len(points), self.max_samples, self.random_state)
+        distances = self.distances(rows, rows)
+        graph = neighbour_graph(distances, self.n_neighbors)
+        # A part with fewer rows than a row has neighbours says nothing about its inside.
+        wanted = max(most, min(max(self.n_parts, 3 * most), len(rows) // self.n_neighbors))
+        stages = _merge(graph, distances, _first_parts(graph, wanted), self.alpha)
+        places = self._nearest(points, points[rows])[0]
+        return lambda k: Partition(stages[k][places], points[rows], stages[k])
+
+
+def _first_parts(graph: Graph, wanted: int) -> list[Ints]:
+    parts = pieces(graph, np.arange(graph.shape[0]))
+    while len(parts) < wanted:
+        parts.sort(key=len)
+        largest = parts.pop()
+        side, _ = bisect(graph[largest][:, largest])
+        parts += pieces(graph, largest[side]) + pieces(graph, largest[~side])
+    return parts
+
+
+def _inside(graph: Graph, part: Ints) -> tuple[float, float]:
+    """The total and the mean weight of the edges that hold a part's two halves together."""
+    cut = bisect(graph[part][:, part])[1] if len(part) > 1 else np.empty(0)
+    return float(cut.sum()), float(cut.sum() / max(1, len(cut)))
+
+
+def _merge(graph: Graph, distances: Floats, parts: list[Ints], alpha: float) -> dict[int, Ints]:
+    """Each vertex's cluster, for each number of clusters."""
+    insides, stages = [_inside(graph, part) for part in parts], {}
+    while True:
+        labels = stages[len(parts)] = np.empty(graph.shape[0], np.int64)
+        for number, part in enumerate(parts):
+            labels[part] = number
+        if len(parts) == 1:
+            return stages
+        scores = _pair_scores(graph, labels, np.array(insides), alpha)
+        if joined := bool(scores.any()):
+            first, second = sorted(divmod(int(scores.argmax()), len(parts)))
+        else:
+            first, second = _nearest_pair(distances, parts, labels)
+        parts[first] = np.concatenate([parts[first], parts.pop(second)])
+        del insides[second]
+        if joined:
+            insides[first] = _inside(graph, parts[first])
+
+
+def _pair_scores(graph: Graph, labels: Ints, insides: Floats, alpha: float) -> Floats:
+    edges, count = graph.tocoo(), len(insides)
+    pairs = labels[edges.row], labels[edges.col]
+    joints = sparse.coo_array((edges.data, pairs), shape=(count, count)).toarray()
+    links = sparse.coo_array((np.ones(edges.nnz), pairs), shape=(count, count)).toarray()
+    np.fill_diagonal(joints, 0)
+    sizes, (cuts, closeness) = np.bincount(labels), insides.T + 1e-3
+    interconnectivity = 2 * joints / np.add.outer(cuts, cuts)
+    usual = np.add.outer(sizes * closeness, sizes * closeness) / np.add.outer(sizes, sizes)
+    return np.asarray(interconnectivity * (joints / np.maximum(links, 1) / usual) ** alpha)
+
+
+def _nearest_pair(distances: Floats, parts: list[Ints], labels: Ints) -> tuple[int, int]:
+    """With no edge left between any two parts, the smallest joins the one nearest to it."""
+    smallest = min(range(len(parts)), key=lambda number: len(parts[number]))
+    gaps = np.where(labels == smallest, np.inf, distances[parts[smallest]].min(axis=0))
+    other = int(labels[gaps.argmin()])
+    return min(smallest, other), max(smallest, other)

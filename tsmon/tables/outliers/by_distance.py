@@ -1,0 +1,198 @@
+"""Outliers that lie far from their neighbours, or from every large cluster."""
+
+import math
+
+import numpy as np
+
+from tsmon.arrays import Floats, Ints
+from tsmon.proximity.distances import blocks
+from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.cluster.centres import fit_quietly
+from tsmon.tables.cluster.point_tree import PointTree
+from tsmon.tables.outliers.base import OutlierScorer, fence
+
+
+def _distance_fence(scores: Floats, scale: str) -> float:
+    """With few columns rows lie so close that any thin tail would pass the plain fence."""
+    return max(fence(scores), 1.0 if scale in ("robust", "zscore") else 0.0)
+
+
+def _neighbours(tree: PointTree, points: Floats, k: int, n_jobs: int | None) -> tuple[Floats, Ints]:
+    """The k nearest. A point that is in the tree is not its own neighbour."""
+    distances, found = tree.nearest(points, min(k + 1, len(tree.points)), n_jobs)
+    own = distances[:, :1] == 0
+    return (
+        np.where(own, distances[:, 1:], distances[:, :-1]),
+        np.where(own, found[:, 1:], found[:, :-1]),
+    )
+
+
+class KNNOutliers(OutlierScorer):
+    """The `largest` or the `mean` distance to the nearest rows, among `max_samples` if given.
+
+    >>> KNNOutliers(n_neighbors=1, scale="none").fit([[0], [1], [2], [9]]).scores_.tolist()
+    [1.0, 1.0, 1.0, 7.0]
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        method: str = "largest",
+        scale: str = "robust",
+        max_samples: int | None = None,
+        contamination: float | str = "auto",
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.method = method
+        self.scale = scale
+        self.max_samples = max_samples
+        self.contamination = contamination
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, matrix: Floats) -> None:
+        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
+        check_choice("method", self.method, ("largest", "mean"))
+        self.tree_ = PointTree(self._sampled_points(matrix, self.max_samples, self.random_state))
+
+    def _score(self, matrix: Floats) -> Floats:
+        points = self.space_.points(matrix)
+        return _distances(self.tree_, points, self.n_neighbors, self.method, self.n_jobs)
+
+    def _threshold(self, scores: Floats) -> float:
+        return _distance_fence(scores, self.scale)
+
+
+def _distances(tree: PointTree, points: Floats, k: int, method: str, n_jobs: int | None) -> Floats:
+    scores = np.empty(len(points))
+    for rows in blocks(np.arange(len(points)), k):
+        distances, _ = _neighbours(tree, points[rows], k, n_jobs)
+        scores[rows] = distances[:, -1] if method == "largest" else distances.mean(axis=1)
+    return scores
+
+
+class DistanceOutliers(OutlierScorer):
+    """DB(p, d): a row is an outlier if at least a share `p` of the others lie further than `d`.
+
+    The score is the `d` at which the row stops being one. `d` is in scaled units, and is chosen
+    from the scores if None. `p` is 0.99 if None, or more where that would leave over 100 rows.
+    """
+
+    def __init__(
+        self,
+        p: float | None = None,
+        d: float | None = None,
+        scale: str = "robust",
+        contamination: float | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.p = p
+        self.d = d
+        self.scale = scale
+        self.contamination = contamination
+        self.n_jobs = n_jobs
+
+    def _fit(self, matrix: Floats) -> None:
+        others = len(matrix) - 1
+        self.p_ = max(0.99, 1 - 100 / others) if self.p is None else self.p
+        check_range("p", self.p_, 1e-9, 1)
+        check_range("d", self.d or 0, 0)
+        self.n_neighbors_ = others - math.ceil(self.p_ * others * (1 - 1e-12)) + 1
+        self.tree_ = PointTree(self.space_.points(matrix))
+
+    def _score(self, matrix: Floats) -> Floats:
+        points = self.space_.points(matrix)
+        return _distances(self.tree_, points, self.n_neighbors_, "largest", self.n_jobs)
+
+    def _threshold(self, scores: Floats) -> float:
+        return _distance_fence(scores, self.scale) if self.d is None else float(self.d)
+
+
+class LOFOutliers(OutlierScorer):
+    """The local outlier factor: how many times denser a row's neighbours lie than it does.
+
+    A heap of equal rows counts as no denser than the densest other place, not as infinitely dense.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        scale: str = "robust",
+        contamination: float | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.scale = scale
+        self.contamination = contamination
+        self.n_jobs = n_jobs
+
+    def _fit(self, matrix: Floats) -> Floats:
+        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
+        self.tree_ = tree = PointTree(self.space_.points(matrix))
+        distances, found = _neighbours(tree, tree.points, self.n_neighbors, self.n_jobs)
+        self.radii_ = distances[:, -1].copy()
+        reaches = np.maximum(distances, self.radii_[found]).mean(axis=1)
+        self.reaches_ = np.maximum(reaches, reaches[reaches > 0].min() if reaches.any() else 1.0)
+        return self._factors(distances, found)
+
+    def _score(self, matrix: Floats) -> Floats:
+        points = self.space_.points(matrix)
+        return self._factors(*_neighbours(self.tree_, points, self.n_neighbors, self.n_jobs))
+
+    def _factors(self, distances: Floats, found: Ints) -> Floats:
+        reaches = np.maximum(distances, self.radii_[found]).mean(axis=1)
+        densities = (1 / self.reaches_[found]).mean(axis=1)
+        return np.asarray(np.maximum(reaches, self.reaches_.min()) * densities)
+
+    def _threshold(self, scores: Floats) -> float:
+        return max(fence(scores), 2.0)  # factors crowd round 1, so a fence alone sits too low
+
+
+class ClusterOutliers(OutlierScorer):
+    """CBLOF: the distance to the centre of the nearest large cluster that k-means finds.
+
+    The large clusters are the fewest that hold a share `alpha` of the rows, or fewer if they hold
+    half and the next is `beta` times smaller. `weighted` multiplies by the row's cluster's size.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        alpha: float = 0.9,
+        beta: float = 5.0,
+        weighted: bool = False,
+        scale: str = "robust",
+        contamination: float | str = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.alpha = alpha
+        self.beta = beta
+        self.weighted = weighted
+        self.scale = scale
+        self.contamination = contamination
+        self.random_state = random_state
+
+    def _fit(self, matrix: Floats) -> None:
+        from sklearn.cluster import KMeans
+
+        check_range("n_clusters", self.n_clusters, 1, whole=True)
+        check_range("alpha", self.alpha, 0, 1)
+        check_range("beta", self.beta, 1)
+        k = min(self.n_clusters, len(matrix))
+        model = fit_quietly(KMeans(k, random_state=self.random_state), self.space_.points(matrix))
+        sizes = np.bincount(model.labels_, minlength=k)
+        order = np.argsort(-sizes, kind="stable")
+        self.centres_, self.sizes_ = model.cluster_centers_[order], sizes[order]
+        held = np.cumsum(self.sizes_) / len(matrix)
+        steep = self.sizes_ >= self.beta * np.append(self.sizes_[1:], 0)
+        self.n_large_ = int(np.argmax((held >= self.alpha) | (steep & (held >= 0.5)))) + 1
+
+    def _score(self, matrix: Floats) -> Floats:
+        from scipy.spatial.distance import cdist
+
+        distances = cdist(self.space_.points(matrix), self.centres_)
+        weights = self.sizes_[distances.argmin(axis=1)] if self.weighted else 1
+        return np.asarray(distances[:, : self.n_large_].min(axis=1) * weights)

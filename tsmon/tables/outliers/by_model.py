@@ -1,0 +1,163 @@
+"""Outliers found by classifiers and regressors."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from tsmon.arrays import Floats, Ints
+from tsmon.errors import InputError, suggest
+from tsmon.proximity.distances import blocks
+from tsmon.tables.base import as_names, check_choice, check_range
+from tsmon.tables.outliers.base import OutlierScorer, fence
+from tsmon.tables.outliers.by_column import chance_limit, numeric_part
+from tsmon.tables.outliers.space import centre_and_scale, tamed
+
+
+class IsolationOutliers(OutlierScorer):
+    """How few random cuts isolate a row: about 0.5 or less for usual rows, and near 1 for odd."""
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        max_samples: int = 256,
+        contamination: float | str = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.contamination = contamination
+        self.random_state = random_state
+
+    def _fit(self, matrix: Floats) -> None:
+        from sklearn.ensemble import IsolationForest
+
+        check_range("n_estimators", self.n_estimators, 1, whole=True)
+        check_range("max_samples", self.max_samples, 2, whole=True)
+        self.model_ = IsolationForest(
+            n_estimators=self.n_estimators,
+            max_samples=min(self.max_samples, len(matrix)),
+            random_state=self.random_state,
+        ).fit(self.space_.points(matrix))
+
+    def _score(self, matrix: Floats) -> Floats:
+        return np.asarray(-self.model_.score_samples(self.space_.points(matrix)))
+
+    def _threshold(self, scores: Floats) -> float:
+        return min(fence(scores), 0.7)  # scores end at 1, so they have no long tail
+
+
+class SVMOutliers(OutlierScorer):
+    """A one-class SVM with a Gaussian kernel, fitted on at most `max_samples` rows.
+
+    The score is minus the log of its kernel sum, which ranks rows as its decision function does,
+    and goes on rising where that has levelled off. `gamma` is 1 / (4 x total variance) if None.
+    """
+
+    def __init__(
+        self,
+        nu: float = 0.5,
+        gamma: float | None = None,
+        scale: str = "robust",
+        max_samples: int = 2000,
+        contamination: float | str = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.nu = nu
+        self.gamma = gamma
+        self.scale = scale
+        self.max_samples = max_samples
+        self.contamination = contamination
+        self.random_state = random_state
+
+    def _fit(self, matrix: Floats) -> None:
+        from sklearn.svm import OneClassSVM
+
+        points = self._sampled_points(matrix, self.max_samples, self.random_state)
+        variance = sum(tamed(axis).var() for axis in points.T) or 1.0
+        self.gamma_ = 1 / (4 * variance) if self.gamma is None else self.gamma
+        check_range("nu", self.nu, 1e-6, 0.99)
+        check_range("gamma", self.gamma_, 0)
+        model = OneClassSVM(nu=self.nu, gamma=self.gamma_).fit(points)
+        self.vectors_, self.weights_ = model.support_vectors_, model.dual_coef_[0]
+
+    def _score(self, matrix: Floats) -> Floats:
+        from scipy.spatial.distance import cdist
+
+        points, scores = self.space_.points(matrix), np.empty(len(matrix))
+        for rows in blocks(np.arange(len(points)), len(self.vectors_)):
+            exponents = -self.gamma_ * cdist(points[rows], self.vectors_, "sqeuclidean")
+            scores[rows] = -logsumexp(exponents + np.log(self.weights_ / self.weights_.sum()), 1)
+        return scores
+
+
+class ResidualOutliers(OutlierScorer):
+    """Predict numeric columns from the rest. The score is a row's greatest error, as a z-score.
+
+    `target` names the columns to predict; all by default. `model` is linear or boosting.
+    """
+
+    def __init__(
+        self,
+        target: Any = None,
+        model: str = "linear",
+        contamination: float | str = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.target = target
+        self.model = model
+        self.contamination = contamination
+        self.random_state = random_state
+
+    def _fit(self, matrix: Floats) -> None:
+        check_choice("model", self.model, ("linear", "boosting"))
+        numeric_part(self.schema_, matrix)
+        self.columns_ = self._target_columns()
+        points = self._sampled_points(matrix, 20_000, self.random_state)
+        # Wild rows would bend the fit towards themselves.
+        sizes = np.abs(points).max(axis=1)
+        points = points[sizes <= max(6, np.quantile(sizes, 0.9))]
+        self.models_ = [
+            self._regressor().fit(self._others(points, column), points[:, self._axis(column)])
+            for column in self.columns_
+        ]
+        scalings = [centre_and_scale(errors, "robust") for errors in self._errors(matrix).T]
+        self.centres_, spreads = np.array(scalings).T
+        self.spreads_ = np.maximum(spreads, 1e-3)  # an exact relation leaves only rounding
+
+    def _target_columns(self) -> Ints:
+        names = [column.name for column in self.schema_.columns if column.is_numeric]
+        wanted = names if self.target is None else as_names(self.target)
+        for name in wanted:
+            if name not in names:
+                raise InputError(f"There is no numeric column {name!r}. {suggest(name, names)}")
+        return np.array([self.schema_.names.index(name) for name in wanted])
+
+    def _regressor(self) -> Any:
+        from sklearn.ensemble import HistGradientBoostingRegressor
+        from sklearn.linear_model import Ridge
+
+        if self.model == "linear":
+            return Ridge(alpha=1e-3)
+        return HistGradientBoostingRegressor(max_iter=50, random_state=self.random_state)
+
+    def _axis(self, column: int) -> int:
+        return int(np.searchsorted(self.space_.sources, column))
+
+    def _others(self, points: Floats, column: int) -> Floats:
+        return np.where(self.space_.sources == column, 0.0, points)
+
+    def _errors(self, matrix: Floats) -> Floats:
+        points = self.space_.points(matrix)
+        errors = [
+            points[:, self._axis(column)] - model.predict(self._others(points, column))
+            for column, model in zip(self.columns_, self.models_, strict=True)
+        ]
+        return np.where(np.isnan(matrix[:, self.columns_]), np.nan, np.column_stack(errors))
+
+    def _score(self, matrix: Floats) -> Floats:
+        scaled = np.abs(self._errors(matrix) - self.centres_) / self.spreads_
+        return np.asarray(np.nan_to_num(scaled).max(axis=1))
+
+    def _threshold(self, scores: Floats) -> float:
+        return max(3.0, chance_limit(len(scores) * len(self.columns_)))
