@@ -77,6 +77,9 @@ def split_stamp(text: str) -> Stamp | None:
     if len(text) > 100:
         return None
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    if not text.isascii():
+        text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+        text = re.sub(r"(?<=\d)[时時시分분] ?(?=\d)", ":", text).rstrip("分분秒초")
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)
     half_day = _HALF_DAY.search(text)
     clock, offset, unknown_zone = 0, None, ""
@@ -88,7 +91,7 @@ def split_stamp(text: str) -> Stamp | None:
             return None
         clock = ((hour * 60 + minute) * 60 + second) * 10**9 + int(f"{found[4] or '':0<9}"[:9])
         after = _HALF_DAY.sub("", text[found.end() :])
-        if (zone := _OFFSET.match(after)) and zone[1].isascii():
+        if zone := _OFFSET.match(after):
             ahead = zone_named(zone[1]).utcoffset(None) or timedelta()
             offset, after = int(ahead.total_seconds()), after[zone.end() :]
         elif (zone := _ABBREVIATION.match(after)) and not _month(zone[1]):

@@ -12,6 +12,7 @@ from tsmon.io.cells.dates import is_date
 from tsmon.io.cells.times import is_epoch
 from tsmon.io.fields import Fields
 from tsmon.io.formats import metrics
+from tsmon.io.formats.header import holds_data
 from tsmon.io.formats.rows import Record, check_width
 
 _TOO_DEEP = f"the JSON is nested more deeply than the limit of {limits.NESTING} levels"
@@ -188,7 +189,9 @@ def _is_grid(items: list[Any]) -> bool:
 
 
 def _grid_rows(grid: list[Any], names: Sequence[str], around: Record) -> Iterator[Record]:
-    if not names and len(grid[0]) == 2:
+    if not names and all(isinstance(cell, str) and not holds_data(cell) for cell in grid[0]):
+        names, grid = grid[0], grid[1:]
+    elif not names and len(grid[0]) == 2:
         timed = list(map(_is_time, grid[0]))
         names = [("value", "timestamp")[each] for each in timed] if sum(timed) == 1 else ()
     for row in grid:

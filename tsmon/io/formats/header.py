@@ -102,6 +102,7 @@ class _Body:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         later = rows[len(rows) // 2 :][-40:]
+        later = [row for row in later if any(map(holds_data, row[:_COLUMNS_JUDGED]))] or later
         self.width = Counter(map(len, later)).most_common(1)[0][0]
         self.kinds: dict[int, Cell] = {}  # of the columns that hold numbers or dates
         self.filled = []

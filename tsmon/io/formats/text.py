@@ -13,9 +13,10 @@ from tsmon.io.source import Source
 BLOCK_BYTES = 4 * 2**20
 
 # What spreadsheets and loggers save in.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "big5", "mac_roman"]
-_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{3}|([\x81-\x9f].){2}")
+_LATIN = ["cp1252", "cp1250", "mac_roman"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", *_LATIN]
+_ENCODINGS += ["cp1251", "cp932", "gb18030", "cp949", "big5"]
+_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}|([\x81-\x9f].){3}")
 _FOREIGN_LINE = re.compile(rb"(?m)^[^\n\x80-\xff]*[\x80-\xff].*")
 
 
@@ -114,7 +115,8 @@ def _detect(data: bytes) -> str:
     if not fitting:
         raise InputError("this is not text in a known encoding; give --encoding or --format")
     # A few lone accents and degree signs give the detector nothing to go on.
-    usual = ["utf_8"] if _FOREIGN_WORD.search(sample) else ["utf_8", "cp1252"]
+    other_script = [name for name in fitting if name not in _LATIN]
+    usual = ["utf_8", *(other_script if _FOREIGN_WORD.search(sample) else ["cp1252"])]
     return next((name for name in usual if name in fitting), fitting[0])
 
 

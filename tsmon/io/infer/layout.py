@@ -125,9 +125,14 @@ def _bookkeeping(columns: Mapping[str, Column], first: str) -> dict[str, str]:
     numbers = sum(each.kind is Kind.NUMBER for each in columns.values())
     for name, each in columns.items():
         said = vocabulary.leaf_words(name)
-        if vocabulary.names_label(name) or said == ("target",):
-            coded = each.is_whole and each.distinct <= (3 if said == ("target",) else 20)
-            if coded or each.kind in (Kind.TEXT, Kind.TRUTH, Kind.EMPTY):
+        if said == ("target",) and each.is_whole and each.distinct <= 2:
+            found[name] = "label"
+        elif vocabulary.names_label(name):
+            if (each.is_whole and each.distinct <= 20) or each.kind in (
+                Kind.TEXT,
+                Kind.TRUTH,
+                Kind.EMPTY,
+            ):
                 found[name] = "label"
         elif numbers > 1 and _counts_rows(each, name == first):
             found[name] = "row counter"

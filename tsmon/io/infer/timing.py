@@ -32,9 +32,17 @@ class Timing:
     names: tuple[str, ...]
     times: Times
     zone: str | None
+    clock_digits: int = 0  # of a time of day that is a number, such as 7, 730 or 73000
 
     def cells(self, table: pa.Table) -> pa.Array:
-        return joined([column(table, name) for name in self.names])
+        parts = [column(table, name) for name in self.names]
+        if self.clock_digits:
+            digits = pc.utf8_lpad(
+                pc.utf8_trim_whitespace(as_text(parts[1])), self.clock_digits, "0"
+            )
+            digits = pc.utf8_rpad(digits, 6, "0")
+            parts[1] = pc.replace_substring_regex(digits, r"^(..)(..)(..)$", r"\1:\2:\3")
+        return joined(parts)
 
     def read(self, table: pa.Table) -> tuple[Ints, Bools]:
         try:
@@ -49,8 +57,7 @@ def joined(parts: Sequence[pa.Array]) -> pa.Array:
     texts = [pc.utf8_trim_whitespace(as_text(part)) for part in parts]
     if len(texts) == 2:
         date = pc.replace_substring_regex(texts[0], r"[ T]0?0:00(:00(\.0*)?)?Z?$", "")
-        clock = pc.replace_substring_regex(texts[1], r"^(\d\d?)$", r"\1:00")  # an hour alone
-        return pc.binary_join_element_wise(date, clock, " ")
+        return pc.binary_join_element_wise(date, texts[1], " ")
     year, month, day, hour, minute, second = (
         *(pc.utf8_lpad(text, 2, "0") for text in texts[:6]),
         *["00"] * (6 - len(texts)),
@@ -68,8 +75,7 @@ def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
         if best.kind is not Kind.TIME and _number_format(best) != _COMPACT[8]:
             return (best.name,)
         clocks = [name for name, each in columns.items() if each.kind is Kind.CLOCK]
-        if "hour" in calendar and columns[calendar["hour"]].is_whole:
-            clocks.append(calendar["hour"])
+        clocks += [name for name, each in columns.items() if _counts_hours(each)]
         return (best.name, clocks[0]) if clocks and _holds_days(best) else (best.name,)
     parts = [calendar.get(part) for part in vocabulary.CALENDAR]
     if (count := [*parts, None].index(None)) >= 3:
@@ -80,7 +86,21 @@ def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
     first = next(iter(columns.values()), None)
     if first and first.kind is Kind.TEXT and "%" in (fields.time_format or ""):
         return (first.name,)
+    if first and len(columns) > 1 and first.is_whole and _is_epoch(first.known):
+        return (first.name,) if _is_steady(first.known) else ()
     return ()
+
+
+def _counts_hours(each: Column) -> bool:
+    named = vocabulary.names_time(each.name) or vocabulary.words(each.name) == ("hour",)
+    clocklike = named and each.name != "T" and each.is_whole
+    return clocklike and 0 <= each.known.min(initial=0) <= each.known.max(initial=0) <= 240_000
+
+
+def _is_steady(values: Floats) -> bool:
+    """Whether numbers nearly always go the same way."""
+    steps = np.diff(values)
+    return bool(steps.any() and max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9)
 
 
 def _may_be_time(each: Column) -> bool:
@@ -96,8 +116,8 @@ def _merit(each: Column) -> tuple[bool, ...]:
         or _number_format(each) in _COMPACT.values(),
         len(each.cells[:: max(len(each.cells) // 50, 1)].unique()) > 1,
         not said & vocabulary.OTHER_TIME,
-        vocabulary.names_time(each.name),
         not _holds_days(each),
+        vocabulary.names_time(each.name),
         bool(said & {"utc", "gmt"}) or each.kind is Kind.NUMBER,
     )
 
@@ -124,12 +144,12 @@ def _counts_time(each: Column) -> bool:
         return False
     if hinted and _is_epoch(each.known):
         return True
-    steps = np.diff(each.known)
-    rising, falling = (steps >= 0).sum(), (steps <= 0).sum()
-    steady = max(rising, falling) >= 0.9 * len(steps) and steps.any()
-    if named and said == {"t"}:  # which may as well be a temperature
-        return bool(each.name.startswith("t") and steady and np.ptp(steps[steps > 0][:50]) < 1e-6)
-    return bool(steady and (named or _is_epoch(each.known)))
+    if not _is_steady(each.known):
+        return False
+    if named and said == {"t"}:  # which may as well be a temperature, unless it ticks evenly
+        steps = np.abs(np.diff(each.known[:50]))
+        return each.name.startswith("t") and bool(np.allclose(steps[steps > 0], steps.max()))
+    return named or _is_epoch(each.known)
 
 
 def _number_format(each: Column) -> str | None:
@@ -167,7 +187,11 @@ def timing(names: tuple[str, ...], columns: Mapping[str, Column], fields: Fields
             order = _order_named(first.name) or infer_order(dates_in(first.cells))
         except Unsettled as error:
             raise Unsettled(f"column {first.name!r}: {error}") from None
-    return Timing(names, Times(written, order, bool(zone)), zone)
+    digits = 0
+    if len(names) == 2 and (clock := columns[names[1]]).is_whole:
+        longest = pc.max(pc.utf8_length(pc.utf8_trim_whitespace(as_text(clock.cells)))).as_py()
+        digits = min(longest + longest % 2, 6)
+    return Timing(names, Times(written, order, bool(zone)), zone, digits)
 
 
 def dates_in(text: pa.Array) -> list[str]:

@@ -1,0 +1,100 @@
+"""Files beside bare pyarrow and pandas, and messages beside a plain loop over orjson."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+from pyarrow import json as arrow_json
+
+from benchmarks.timing import Figure, best_time
+from tsmon.io import SeriesReader, TableWriter
+from tsmon_streams.codecs import build_codec
+
+START = np.datetime64("2026-01-01", "s")
+
+
+def write_readings(path, rows, series=100):
+    """Noise from some sensors, in time order."""
+    rng, names = np.random.default_rng(0), pa.array([f"sensor-{n}" for n in range(series)])
+    with TableWriter(path) as writer:
+        for first in range(0, rows, 1_000_000):
+            row = np.arange(first, min(first + 1_000_000, rows))
+            values = rng.normal(20, 1, len(row)).round(3)
+            times = START + row // series * 10
+            writer.write({"series": names.take(row % series), "timestamp": times, "value": values})
+
+
+def count_rows(path):
+    return sum(map(len, SeriesReader(path)))
+
+
+def compare(job, rows, ours, peer_name, peer, target="", clock=time.process_time):
+    (our_time, count), (peer_time, _) = best_time(ours, 2, clock), best_time(peer, 2, clock)
+    assert count == rows
+    rates = f"{rows / our_time / 1e6:.2f}M/s", f"{peer_name} {rows / peer_time / 1e6:.2f}M/s"
+    return Figure(job, *rates, peer_time / our_time, target)
+
+
+def clean_files(folder):
+    write_readings(path := folder / "long.csv", rows := 10_000_000)
+    jobs = lambda: count_rows(path), "pyarrow", lambda: csv.read_csv(path).num_rows
+    yield compare("CSV, 10M rows, CPU time", rows, *jobs, "0.5x")
+    yield compare("CSV, 10M rows, wall time", rows, *jobs, "0.5x", time.perf_counter)
+    write_readings(path := folder / "long.jsonl", rows := 1_000_000)
+    jobs = lambda: count_rows(path), "pyarrow", lambda: arrow_json.read_json(path).num_rows
+    yield compare("JSON Lines, 1M rows", rows, *jobs)
+
+
+def german_file(folder, rows=300_000):
+    path, pattern = folder / "german.csv", "%d.%m.%Y %H:%M:%S"
+    values = np.random.default_rng(0).normal(20, 1, (rows, 3)).round(2)
+    frame = pd.DataFrame(values, pd.Index(START + np.arange(rows) * 10, name="Zeit"), list("abc"))
+    frame.to_csv(path, sep=";", decimal=",", date_format=pattern)
+
+    def told():
+        return pd.read_csv(path, sep=";", decimal=",", parse_dates=["Zeit"], date_format=pattern)
+
+    job = "CSV with day-first dates and decimal commas"
+    return compare(job, rows, lambda: count_rows(path), "pandas, told the layout,", told)
+
+
+def messages(points_each, count=200_000):
+    import orjson
+
+    times = (START + np.arange(count)).astype(str)
+    points = [
+        {"series": f"sensor-{row // points_each % 2000}", "timestamp": f"{at}Z", "value": row / 7}
+        for row, at in enumerate(times)
+    ]
+    groups = [points[at : at + points_each] for at in range(0, count, points_each)]
+    values = [json.dumps(group if points_each > 1 else group[0]).encode() for group in groups]
+    step = 10_000 // points_each
+    polls = [values[at : at + step] for at in range(0, len(values), step)]
+    codec = build_codec()
+
+    def ours():
+        return sum(len(codec.decode(poll).batch) for poll in polls)
+
+    def plain():
+        for poll in polls:
+            rows = list(map(orjson.loads, poll))
+            frame = pd.DataFrame(
+                [row for group in rows for row in group] if points_each > 1 else rows
+            )
+            pd.factorize(frame["series"]), pd.to_datetime(frame["timestamp"], format="ISO8601")
+
+    job = f"JSON messages to columns, {points_each} to a message (points)"
+    return compare(job, count, ours, "orjson and pandas", plain)
+
+
+def figures(data):
+    with tempfile.TemporaryDirectory() as folder:
+        yield from clean_files(Path(folder))
+        yield german_file(Path(folder))
+    yield messages(1)
+    yield messages(100)
