@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Ints, as_floats, as_ints
 from tsmon.batch import Batch
-from tsmon.engine.processor import Fate, Outcome, Snapshot, Status
+from tsmon.engine.processor import Fate, Outcome, ShapeName, Snapshot, Status
 from tsmon.errors import InputError
 from tsmon.factorise import factorise
 from tsmon.monitors.build import build_processor
@@ -34,7 +34,7 @@ class Monitor:
         self._processor = build_processor(self._settings)
         self._open: set[str] = set()  # ids, to tell a new alert from news of an old one
         self.latest = Outcome()
-        """The last call's scores and expected ranges, and each alert it raised, changed or ended."""
+        """The last call's scores and expected ranges, and every change to an alert."""
 
     def process(self, series: ArrayLike, times: ArrayLike, values: ArrayLike) -> list[Alert]:
         """Take three arrays of one length, with times as datetime64. Returns the alerts raised."""
@@ -64,6 +64,14 @@ class Monitor:
     def flush(self) -> list[Alert]:
         """Release the points that `allowed_lateness` holds back."""
         return self._raised(self._processor.flush())
+
+    def name_shape(self, alert: Alert, name: str, mute_series: str | None = None) -> None:
+        """Later alerts that look like this one carry the name.
+
+        Those on series that match the pattern `mute_series` are marked as muted too.
+        """
+        now = int(self.status().last_times.max(initial=nanoseconds(alert.raised)))
+        self._processor.tell(ShapeName(now, name, alert, mute_series))
 
     def _raised(self, outcome: Outcome) -> list[Alert]:
         self.latest, raised = outcome, []

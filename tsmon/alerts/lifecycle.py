@@ -16,8 +16,7 @@ RAISED, OUTGROWN, SETTLED, ENDED = range(4)
 
 CALM_POINTS = 20  # an incident is over after this many ordinary points in a row
 NEW_NORMAL_POINTS = 300  # a level that has lasted this long is the new normal
-LEAD_POINTS = 32  # readings before the onset that an alert keeps
-_STIRRING = 0.6  # the share of the threshold from which an incident is dated and kept open
+_STIRRING = 0.75  # the share of the threshold from which an incident is dated and kept open
 _BASELINE_MEMORY = 100
 
 INCIDENT = record(
@@ -54,12 +53,14 @@ class Rule(NamedTuple):
     low: float
     high: float
     history: int  # how many recent readings are kept
+    lead: int  # how many of them an alert keeps from before its onset
 
 
 class Evidence(NamedTuple):
     score: Floats
     expected: Floats
-    reach: Floats
+    low: Floats  # the expected range
+    high: Floats
     stuck: Floats
     repeats: Floats
 
@@ -96,8 +97,7 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
                     state.onset, state.onset_time = state.count, time
                 elif state.cause == UNWANTED:
                     state.onset, state.onset_time = state.count, time
-                reach = evidence.reach[i] * rule.threshold
-                state.low, state.high = expected - reach, expected + reach
+                state.low, state.high = evidence.low[i], evidence.high[i]
                 state.cause, state.calm, state.displaced = cause, 0, True
                 state.side = 1 if value > expected else -1
                 if cause > UNWANTED:
@@ -107,7 +107,7 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
                 age = state.count - state.onset
                 announced = state.cause > UNWANTED
                 state.displaced = state.displaced and (value < state.low or value > state.high)
-                if age == rule.history - LEAD_POINTS - 1 and announced:
+                if age == rule.history - rule.lead - 1 and announced:
                     written = _write(events, written, run, i, OUTGROWN, state, time)
                 if age >= NEW_NORMAL_POINTS and state.displaced:
                     state.displaced = False

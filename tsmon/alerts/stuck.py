@@ -12,9 +12,10 @@ _FEWEST_REPEATS = 30
 _SURPRISE = math.log(1e12)  # a run must be this unlikely, if repeats came by chance
 _CHANGES_TO_LEARN = 50
 _MEMORY = 500
+_OVER_LONGEST = 5  # bursty series rest for very uneven times
 
 REPEATS = (
-    record(value="f8", since="i8", length="i8", changes="i8", usual="f8", limit="f8"),
+    record(value="f8", since="i8", length="i8", changes="i8", usual="f8", longest="f8", limit="f8"),
     PAUSES,
 )
 
@@ -35,6 +36,8 @@ def find_stuck(runs: Runs, states: Any, pauses: Any, stuck: Floats, repeats: Flo
                 state.changes += 1
                 learnt = min(state.length, _FEWEST_REPEATS * (1 + state.usual))
                 state.usual += (learnt - state.usual) / min(state.changes, _MEMORY)
+                longest = min(state.length, state.limit) if state.length else 0.0
+                state.longest = max(state.longest * (1 - 1 / _MEMORY), longest)
                 state.value, state.since, state.length = runs.values[i], runs.local_times[i], 0
             repeats[i] = state.length
             stuck[i] = state.length / state.limit if state.length else 0.0
@@ -46,4 +49,5 @@ def _limit(state: Any, pauses: Any) -> float:
         return math.inf
     # In sparse counts one value holds nearly all the repeats, so its runs are twice the mean.
     by_chance = _SURPRISE / math.log1p(1 / (2 * state.usual))
-    return max(_FEWEST_REPEATS, by_chance, usual_pause(pauses, state.since))
+    habit = usual_pause(pauses, state.since)
+    return float(max(_FEWEST_REPEATS, by_chance, _OVER_LONGEST * state.longest, habit))

@@ -6,18 +6,27 @@ opinion. Thresholds and incidents are decided downstream.
 """
 
 import hashlib
-from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tsmon.arrays import Floats, as_floats, as_ints
+from tsmon.detect.gauge import Readings
 from tsmon.options import Options
-from tsmon.state import Memory, Rows, Runs
+from tsmon.state import Memory, Rows
 
 Window = Annotated[int, msgspec.Meta(ge=4, le=4096)]
-Count = Annotated[int, msgspec.Meta(ge=1, le=65_536)]
+Count = Annotated[int, msgspec.Meta(ge=1, le=4096)]
+Share = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+
+# What a raw score is judged against:
+# - peaks: its own earlier peaks on this series;
+# - sides: the same, with rises and falls kept apart;
+# - range: the series' whole range, for a distance that shrinks as more has been seen;
+# - one: nothing, as a score of 1 is the detector's own verdict.
+Yardstick = Literal["peaks", "sides", "range", "one"]
 
 
 class Scores(NamedTuple):
@@ -38,7 +47,7 @@ class Scores(NamedTuple):
 class Bank(Memory, Protocol):
     """One detector's state for many series."""
 
-    def update(self, runs: Runs, out: Scores) -> None: ...
+    def update(self, readings: Readings, out: Scores) -> None: ...
 
 
 class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
@@ -58,9 +67,13 @@ class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
         return str(self.__struct_config__.tag)
 
     @property
-    def span(self) -> int:
-        """How many of the latest points a score is about."""
-        return 1
+    def yardstick(self) -> Yardstick:
+        return "peaks"
+
+    @property
+    def noise_gain(self) -> float:
+        """For a score in the user's units, the share of a reading's noise left in it; else 0."""
+        return 0.0
 
     @property
     def saves(self) -> bool:
@@ -70,9 +83,10 @@ class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
     @property
     def fingerprint(self) -> str:
         """Names the saved state. It ignores the weight, which changes no learning."""
-        parameters = msgspec.to_builtins(self) | {"weight": None, "version": self.version}
+        parameters = msgspec.to_builtins(self, enc_hook=int)
+        parameters |= {"weight": None, "version": self.version}
         digest = hashlib.sha256(msgspec.json.encode(parameters, order="sorted"))
-        return f"{self.name}-{digest.hexdigest()[:8]}"
+        return f"{self.__struct_config__.tag}-{digest.hexdigest()[:8]}"
 
     def score(self, values: ArrayLike, times: ArrayLike | None = None) -> Floats:
         """One raw score for each value of one series. `times` are datetime64."""
@@ -81,7 +95,7 @@ class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
         clock = present if times is None else as_ints(np.asarray(times, "datetime64[ns]"))[present]
         bank, out = self.bank(), Scores.blank(len(present))
         bank.grow(1)
-        bank.update(Runs.of_one(points[present], clock), out)
+        bank.update(Readings.of_one(points[present], clock), out)
         scores = np.full(len(points), np.nan)
         scores[present] = out.score
         return scores
@@ -94,7 +108,7 @@ class KernelDetector(Detector, frozen=True, kw_only=True):
         """The type of one series' row, for each array that `update` is given."""
         raise NotImplementedError
 
-    def update(self, runs: Runs, out: Scores, *state: Any) -> None:
+    def update(self, readings: Readings, out: Scores, *state: Any) -> None:
         raise NotImplementedError
 
     def bank(self) -> Bank:
@@ -106,5 +120,5 @@ class _KernelBank(Rows):
         super().__init__(*detector.row_types())
         self._detector = detector
 
-    def update(self, runs: Runs, out: Scores) -> None:
-        self._detector.update(runs, out, *self.arrays)
+    def update(self, readings: Readings, out: Scores) -> None:
+        self._detector.update(readings, out, *self.arrays)

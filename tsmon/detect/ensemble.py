@@ -1,47 +1,89 @@
-"""Several detectors, calibrated and combined into one score."""
+"""Several detectors, calibrated and combined into one score.
 
-from collections.abc import Callable, Sequence
+The score is the cube root of the sum of the parts' cubes: near the largest part, and a little
+more where several detectors agree.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tsmon.arrays import Bools, Floats, Ints
-from tsmon.detect.calibration import CALIBRATION, WARM_UP, usual_peaks
+from tsmon.detect.calibration import CALIBRATION, WARM_UP, Tally, Terms, calibrate
 from tsmon.detect.contract import Detector, Scores
+from tsmon.detect.gauge import GAUGE, Readings
+from tsmon.detect.routine import combine, routine_types
 from tsmon.state import Memory, Rows, Runs
 
 
 class Opinion(NamedTuple):
     score: Floats  # 1 is the alert threshold at the default sensitivity
     expected: Floats
-    reach: Floats  # how far from `expected` a value must be to score 1
+    below: Floats  # how far under `expected` a value must be to score 1
+    above: Floats
     parts: Floats  # detectors by points
 
 
+class _Member:
+    def __init__(self, detector: Detector) -> None:
+        yardstick = detector.yardstick
+        self.saves, self.bank = detector.saves, detector.bank()
+        self.calibration = Rows((CALIBRATION, (2 if yardstick == "sides" else 1,)))
+        self.terms = Terms(
+            float(detector.weight), detector.noise_gain, yardstick == "range", yardstick == "one"
+        )
+
+
 class Ensemble:
-    def __init__(self, detectors: Sequence[Detector]) -> None:
-        self.detectors = tuple(detectors)
-        self._banks = [detector.bank() for detector in detectors]
-        self._calibrations = [Rows(CALIBRATION) for _ in detectors]
-        self._unsaved = [b for d, b in zip(detectors, self._banks, strict=True) if not d.saves]
+    def __init__(self, detectors: Sequence[Detector], excursions: int) -> None:
+        """`excursions` is how many are remembered, to recognise a routine."""
+        self._members = [_Member(detector) for detector in detectors]
+        self._gauges, self._routines = Rows(GAUGE), Rows(*routine_types(excursions))
         self.memories: dict[str, Memory] = {}
-        for detector, bank, rows in zip(detectors, self._banks, self._calibrations, strict=True):
-            self.memories |= {detector.fingerprint: bank, f"{detector.fingerprint}/usual": rows}
+        if detectors:
+            self.memories |= {"gauge": self._gauges, f"routines-{excursions}": self._routines}
+        keys = numbered([detector.fingerprint for detector in detectors])
+        for key, member in zip(keys, self._members, strict=True):
+            self.memories |= {key: member.bank, f"{key}/peaks": member.calibration}
 
     def update(self, runs: Runs) -> Opinion:
-        out, usual = Scores.blank(len(runs.values)), np.empty(len(runs.values))
-        self._banks[0].update(runs, out)
-        usual_peaks(runs, out.score, self._calibrations[0].arrays[0], usual)
-        score = np.minimum(out.score / (usual + 1e-100), 1e3)
-        return Opinion(score, out.expected, usual, score[None])
+        length = len(runs.values)
+        tally = Tally(*np.full((len(Tally._fields), length), np.nan))
+        parts = np.empty((len(self._members), length))
+        if self._members:
+            readings, blank = Readings.measure(runs, *self._gauges.arrays), np.empty((3, length))
+            raw = Scores(*blank)
+            for member, own in zip(self._members, parts, strict=True):
+                blank.fill(np.nan)
+                member.bank.update(readings, raw)
+                calibrate(readings, raw, member.terms, *member.calibration.arrays, own, tally)
+            combine(readings, tally.cubes, tally.expected, *self._routines.arrays)
+        return Opinion(tally.cubes, tally.expected, tally.below, tally.above, parts)
 
     def is_learning(self, slots: Ints) -> Bools:
         """Whether no detector has an opinion of each series yet."""
-        warm = [rows.arrays[0]["count"][slots] >= WARM_UP for rows in self._calibrations]
-        return np.asarray(~np.any(warm, axis=0)) if warm else np.zeros(len(slots), bool)
+        learning = np.full(len(slots), bool(self._members))
+        for member in self._members:
+            needed = 1 if member.terms.fixed else WARM_UP
+            learning &= member.calibration.arrays[0]["count"][slots, 0] < needed
+        return learning
 
     def rewarm(self, slot: int, latest: Callable[[int], Floats]) -> None:
         """Give the series' latest readings to each detector that cannot save its state."""
-        for bank in self._unsaved:
-            values = latest(slot)
-            bank.update(Runs.of_one(values, slot=slot), Scores.blank(len(values)))
+        for member in self._members:
+            if not member.saves:
+                values = latest(slot)
+                member.bank.update(Readings.of_one(values, slot=slot), Scores.blank(len(values)))
+
+
+def numbered(names: Sequence[str]) -> Iterator[str]:
+    """
+    >>> list(numbered(["knn", "lof", "knn"]))
+    ['knn', 'lof', 'knn_2']
+    """
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}_{seen[name]}"

@@ -1,6 +1,59 @@
-"""The ready-made ensembles."""
+"""Every kind of detector that settings can name, and the ready-made ensembles."""
 
+from typing import NamedTuple
+
+from tsmon.detect.clusters import MicroClusters
 from tsmon.detect.contract import Detector
-from tsmon.detect.forecast import Forecast
+from tsmon.detect.density.histogram import Histogram
+from tsmon.detect.density.lof import LocalOutlierFactor
+from tsmon.detect.distance.db_outliers import DistanceOutliers
+from tsmon.detect.distance.discords import Discords
+from tsmon.detect.distance.neighbours import Neighbours
+from tsmon.detect.plugins import Plugin, River
+from tsmon.detect.regression.autoregression import Autoregression
+from tsmon.detect.regression.periodic import Periodic
+from tsmon.detect.regression.seasonal import Seasonal
+from tsmon.detect.statistical.changes import LevelChange, SpreadChange, TrendChange
+from tsmon.detect.statistical.counts import Counts
+from tsmon.detect.statistical.mahalanobis import Mahalanobis
+from tsmon.detect.statistical.spectrum import SpectralChange
+from tsmon.detect.statistical.tails import ExtremeValue, Quantile
+from tsmon.detect.statistical.words import RareWords
+from tsmon.detect.statistical.zscore import ZScore
+from tsmon.options import Duration
 
-PRESETS: dict[str, tuple[Detector, ...]] = {"default": (Forecast(),), "light": (Forecast(),)}
+AnyDetector = (
+    ZScore | Quantile | ExtremeValue | Counts | LevelChange | SpreadChange | TrendChange
+    | SpectralChange | RareWords | Mahalanobis
+    | Neighbours | DistanceOutliers | Discords
+    | LocalOutlierFactor | Histogram
+    | Autoregression | Seasonal | Periodic
+    | MicroClusters
+    | Plugin | River
+)  # fmt: skip
+
+
+class Preset(NamedTuple):
+    detectors: tuple[Detector, ...]
+    history: int  # recent readings kept, as an alert's evidence
+    excursions: int  # remembered, to recognise a routine
+
+
+PRESETS = {
+    "default": Preset(
+        (
+            Autoregression(weight=1.1),
+            Seasonal(weight=0.85),
+            Seasonal(period=Duration.parse("1w"), bins=336, cycles=2, weight=0.6),
+            Periodic(weight=0.7),
+            TrendChange(weight=1.1),
+            Neighbours(form="wavelet", window=32, members=96, against="range"),
+            Neighbours(form="dft", window=32, size=5, hop=4, members=64),
+            Discords(form="sax", window=64, hop=4, size=8, members=64, weight=0.8),
+            Histogram(form="wavelet", window=32, hop=2, weight=0.6),
+        ),
+        history=256,
+        excursions=32,
+    ),
+    "light": Preset((ZScore(local=False, weight=1.2),), history=48, excursions=6),
+}

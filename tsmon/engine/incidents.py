@@ -12,17 +12,17 @@ from tsmon.alerts.alert import Alert, alert_id, finite, from_plain, instant, to_
 from tsmon.alerts.lifecycle import (
     CALM_POINTS,
     ENDED,
-    LEAD_POINTS,
     LIMIT,
     OUTGROWN,
     SETTLED,
     STUCK,
     Event,
+    Evidence,
     Rule,
 )
 from tsmon.arrays import Floats
 from tsmon.detect.contract import Detector
-from tsmon.detect.ensemble import Opinion
+from tsmon.detect.ensemble import numbered
 from tsmon.state import Runs
 
 _CRITICAL = 2.5  # times the threshold
@@ -33,7 +33,9 @@ class Incidents:
     """The open alerts of one lane's series: at most one about values, and one about silence."""
 
     def __init__(self, monitor: str, rule: Rule, detectors: Sequence[Detector], unit: str) -> None:
-        self._monitor, self._rule, self._detectors, self._unit = monitor, rule, detectors, unit
+        self._monitor, self._rule, self._unit = monitor, rule, unit
+        names = numbered([detector.name for detector in detectors])
+        self._finds = dict(zip(names, (detector.finds for detector in detectors), strict=True))
         self._odd: dict[int, Alert] = {}
         self._silent: dict[int, Alert] = {}
 
@@ -42,14 +44,14 @@ class Incidents:
         event: Event,
         series: str,
         runs: Runs,
-        opinion: Opinion,
-        repeats: int,
+        evidence: Evidence,
+        parts: Floats,
         recent: Floats,
         timed: bool,
     ) -> Alert:
         """`recent` holds the series' readings up to the event's."""
         time, value = int(runs.times[event.point]), float(runs.values[event.point])
-        facts = self._explain(event, value, opinion, repeats)
+        facts = self._explain(event, value, evidence, parts[:, event.point])
         critical = event.cause == LIMIT or facts["score"] >= _CRITICAL * self._rule.threshold
         alert = self._odd[int(runs.slots[event.run])] = Alert(
             id=alert_id(self._monitor, series, f"{event.count}@{time}"),
@@ -65,13 +67,11 @@ class Incidents:
         )
         return alert
 
-    def _explain(self, event: Event, value: float, opinion: Opinion, repeats: int) -> Any:
-        expected = opinion.expected[event.point]
-        reach = opinion.reach[event.point] * self._rule.threshold
-        low, high = finite(expected - reach), finite(expected + reach)
-        scores = dict(zip(self._detectors, opinion.parts[:, event.point].tolist(), strict=True))
+    def _explain(self, event: Event, value: float, evidence: Evidence, parts: Floats) -> Any:
+        low, high = finite(evidence.low[event.point]), finite(evidence.high[event.point])
+        scores = dict(zip(self._finds, parts.tolist(), strict=True))
         ranked = sorted((d for d in scores if scores[d] >= 0), key=lambda d: -scores[d])
-        score = finite(opinion.score[event.point]) or 0.0
+        score = finite(evidence.score[event.point]) or 0.0
         if event.cause == LIMIT:
             kind = detector = "limit"
             low, high = finite(self._rule.low), finite(self._rule.high)
@@ -79,12 +79,12 @@ class Incidents:
             summary = wording.past_limit(value, limit, self._unit)
         elif event.cause == STUCK:
             kind = detector = "stuck"
-            summary = wording.stuck(value, repeats + 1, self._unit)
+            summary = wording.stuck(value, int(evidence.repeats[event.point]) + 1, self._unit)
         else:
             fired = [d for d in ranked if scores[d] >= _NAMED * scores[ranked[0]]]
-            detector = "+".join(dict.fromkeys(d.name for d in fired))
-            kind = ranked[0].finds
-            if kind == "value" or abs(value - expected) > reach:
+            detector, kind = "+".join(fired), self._finds[ranked[0]]
+            outside = value < evidence.low[event.point] or value > evidence.high[event.point]
+            if kind == "value" or outside:
                 kind = "spike" if event.deviation > 0 else "drop"
             summary = wording.unexpected(kind, value, low, high, self._unit)
         return {
@@ -94,17 +94,20 @@ class Incidents:
             "score": max(score, self._rule.threshold),
             "expected_low": low,
             "expected_high": high,
-            "parts": {d.name: scores[d] for d in reversed(ranked)},
+            "parts": {name: scores[name] for name in ranked},
         }
 
     def _window(self, event: Event, recent: Floats) -> Any:
         since_onset = event.count - event.onset + 1
-        window = recent[-min(since_onset + LEAD_POINTS, self._rule.history) :]
+        window = recent[-min(since_onset + self._rule.lead, self._rule.history) :]
         return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
 
     def change(self, event: Event, slot: int, recent: Floats) -> Alert:
         alert = self._odd.pop(slot)
-        if event.what == OUTGROWN or event.count - event.onset + LEAD_POINTS < self._rule.history:
+        if (
+            event.what == OUTGROWN
+            or event.count - event.onset + self._rule.lead < self._rule.history
+        ):
             alert = replace(alert, **self._window(event, recent))
         if event.what == SETTLED:
             before = float(np.median(alert.window[: alert.window_onset or 1]))

@@ -37,6 +37,7 @@ CLOCK = (
 class Patience(NamedTuple):
     watching: bool
     fixed: float  # the user's own limit in nanoseconds, or 0 to learn it
+    outage_end: int = np.iinfo(np.int64).min
 
 
 @kernel
@@ -90,7 +91,8 @@ def admit(
                         gaps[found, 0], gaps[found, 1] = slot, clock.count
                         gaps[found, 2], gaps[found, 3], gaps[found, 4] = clock.last, deadline, time
                         found += 1
-                    _learn_interval(clock, pauses[slot], time)
+                    if clock.last >= patience.outage_end:
+                        _learn_interval(clock, pauses[slot], time)
                 clock.count, clock.last, clock.silent = clock.count + 1, time, False
                 fates[row], rows[accepted] = _ACCEPTED, row
                 accepted += 1
@@ -118,10 +120,11 @@ def _deadline(clock: Any, pauses: Any, patience: Patience, now: int) -> int:
     """When the series counted as silent, or `now` if it does not yet."""
     if not patience.watching or (not patience.fixed and clock.intervals < _INTERVALS_TO_LEARN):
         return now
-    waited, allowed = float(now) - float(clock.last), patience.fixed or _usual_interval(clock)
+    since = max(clock.last, patience.outage_end)
+    waited, allowed = float(now) - float(since), patience.fixed or _usual_interval(clock)
     if waited > allowed and not patience.fixed:
         allowed = max(allowed, usual_pause(pauses, clock.last))
-    return min(clock.last + int(allowed), now) if waited > allowed else now
+    return min(since + int(allowed), now) if waited > allowed else now
 
 
 @kernel

@@ -11,7 +11,7 @@ from tsmon.alerts.lifecycle import INCIDENT, RAISED, Event, Evidence, Rule, foll
 from tsmon.alerts.stuck import REPEATS, find_stuck
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import SECOND, Batch
-from tsmon.detect.ensemble import Ensemble, Opinion
+from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.counters import COUNTER, to_rates
 from tsmon.engine.history import History
 from tsmon.engine.incidents import Incidents
@@ -23,30 +23,30 @@ from tsmon.engine.zones import local_times
 from tsmon.state import Rows, Runs
 
 _PIECE = 16_384  # points whose scores fit in the processor's cache together
-_HISTORY = {"default": 256, "light": 64}
 _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
 
 Dated = tuple[int, Alert]  # an alert, and the event time at which it took this form
 
 
 class Lane:
-    def __init__(self, monitor: str, zone: str, rules: Resolved) -> None:
-        self._zone, self._rules = zone, rules
+    def __init__(self, monitor: str, zone: str, rules: Resolved, ensemble: type[Ensemble]) -> None:
+        self._zone, self._rules, preset = zone, rules, rules.ensemble
         self._rule = Rule(
             threshold(rules.sensitivity),
             _DIRECTIONS[rules.direction],
             float(rules.min_deviation),
             float(rules.low),
             float(rules.high),
-            _HISTORY[rules.preset],
+            preset.history,
+            preset.history * 3 // 8,
         )
         self._patience = Patience(rules.silent, float(rules.silent_after or 0))
-        self._ensemble = Ensemble(rules.ensemble)
+        self._ensemble = ensemble(preset.detectors, preset.excursions)
         self._clocks, self._counters = Rows(*CLOCK), Rows(COUNTER)
         self._repeats, self._lifecycle = Rows(*REPEATS), Rows(INCIDENT)
         self._history = History(self._rule.history)
         unit = " a second" if rules.counter else ""
-        self._incidents = Incidents(monitor, self._rule, rules.ensemble, unit)
+        self._incidents = Incidents(monitor, self._rule, preset.detectors, unit)
         # What was learnt from totals says nothing about rates.
         learning = {
             f"history-{self._rule.history}": self._history,
@@ -97,27 +97,28 @@ class Lane:
                 runs.slots, bounds, runs.times[known], runs.local_times[known], rates[known]
             )
         opinion = self._ensemble.update(runs)
-        reach = opinion.reach * self._rule.threshold
-        low, high = opinion.expected - reach, opinion.expected + reach
+        low = opinion.expected - opinion.below * self._rule.threshold
+        high = opinion.expected + opinion.above * self._rule.threshold
+        evidence = Evidence(opinion.score, opinion.expected, low, high, *np.zeros((2, len(rows))))
         if self._rules.counter:  # the range is drawn around the totals, which are what is stored
             low, high = (totals + (edge - runs.values) * spans for edge in (low, high))
         out.scores[rows], out.low[rows], out.high[rows] = opinion.score, low, high
-        alerts = list(self._follow(runs, opinion, out.batch.timed))
+        alerts = list(self._follow(runs, evidence, opinion.parts, out.batch.timed))
         self._history.append(runs)
         return alerts
 
-    def _follow(self, runs: Runs, opinion: Opinion, timed: bool) -> Iterator[Dated]:
-        stuck, repeats = np.zeros((2, len(runs.values)))
+    def _follow(
+        self, runs: Runs, evidence: Evidence, parts: Floats, timed: bool
+    ) -> Iterator[Dated]:
         if self._rules.stuck:
-            find_stuck(runs, *self._repeats.arrays, stuck, repeats)
-        evidence = Evidence(opinion.score, opinion.expected, opinion.reach, stuck, repeats)
+            find_stuck(runs, *self._repeats.arrays, evidence.stuck, evidence.repeats)
         events = np.empty((3 * len(runs.values), len(Event._fields)), np.int64)
         count = follow_incidents(runs, evidence, self._rule, *self._lifecycle.arrays, events)
         for event in map(Event._make, events[:count].tolist()):
             slot, recent = int(runs.slots[event.run]), self._recent(runs, event)
             if event.what == RAISED:
-                name, repeated = self.slots.names[slot], int(repeats[event.point])
-                alert = self._incidents.open(event, name, runs, opinion, repeated, recent, timed)
+                name = self.slots.names[slot]
+                alert = self._incidents.open(event, name, runs, evidence, parts, recent, timed)
             else:
                 alert = self._incidents.change(event, slot, recent)
             yield int(runs.times[event.point]), alert
@@ -148,6 +149,9 @@ class Lane:
             noticed = _first_after(deadline, clock)
             self.slots.changed[slot] = True
             yield noticed, self._incidents.fall_silent(slot, name, count, last, deadline, noticed)
+
+    def excuse_until(self, time: int) -> None:
+        self._patience = self._patience._replace(outage_end=max(time, self._patience.outage_end))
 
     def idle_since(self, time: int) -> list[int]:
         clocks = self._clocks.arrays[0]

@@ -100,7 +100,14 @@ class ShapeName:
     mute_series: str | None = None  # a series pattern for which look-alikes notify nobody
 
 
-Feedback = Verdicts | ShapeName
+@dataclass(frozen=True)
+class Outage:
+    """Nobody was listening until then, so no series' silence counts from an earlier time."""
+
+    until: int
+
+
+Feedback = Verdicts | ShapeName | Outage
 Snapshot = Mapping[str, bytes | None]  # None deletes the key
 
 
@@ -118,7 +125,7 @@ class Processor(Protocol):
         """The input has ended: release what is held back."""
 
     def tell(self, feedback: Feedback) -> None:
-        """Take a verdict or a name. Telling the same thing twice changes nothing."""
+        """Take a verdict, a name or an outage. Telling the same thing twice changes nothing."""
 
     def seal(self) -> None:
         """What was seen so far is history: later copies of it are overlap, and are not learnt."""
@@ -127,7 +134,10 @@ class Processor(Protocol):
         """All series, or those that have changed since the last snapshot."""
 
     def snapshot(self, changed_only: bool = False) -> Snapshot:
-        """Versioned state: all of it, or the keys that have changed since the last snapshot."""
+        """Versioned state: all of it, or the keys that have changed since the last snapshot.
+
+        Values may be made as they are read, so read them before the next call.
+        """
 
     def restore(self, snapshot: Snapshot) -> None:
         """Load state. Series keys stand alone, so they can be loaded later or by another owner."""

@@ -7,7 +7,7 @@ from fnmatch import translate
 from typing import Any
 
 from tsmon.detect.contract import Detector
-from tsmon.detect.presets import PRESETS
+from tsmon.detect.presets import PRESETS, Preset
 from tsmon.engine.settings import SeriesRule, SeriesSettings
 from tsmon.options import Duration
 
@@ -30,8 +30,9 @@ class Resolved:
     silent_after: Duration | None = None
 
     @property
-    def ensemble(self) -> tuple[Detector, ...]:
-        return PRESETS[self.preset] if self.detectors is None else self.detectors
+    def ensemble(self) -> Preset:
+        preset = PRESETS[self.preset]
+        return preset if self.detectors is None else preset._replace(detectors=self.detectors)
 
 
 def threshold(sensitivity: float) -> float:

@@ -9,12 +9,14 @@ import numpy as np
 from tsmon.alerts.alert import Alert
 from tsmon.arrays import Ints, as_floats, as_ints
 from tsmon.batch import Batch
+from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.intake import group_by_series
 from tsmon.engine.lane import Dated, Lane
 from tsmon.engine.processor import (
     SERIES_KEY,
     Fate,
     Feedback,
+    Outage,
     Outcome,
     Points,
     Snapshot,
@@ -24,7 +26,7 @@ from tsmon.engine.processor import (
 from tsmon.engine.reorder import Reorder
 from tsmon.engine.rules import RuleBook
 from tsmon.engine.settings import SeriesSettings
-from tsmon.engine.snapshots import pack, unpack
+from tsmon.engine.snapshots import LazySnapshot, pack, unpack
 from tsmon.errors import InputError
 
 _LANE = 1 << 32  # a series' address is its lane times this, plus its slot
@@ -34,8 +36,9 @@ _UNKNOWN = -1
 class SeriesProcessor:
     spans_series = False
 
-    def __init__(self, settings: SeriesSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: SeriesSettings, ensemble: type[Ensemble] = Ensemble) -> None:
+        self._settings, self._ensemble = settings, ensemble
+        self._outage: Outage | None = None
         self._rules = RuleBook(settings)
         self._lanes: list[Lane] = []
         self._lane_of_rules: dict[tuple[int, ...], int] = {}
@@ -85,7 +88,10 @@ class SeriesProcessor:
             number = self._lane_of_rules.setdefault(matching, len(self._lanes))
             if number == len(self._lanes):
                 rules = self._rules.resolve(matching)
-                self._lanes.append(Lane(self._settings.name, self._settings.zone, rules))
+                lane = Lane(self._settings.name, self._settings.zone, rules, self._ensemble)
+                self._lanes.append(lane)
+                if self._outage:
+                    lane.excuse_until(self._outage.until)
             self._addresses[name] = number * _LANE + self._lanes[number].slots.claim(name)
             self._forgotten.discard(name)
         return self._addresses[name]
@@ -108,6 +114,10 @@ class SeriesProcessor:
 
     def tell(self, feedback: Feedback) -> None:
         """Detectors never see verdicts or names."""
+        if isinstance(feedback, Outage):
+            self._outage = feedback
+            for lane in self._lanes:
+                lane.excuse_until(feedback.until)
 
     def seal(self) -> None:
         for lane in self._lanes:
@@ -130,17 +140,22 @@ class SeriesProcessor:
             if name in held or name in self._addresses:
                 number, slot = divmod(self._address(name), _LANE)
                 self._lanes[number].slots.changed[slot] = True
-        saved: dict[str, bytes | None] = {SERIES_KEY + name: None for name in self._forgotten}
-        for lane in self._lanes:
+        addresses: dict[str, int | None] = {SERIES_KEY + name: None for name in self._forgotten}
+        for number, lane in enumerate(self._lanes):
             for slot in lane.slots.in_use(changed_only).tolist():
-                name, sections = lane.slots.names[slot], lane.slots.dump(slot)
-                if name in held:
-                    sections["held"] = held[name]
-                saved[SERIES_KEY + name] = pack(sections)
+                addresses[SERIES_KEY + lane.slots.names[slot]] = number * _LANE + slot
             lane.slots.changed[:] = False
         self._forgotten.clear()
         self._reorder.changed.clear()
-        return saved
+
+        def dump(address: int) -> bytes:
+            slots, slot = self._lanes[address // _LANE].slots, address % _LANE
+            sections = slots.dump(slot)
+            if slots.names[slot] in held:
+                sections["held"] = held[slots.names[slot]]
+            return pack(sections)
+
+        return LazySnapshot(addresses, dump)
 
     def restore(self, snapshot: Snapshot) -> None:
         for key, saved in snapshot.items():

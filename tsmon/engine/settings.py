@@ -1,9 +1,12 @@
 """Settings of the per-series engine."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Meta
 
+from tsmon.detect.presets import AnyDetector
+from tsmon.errors import suggest
 from tsmon.options import Duration, Options
 
 Sensitivity = Annotated[float, Meta(ge=0, le=1)]
@@ -14,7 +17,7 @@ class SeriesRule(Options, frozen=True, kw_only=True):
 
     match: str = "*"
     preset: Literal["default", "light"] | None = None
-    detectors: tuple[Any, ...] | None = None
+    detectors: tuple[AnyDetector, ...] | None = None
     sensitivity: Sensitivity | None = None
     direction: Literal["both", "up", "down"] | None = None
     min_deviation: Annotated[float, Meta(ge=0)] | None = None
@@ -26,6 +29,10 @@ class SeriesRule(Options, frozen=True, kw_only=True):
     silent: bool | None = None
     silent_after: Duration | None = None
 
+    def __post_init__(self) -> None:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError(f"`low` ({self.low}) is above `high` ({self.high})")
+
 
 class SeriesSettings(SeriesRule, frozen=True, kw_only=True):
     """A monitor's own keys are the rule for all of its series."""
@@ -36,3 +43,11 @@ class SeriesSettings(SeriesRule, frozen=True, kw_only=True):
     forget_after: Duration | None = None
     max_series: Annotated[int, Meta(gt=0)] = 2_000_000
     series: tuple[SeriesRule, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            ZoneInfo(self.zone)
+        except (KeyError, ValueError, OSError):
+            hint = suggest(self.zone, available_timezones())
+            raise ValueError(f"unknown `zone` {self.zone!r}. {hint}") from None

@@ -1,6 +1,6 @@
 """One series' saved state: a format version, and the bytes of each part under its fingerprint."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import msgspec
 
@@ -10,6 +10,23 @@ FORMAT = 1
 
 _DECODER = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw])
 _SECTIONS = msgspec.msgpack.Decoder(dict[str, bytes])
+
+
+class LazySnapshot(Mapping[str, bytes | None]):
+    """Makes each value when it is read, so that gigabytes of state are never held twice."""
+
+    def __init__(self, places: Mapping[str, int | None], dump: Callable[[int], bytes]) -> None:
+        self._places, self._dump = places, dump
+
+    def __getitem__(self, key: str) -> bytes | None:
+        place = self._places[key]
+        return None if place is None else self._dump(place)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
 
 
 def pack(sections: Mapping[str, bytes]) -> bytes:

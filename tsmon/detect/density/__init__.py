@@ -1,0 +1,1 @@
+"""Detectors that score how thinly earlier windows lie around this one."""

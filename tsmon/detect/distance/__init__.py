@@ -1,0 +1,1 @@
+"""Detectors that score the distance to earlier windows."""

@@ -1,0 +1,68 @@
+"""Discords: stretches unlike any earlier one, by Euclidean distance or DTW."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from tsmon.arrays import Floats
+from tsmon.compiled import kernel
+from tsmon.detect.contract import Count, Window
+from tsmon.detect.distance.neighbours import Members, Neighbours
+from tsmon.detect.distance.reference import match_prototypes, squared_distances
+from tsmon.detect.windows import Windows
+from tsmon.series.warping import squared_dtw
+
+
+class Discords(Neighbours, frozen=True, kw_only=True, tag="discord"):
+    """The nearest neighbour of a long window's shape. DTW may warp by `radius` features."""
+
+    window: Window = 128
+    hop: Count = 8
+    size: Annotated[int, Meta(ge=2, le=256)] = 16
+    compare: Literal["values", "movement", "shape"] = "shape"
+    members: Members = 96
+    metric: Literal["euclidean", "dtw"] = "euclidean"
+    radius: Count = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.metric == "dtw" and self.form in ("dft", "wavelet"):
+            raise ValueError('DTW warps time, so it needs the `form` "raw" or "sax"')
+
+    def judge(self, windows: Windows, scores: Floats, *model: Any) -> None:
+        if self.metric == "euclidean":
+            super().judge(windows, scores, *model)
+        else:
+            scratch = np.empty(self.members, np.float32), np.empty((2, self.size + 1))
+            _judge(windows, scores, self.k, self.delay, self.radius, *scratch, *model)
+
+
+@kernel
+def _judge(
+    windows: Windows,
+    scores: Floats,
+    k: int,
+    delay: int,
+    radius: int,
+    squares: Any,
+    scratch: Floats,
+    states: Any,
+    members: Any,
+    uses: Any,
+) -> None:
+    other, row = scratch[0, :-1], scratch[1]
+    for run, slot in enumerate(windows.slots):
+        state, own, used = states[slot], members[slot], uses[slot]
+        for i in range(windows.bounds[run], windows.bounds[run + 1]):
+            features = windows.features[i]
+            squared_distances(own, state.members, features, squares)
+            for j in range(state.members):
+                for axis in range(len(other)):
+                    other[axis] = own[axis, j]
+                # Warping can only shorten a distance, so the straight one bounds the search.
+                warped = squared_dtw(features, other, radius, np.float64(squares[j]), row)
+                squares[j] = min(squares[j], warped)
+            distance = match_prototypes(state, own, used, features, squares, k, delay)
+            if state.count > 3 * delay:
+                scores[i] = distance

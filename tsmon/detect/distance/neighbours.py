@@ -1,0 +1,67 @@
+"""The distance to the k-th nearest earlier window."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import DTypeLike
+
+from tsmon.arrays import Floats
+from tsmon.compiled import kernel
+from tsmon.detect.contract import Yardstick
+from tsmon.detect.distance.reference import PROTOTYPES, match_prototypes, squared_distances
+from tsmon.detect.windows import WindowDetector, Windows
+
+Members = Annotated[int, Meta(ge=16, le=4096)]
+
+
+class Neighbours(WindowDetector, frozen=True, kw_only=True, tag="knn"):
+    """Keeps up to `members` prototypes. Windows that overlap this one by half are no neighbours.
+
+    Judged `against` the series' range, it finds what was never seen before, however wild the series.
+    """
+
+    family = "distance"
+
+    k: Annotated[int, Meta(ge=1, le=15)] = 1
+    members: Members = 128
+    against: Literal["peaks", "range"] = "peaks"
+
+    @property
+    def yardstick(self) -> Yardstick:
+        return self.against if self.noise_gain else "peaks"
+
+    @property
+    def noise_gain(self) -> float:
+        return self.distance_gain
+
+    @property
+    def delay(self) -> int:
+        return max(self.window // (2 * self.hop), 1)
+
+    def model_types(self) -> tuple[DTypeLike, ...]:
+        return (PROTOTYPES, ("f4", (self.dimensions, self.members)), ("i4", (self.members,)))
+
+    def judge(self, windows: Windows, scores: Floats, *model: Any) -> None:
+        _judge(windows, scores, self.k, self.delay, np.empty(self.members, np.float32), *model)
+
+
+@kernel
+def _judge(
+    windows: Windows,
+    scores: Floats,
+    k: int,
+    delay: int,
+    squares: Any,
+    states: Any,
+    members: Any,
+    uses: Any,
+) -> None:
+    for run, slot in enumerate(windows.slots):
+        state, own, used = states[slot], members[slot], uses[slot]
+        for i in range(windows.bounds[run], windows.bounds[run + 1]):
+            features = windows.features[i]
+            squared_distances(own, state.members, features, squares)
+            distance = match_prototypes(state, own, used, features, squares, k, delay)
+            if state.count > 3 * delay:
+                scores[i] = distance

@@ -1,0 +1,87 @@
+"""A series' coarse measures, which give its detectors a sense of scale."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tsmon.arrays import Floats, Ints
+from tsmon.compiled import kernel
+from tsmon.state import Runs, record
+
+TINY = 1e-100  # the grain of a series that has never moved
+_HUGE = 1e100  # values are held within this, so that their squares stay finite
+_ROUNDING = 1e-14
+_STEP_MEMORY = 1000
+_RANGE_MEMORY = 50_000
+_CADENCE_MEMORY = 64
+
+GAUGE = record(
+    count="i8", time="i8", value="f8", resolution="f8", step="f8", low="f8", high="f8", cadence="f8"
+)
+
+
+class Readings(NamedTuple):
+    """`Runs`, with what was known of each point's series just before that point."""
+
+    slots: Ints
+    bounds: Ints
+    times: Ints
+    local_times: Ints
+    values: Floats
+    grain: Floats  # the least change that means anything; always above 0
+    extent: Floats  # from the lowest reading to the highest
+    cadence: Floats  # the usual time between readings
+
+    @classmethod
+    def measure(cls, runs: Runs, gauges: Any) -> Self:
+        readings = cls(*runs[:4], *np.empty((4, len(runs.values))))
+        _measure(runs.values, readings, gauges)
+        return readings
+
+    @classmethod
+    def of_one(cls, values: Floats, times: Ints | None = None, slot: int = 0) -> Self:
+        readings = cls.measure(Runs.of_one(values, times), np.zeros(1, GAUGE))
+        return readings._replace(slots=np.array([slot]))
+
+
+@kernel
+def _measure(values: Floats, readings: Readings, gauges: Any) -> None:
+    for run, slot in enumerate(readings.slots):
+        gauge = gauges[slot]
+        for i in range(readings.bounds[run], readings.bounds[run + 1]):
+            value = readings.values[i] = min(max(values[i], -_HUGE), _HUGE)
+            # A sensor's last digit counts in full only if the reading changes often.
+            digit = min(gauge.resolution, 5 * gauge.step)
+            readings.grain[i] = max(digit, gauge.step / 4, _ROUNDING * abs(gauge.value), TINY)
+            readings.extent[i], readings.cadence[i] = gauge.high - gauge.low, gauge.cadence
+            if gauge.count == 0:
+                gauge.low = gauge.high = value
+            else:
+                _learn_step(gauge, abs(value - gauge.value))
+                interval = float(readings.times[i]) - float(gauge.time)
+                if gauge.cadence > 0:
+                    interval = min(interval, 4 * gauge.cadence)
+                gauge.cadence += (interval - gauge.cadence) / min(gauge.count, _CADENCE_MEMORY)
+                gauge.low = min(gauge.low + (value - gauge.low) * (1 / _RANGE_MEMORY), value)
+                gauge.high = max(gauge.high + (value - gauge.high) * (1 / _RANGE_MEMORY), value)
+            gauge.count, gauge.time, gauge.value = gauge.count + 1, readings.times[i], value
+
+
+@kernel(inline="always")
+def _learn_step(gauge: Any, step: float) -> None:
+    if step > 0 and (step < gauge.resolution or gauge.resolution == 0):
+        gauge.resolution = step
+    if gauge.step > TINY:
+        step = min(step, max(20 * gauge.step, gauge.resolution))
+    gauge.step += (max(step, TINY / 2) - gauge.step) / min(gauge.count, _STEP_MEMORY)
+
+
+@kernel(inline="always")
+def clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@kernel(inline="always")
+def narrow(value: float) -> float:
+    """A value that float32 can hold, and square."""
+    return clip(value, 1e18)

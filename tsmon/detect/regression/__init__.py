@@ -1,0 +1,1 @@
+"""Detectors that score the residual of a forecast."""

@@ -1,0 +1,76 @@
+"""The residual of an autoregressive forecast."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from tsmon.arrays import Floats
+from tsmon.compiled import kernel
+from tsmon.detect.contract import KernelDetector, Scores, Yardstick
+from tsmon.detect.gauge import Readings, clip
+from tsmon.detect.statistical.zscore import WILD
+from tsmon.series.forecast_kernels import rls_learn, rls_predict, rls_start, rls_state_size
+from tsmon.state import record
+
+_FEATURES = 4
+_FORGETTING = 0.9995
+_SETTLING = 20  # points that are only averaged, to find the scale of the noise
+
+_STATE = record(count="i8", last="f8", before="f8", fast="f8", level="f8", slow="f8", error="f8")
+
+
+class Autoregression(KernelDetector, frozen=True, kw_only=True, tag="autoregression"):
+    """Predicts from the last two readings and the means of the last 4, 16 and 64.
+
+    The weights are learnt by recursive least squares. A wild reading is learnt, and fed back, as
+    if it were only large.
+    """
+
+    family = "regression"
+    finds = "value"
+
+    @property
+    def yardstick(self) -> Yardstick:
+        return "sides"
+
+    @property
+    def noise_gain(self) -> float:
+        return 1.0
+
+    def row_types(self) -> tuple[DTypeLike, ...]:
+        return (_STATE, ("f8", (rls_state_size(_FEATURES),)))
+
+    def update(self, readings: Readings, out: Scores, *state: Any) -> None:
+        _update(readings, out, np.empty(_FEATURES), *state)
+
+
+@kernel
+def _update(readings: Readings, out: Scores, features: Floats, states: Any, fits: Floats) -> None:
+    for run, slot in enumerate(readings.slots):
+        state, fit = states[slot], fits[slot]
+        for i in range(readings.bounds[run], readings.bounds[run + 1]):
+            value = readings.values[i]
+            if state.count == 0:
+                rls_start(fit, _FEATURES)
+                state.level = value
+            error, noise = value - state.level, max(state.error, readings.grain[i])
+            if state.count > _SETTLING:
+                features[0], features[1] = state.last - state.level, state.before - state.level
+                features[2], features[3] = state.fast - state.level, state.slow - state.level
+                expected = state.level + rls_predict(fit, features)
+                out.score[i], out.expected[i], out.unit[i] = abs(value - expected), expected, 1.0
+                error = clip(value - expected, WILD * noise)
+                # Large errors weigh less. The factor of 100 makes the first weights cautious.
+                weight = 1 / (100 * np.sqrt(noise * (noise + abs(value - expected) / 2)))
+                for k in range(_FEATURES):
+                    features[k] *= weight
+                rls_learn(fit, features, error * weight, _FORGETTING)
+                value = expected + error
+            if state.count:
+                state.error += (abs(error) - state.error) / min(state.count, 64)
+            state.count += 1
+            state.before, state.last = state.last, value
+            state.fast += (value - state.fast) / min(state.count, 4)
+            state.level += (value - state.level) / min(state.count, 16)
+            state.slow += (value - state.slow) / min(state.count, 64)

@@ -1,0 +1,90 @@
+"""Excursions that come at the same time every day or week, such as a nightly job's spike.
+
+They are too rare to raise a threshold, so the ensemble remembers them, and excuses the next.
+"""
+
+import math
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from tsmon.arrays import Floats
+from tsmon.compiled import kernel
+from tsmon.detect.gauge import Readings
+from tsmon.state import record
+
+_DAY = 86_400e9
+_PUNCTUAL = 600e9  # how far from its usual time a routine may come
+_NOTABLE = 0.7  # the score from which an excursion is remembered
+_EXCUSED = 0.5
+_CALM = 20  # ordinary points that part two excursions
+_WIDER = 0.5  # of its size, by which a routine may grow
+_START, _END, _LOW, _HIGH, _PEAK = range(5)
+
+
+def routine_types(excursions: int) -> tuple[DTypeLike, ...]:
+    return (record(count="i8", latest="i8", place="i8"), ("f8", (excursions, 5)))
+
+
+@kernel
+def combine(
+    readings: Readings, cubes: Floats, expected: Floats, states: Any, excursions: Floats
+) -> None:
+    """Turn each sum of cubed parts into its score, in place, and excuse routines."""
+    for run, slot in enumerate(readings.slots):
+        state = states[slot]
+        for i in range(readings.bounds[run], readings.bounds[run + 1]):
+            state.count += 1
+            score = cubes[i] = math.pow(cubes[i], 1 / 3)
+            if score >= _NOTABLE:
+                time, value = float(readings.local_times[i]), readings.values[i]
+                if _is_routine(excursions[slot], time, value):
+                    cubes[i] = _EXCUSED
+                usual = value if math.isnan(expected[i]) else expected[i]
+                _remember(state, excursions[slot], time, value, usual, score)
+
+
+@kernel
+def _is_routine(excursions: Floats, time: float, value: float) -> bool:
+    """Seen on three of the last five days, as a weekday job is; or in both of the last two weeks."""
+    days = 0
+    for place in range(len(excursions)):
+        if (
+            excursions[place, _PEAK]
+            and excursions[place, _LOW] <= value <= excursions[place, _HIGH]
+        ):
+            start, end = excursions[place, _START], excursions[place, _END]
+            # Windows go on seeing an excursion after it, for a time that varies.
+            earliest, latest = start - _PUNCTUAL, end + _PUNCTUAL + (end - start) / 2
+            first = max(math.ceil((time - latest) / _DAY), 1)
+            for back in range(first, min(math.floor((time - earliest) / _DAY), 14) + 1):
+                # One long incident is no routine, so it counts only towards a weekly one.
+                if end - start < _DAY or back % 7 == 0:
+                    days |= 1 << back
+    lately = 0
+    for back in range(1, 6):
+        lately += days >> back & 1
+    return lately >= 3 or bool(days >> 7 & days >> 14 & 1)
+
+
+@kernel
+def _remember(
+    state: Any, excursions: Floats, time: float, value: float, usual: float, score: float
+) -> None:
+    if not state.latest or state.count - state.latest > _CALM:
+        least = math.inf
+        for place in range(len(excursions)):
+            age = time - excursions[place, _END]
+            worth = 0.0 if age > 15 * _DAY else min(excursions[place, _PEAK], 2) - age / (60 * _DAY)
+            if worth < least:
+                least, state.place = worth, place
+        fresh = excursions[state.place]
+        fresh[_START], fresh[_LOW], fresh[_HIGH], fresh[_PEAK] = time, math.inf, -math.inf, 0.0
+    state.latest, excursion, room = (
+        state.count,
+        excursions[state.place],
+        _WIDER * abs(value - usual),
+    )
+    excursion[_END], excursion[_PEAK] = time, max(excursion[_PEAK], score)
+    excursion[_LOW] = min(excursion[_LOW], min(value, usual) - room)
+    excursion[_HIGH] = max(excursion[_HIGH], max(value, usual) + room)

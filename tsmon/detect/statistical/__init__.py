@@ -1,0 +1,1 @@
+"""Detectors that test a reading, or a stretch of them, against a fitted distribution."""

@@ -1,0 +1,61 @@
+"""The robust z-score."""
+
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from tsmon.compiled import kernel
+from tsmon.detect.contract import KernelDetector, Scores, Window, Yardstick
+from tsmon.detect.gauge import Readings, clip
+from tsmon.state import record
+
+WILD = 6.0  # an error is learnt only up to this many usual errors
+_LONG_MEMORY = 2000
+_LONG_SHARE = 0.3  # so that a brief lull does not make every later wobble look large
+
+_STATE = record(count="i8", level="f8", error="f8", long_error="f8")
+
+
+class ZScore(KernelDetector, frozen=True, kw_only=True, tag="zscore"):
+    """The distance from the mean of about `window` readings. Wild readings barely move that mean.
+
+    With `local`, it is measured in the errors of the last few windows, which suits noise that
+    swells and fades. Otherwise it is in the user's units.
+    """
+
+    family = "statistical"
+    finds = "value"
+
+    window: Window = 16
+    local: bool = True
+
+    @property
+    def yardstick(self) -> Yardstick:
+        return "sides"
+
+    @property
+    def noise_gain(self) -> float:
+        return float(not self.local)
+
+    def row_types(self) -> tuple[DTypeLike, ...]:
+        return (_STATE,)
+
+    def update(self, readings: Readings, out: Scores, *state: Any) -> None:
+        _update(readings, out, self.window, self.local, *state)
+
+
+@kernel
+def _update(readings: Readings, out: Scores, window: int, local: bool, states: Any) -> None:
+    for run, slot in enumerate(readings.slots):
+        state = states[slot]
+        for i in range(readings.bounds[run], readings.bounds[run + 1]):
+            error, grain = readings.values[i] - state.level, readings.grain[i]
+            if state.count > 16:
+                unit = state.error + _LONG_SHARE * (state.long_error + grain) if local else 1.0
+                out.score[i], out.expected[i], out.unit[i] = abs(error) / unit, state.level, unit
+                error = clip(error, WILD * max(state.error, grain))
+            if state.count:
+                state.error += (abs(error) - state.error) / min(state.count, 4 * window)
+                state.long_error += (abs(error) - state.long_error) / min(state.count, _LONG_MEMORY)
+            state.count += 1
+            state.level += error / min(state.count, window)
