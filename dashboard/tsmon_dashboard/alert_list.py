@@ -31,10 +31,14 @@ def state(stored: StoredAlert) -> str:
     return ", ".join(marks)
 
 
+def alert_address(alert: Alert) -> str:
+    return address("alert", id=alert.id)
+
+
 def show_alerts(key: str, found: Sequence[StoredAlert], ticks: bool = False) -> list[str]:
     """Each row leads to its alert. With `ticks`, the ids of the ticked alerts come back."""
     rows = [
-        [*alert_cells(each.alert, each.shape, address("alert", id=each.alert.id)), state(each)]
+        [*alert_cells(each.alert, each.shape, alert_address(each.alert)), state(each)]
         for each in found
     ]
     ids = [stored.alert.id for stored in found] if ticks else None

@@ -19,7 +19,7 @@ _POINTS = 800
 
 
 def show_sensors(alert: Alert, since: int, until: int) -> None:
-    """The sensors that add most to a machine's alert, each beside what the others implied."""
+    """The sensors that add most to a machine's alert."""
     columns = st.columns(2)
     leading = sorted(alert.parts, key=lambda name: -alert.parts[name])[:MOST_SENSORS]
     for place, name in enumerate(leading):

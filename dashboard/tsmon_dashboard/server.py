@@ -17,7 +17,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from streamlit.web.bootstrap import load_config_options
 
-from tsmon.errors import InputError, import_extra
+from tsmon.errors import InputError, ServiceError, import_extra
 from tsmon_dashboard import app
 from tsmon_dashboard.guard import Guard
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin
@@ -33,6 +33,7 @@ STREAMLIT_OPTIONS = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "minimal",
     "global.developmentMode": False,
+    "logger.enableRich": False,
     "logger.level": "warning",
     "runner.postScriptGC": False,  # a full collection after each refresh costs a tenth of a second
     "server.baseUrlPath": "",
@@ -87,6 +88,7 @@ def serve(site: Site, listener: socket.socket, announce: Callable[[str], None]) 
             "server.corsAllowedOrigins": [f"https://{name}" for name in settings.allowed_hosts],
         }
     )
+    logging.getLogger("streamlit.error_util").addFilter(_is_unexpected)
     application = st.App(
         partial(app.main, site),
         secrets=_secrets(settings),
@@ -105,6 +107,11 @@ def serve(site: Site, listener: socket.socket, announce: Callable[[str], None]) 
     listener.listen()
     announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
     uvicorn.Server(config).run([listener])
+
+
+def _is_unexpected(record: logging.LogRecord) -> bool:
+    """The page has explained our own errors, which need no traceback in the log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], InputError | ServiceError))
 
 
 def _secrets(settings: DashboardSettings) -> dict[str, Any] | None:

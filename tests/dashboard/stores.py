@@ -1,16 +1,13 @@
 """A store that the real worker is writing to, and alerts made to order."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Event
 
 import numpy as np
 
+from tests.streams.running import running, settings_for
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import SECOND, Batch
-from tsmon.settings import load_settings
-from tsmon_streams.service import Service
 from tsmon_streams.sources.memory import MemorySource
 
 # Each would fetch /trap, run a script or grow a link, if a page took it for more than text.
@@ -24,17 +21,9 @@ HOSTILE = (
 @contextmanager
 def running_worker(url, **monitor):
     """The source of a monitor named "plant". A failure of the worker fails the caller."""
-    source, stop = MemorySource(), Event()
-    service = {"listen": "", "checkpoint_every": "1s", "log_level": "warning"}
-    tables = {"store": url, "monitors": [{"name": "plant"} | monitor], "service": service}
-    worker = Service(load_settings(tables), sources={"plant": source})
-    with ThreadPoolExecutor(1) as thread:
-        job = thread.submit(worker.run, stop)
-        try:
-            yield source
-        finally:
-            stop.set()
-    job.result()
+    source = MemorySource()
+    with running(settings_for(url, service={"checkpoint_every": "1s"}, **monitor), source):
+        yield source
 
 
 class Sensors:

@@ -17,7 +17,7 @@ TOOTH = np.linspace(0, 40, 200)
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lists")
-    (folder / "tsmon.toml").write_text('[dashboard]\nrefresh = "1s"')
+    (folder / "tsmon.toml").write_text('[dashboard]\nrefresh = "2s"')
     url = f"sqlite:///{folder}/plant.db"
     arguments = ("dashboard", "--store", url, "--config", "tsmon.toml")
     with open_store(url) as store, Server(folder, *arguments) as server:

@@ -26,7 +26,7 @@ def test_upload_tune_and_download(page, site, tmp_path):
 
     page.goto(f"{site.url}/replay")
     page.locator("input[type=file]").set_input_files(file)
-    expect(page.get_by_text(f"Read {file.name}")).to_contain_text("when")
+    expect(page.get_by_text(f"Read {file.stem}")).to_contain_text("when")
     page.get_by_role("button", name="Run").click()
     expect(fact(page, "Alerts")).to_have_text(f"{counts[0.5]:,}")
     settle(page)

@@ -44,6 +44,10 @@ def click(page, name):
     page.get_by_role("button", name=name).click()
 
 
+def alert_row(page, series):
+    return page.locator("tr:has(a[href^='alert?'])").filter(has_text=series)
+
+
 def submit(page, opener, field, text, saver):
     click(page, opener)
     page.get_by_role("dialog").get_by_role("textbox", name=field).fill(text)
@@ -62,7 +66,7 @@ def test_triage_from_an_open_alert_to_its_name_on_a_later_one(page, plant):
         expect(fact(page, "Worker")).to_have_text("Running")
 
         sensors.send(15, FIRST, HUMP[:15])
-        page.get_by_role("link", name=FIRST, exact=True).click()
+        alert_row(page, FIRST).click()
         expect(page.locator("h2.heading").first).to_have_text(FIRST)
         (stored,) = find_alerts(store, AlertFilter(), None)
         assert page.url.endswith(f"/alert?id={stored.alert.id}")
@@ -87,11 +91,11 @@ def test_triage_from_an_open_alert_to_its_name_on_a_later_one(page, plant):
         wait_for(lambda: read_partitions(store)[0].feedback >= 2, "the worker to learn the name")
         sensors.send(600, SECOND, 1.5 * HUMP)
         go_to(page, "Overview")
-        later = page.get_by_role("row").filter(has_text=SECOND)
+        later = alert_row(page, SECOND)
         expect(later).to_contain_text(NAME)
         later.get_by_role("link").click()
         expect(fact(page, "Looks like")).to_have_text(NAME)
-        expect(page.get_by_role("row").filter(has_text=FIRST).first).to_contain_text(NAME)
+        expect(alert_row(page, FIRST).first).to_contain_text(NAME)
         expect(page.locator(".legendtext").filter(has_text=FIRST)).to_be_visible()
         go_to(page, "Shapes and fleets")
         expect(page.locator("h3.heading")).to_have_text(NAME)

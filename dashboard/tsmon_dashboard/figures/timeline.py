@@ -64,7 +64,11 @@ def timeline(
         height=190,
         barmode="stack",
         showlegend=True,
-        xaxis={"type": "date", "range": clock.axis([since, until + step]).tolist()},
+        # Plotly gives up the viewer's zoom if a stated `range` changes.
+        xaxis={
+            "type": "date",
+            "autorangeoptions": {"include": [*clock.axis([since, until + step])]},
+        },
         yaxis={
             "title": {"text": f"Alerts per {_STEPS[step]}", "font": {"size": 12}},
             "fixedrange": True,

@@ -27,29 +27,30 @@ VERDICTS: dict[str, Verdict] = {"Real": "true", "False alarm": "false", "Not mar
 
 
 def show() -> None:
-    wanted = _filters()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        wanted = _filters()
+        _export(wanted)  # not in the part that refreshes, which would cancel a download
     st.fragment(_list, run_every=current().refresh)(wanted)
 
 
 def _filters() -> AlertFilter:
     """Each filter is kept in the address, so a search can be shared, and Back returns to it."""
     store = current().store
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        text = st.text_input(
-            "Search",
-            key="search",
-            bind="query-params",
-            type="search",
-            max_chars=200,
-            placeholder="Series, summary, shape, note or id",
-        )
-        state = _choice("State", list(STATES))
-        severity = _choice("Severity", [label(name) for name in reversed(SEVERITIES)])
-        kind = _choice("Kind", alerts.alert_kinds(store), label)
-        verdict = _choice("Verdict", list(VERDICTS))
-        monitors = [row.monitor for row in health.series_totals(store)]
-        monitor = _choice("Monitor", monitors) if len(monitors) > 1 else None
-        since, until = _period()
+    text = st.text_input(
+        "Search",
+        key="search",
+        bind="query-params",
+        type="search",
+        max_chars=200,
+        placeholder="Series, summary, shape, note or id",
+    )
+    state = _choice("State", list(STATES))
+    severity = _choice("Severity", [label(name) for name in reversed(SEVERITIES)])
+    kind = _choice("Kind", alerts.alert_kinds(store), label)
+    verdict = _choice("Verdict", list(VERDICTS))
+    monitors = [row.monitor for row in health.series_totals(store)]
+    monitor = _choice("Monitor", monitors) if len(monitors) > 1 else None
+    since, until = _period()
     return AlertFilter(
         text=text,
         state=STATES.get(state or ""),
@@ -71,7 +72,7 @@ def _choice(name: str, options: list[str], written: Callable[[str], str] = str) 
         name.lower(),
         bind="query-params",
         placeholder="Any",
-        width=150,
+        width=130,
     )
 
 
@@ -110,7 +111,6 @@ def _list(wanted: AlertFilter) -> None:
             st.text(counted(total, "alert") + (f", {len(ticked)} selected" if ticked else ""))
             st.space("stretch")
             _actions(ticked)
-            _export(wanted, total)
     show_silences()
 
 
@@ -130,9 +130,9 @@ def _actions(ticked: list[str]) -> None:
         st.button(name, name, hint, partial(apply, verdict), disabled=not ticked)
 
 
-def _export(wanted: AlertFilter, total: int) -> None:
+def _export(wanted: AlertFilter) -> None:
     with st.popover("Export", icon=":material/download:"):
-        st.text(f"All {counted(total, 'alert')} that match, with times in UTC")
+        st.text("All the alerts that match, with times in UTC")
         for name, suffix in FORMATS.items():
             content = partial(export_alerts, current().store, wanted, suffix)
             st.download_button(name, content, f"alerts{suffix}", key=suffix, on_click="ignore")

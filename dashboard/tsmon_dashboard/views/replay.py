@@ -77,6 +77,8 @@ def show() -> None:
     with _progress("Reading") as advance:
         recordings = trial.inputs.recordings(settings.monitors[0], advance, n_jobs=1)
     st.text("\n".join([*summary.inferred_lines(recordings), *summary.warning_lines(recordings)]))
+    if not any(recording.blocks for recording in recordings):
+        return
     if not trial.started:
         st.button("Run", type="primary", on_click=setattr, args=(trial, "started", True))
         return

@@ -58,11 +58,10 @@ def _choose_series() -> tuple[list[Any], Any]:
         else:
             choices[asked] = named
     if not choices:
-        notice(
-            "No series matches. Try fewer words."
-            if text or condition
-            else "No series yet. They appear soon after a worker gets their first readings."
-        )
+        if text or condition:
+            notice("No series matches. Try fewer words.")
+        else:
+            st.fragment(_await_series, run_every=current().refresh)()
         return [], None
 
     def remember() -> None:
@@ -81,6 +80,12 @@ def _choose_series() -> tuple[list[Any], Any]:
         on_change=remember,
     )
     return listed, choices[picked]
+
+
+def _await_series() -> None:
+    if health.find_series(current().store, 1):
+        st.rerun()
+    notice("No series yet. They appear soon after a worker gets their first readings.")
 
 
 def _set_range(since: int | None = None, until: int | None = None) -> None:

@@ -7,12 +7,12 @@ from typing import TypeVar
 import streamlit as st
 
 from tsmon.alerts.alert import Alert
+from tsmon.monitors.naming.outline import outline_of
 from tsmon.monitors.naming.recurring import Recurring, recurring_shapes
 from tsmon.monitors.views import FleetView, PeerGroup
 from tsmon.offline.summary import counted, some
 from tsmon_dashboard.figures.shapes import MOST_CURVES, modes_chart, overlay
 from tsmon_dashboard.links import page
-from tsmon_dashboard.look_alikes import outlines
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, literal, notice, paged, remark, show_chart
 from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
@@ -79,8 +79,8 @@ def _named_card(example: tuple[str, Alert], key: str) -> None:
     alike = [stored.alert for stored in found]
     heading(name)
     remark(_extent([named, *alike]))
-    curves = outlines([named, *alike])
-    show_chart(overlay(curves[0], curves[1:], ("Named", "Look-alikes")), key)
+    if curves := [own.curve for own in map(outline_of, [named, *alike]) if own]:
+        show_chart(overlay(curves[0], curves[1:], ("Named", "Look-alikes")), key)
     st.page_link(page("alerts"), label="See its alerts", query_params={"search": name})
 
 
