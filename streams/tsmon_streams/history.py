@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from tsmon.alerts.alert import Alert
 from tsmon.batch import Batch
@@ -13,7 +14,7 @@ from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.wrapper import Wrapper
 from tsmon_streams.store.alerts import read_verdicts
 from tsmon_streams.store.database import Store, open_store
-from tsmon_streams.store.partitions import Claim, has_live_partitions
+from tsmon_streams.store.partitions import HISTORY, Claim, has_live_partitions
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.store.workers import is_running
 from tsmon_streams.worker.inputs import Flush, Input, Seal, Tick
@@ -23,6 +24,7 @@ from tsmon_streams.worker.screening import bad_name
 
 _STEP_POINTS = 250_000
 _CHECKPOINT_STEPS = 40
+_UNFINISHED = "history, still loading"
 
 
 @contextmanager
@@ -37,11 +39,14 @@ def loading(url: str, monitor: MonitorSettings) -> Iterator[Processor]:
         claim = Claim(store, monitor.name, WHOLE, owner=None)
         impatient = threading.Event()
         impatient.set()
-        loader = _Loader(Partition(claim, build_processor(monitor), Patience(impatient)))
-        loader.seal()
+        load = partial(Partition, claim, patiently=Patience(impatient))
+        if claim.progress.source not in (None, HISTORY):  # a worker's state, or a failed load's
+            _Loader(load(build_processor(monitor))).finish()
+        claim.progress.source = _UNFINISHED
+        # Each input has its own clock, by which the series of other inputs are not to be judged.
+        loader = _Loader(load(build_processor(monitor), on_demand=monitor.kind == "series"))
         yield loader
-        loader.seal()
-        loader.commit(checkpoint=True)
+        loader.finish()
 
 
 def stored_verdicts(url: str, monitor: str) -> list[tuple[Alert, bool | None]]:
@@ -91,6 +96,12 @@ class _Loader(Wrapper):
         self._uncommitted, self._steps = 0, self._steps + 1
         for _ in self._partition.checkpoint() if checkpoint else ():
             pass
+
+    def finish(self) -> None:
+        self.seal()
+        self.commit(checkpoint=True)
+        self._partition.progress.source = HISTORY
+        self._partition.commit()
 
     def _apply(self, given: Input) -> Outcome:
         outcome = self._partition.apply(given)

@@ -69,6 +69,7 @@ class KafkaConnection(Options, frozen=True, kw_only=True):
                 metrics_enabled=False,
                 max_poll_records=20_000,
                 fetch_max_bytes=16 << 20,
+                max_partition_fetch_bytes=4 << 20,
                 **options,
             )
 

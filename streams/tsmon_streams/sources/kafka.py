@@ -7,26 +7,13 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
 from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
+from tsmon_streams.sources.kafka_records import decode_batches, fetch_whole_batches
 from tsmon_streams.sources.settings import KafkaSettings
-from tsmon_streams.sources.source import Backlog, Decoder, Delivery, Source, deliver
+from tsmon_streams.sources.source import Backlog, Decoder, Delivery, Source
 
 _PROBE_SECONDS = 1.0
 _PROBE_TIMEOUT_MS = 3000
 _GIVE_UP_SECONDS = 30.0  # of no answer, after which a new client does better than the old
-
-
-def decode_records(
-    decoder: Decoder, partition: Any, records: list[Any], **details: Any
-) -> Delivery:
-    return deliver(
-        decoder,
-        [record.value for record in records],
-        lambda at: f"{partition.topic}[{partition.partition}] offset {records[at].offset}",
-        [record.key for record in records],
-        [record.timestamp for record in records],
-        part=partition.partition,
-        **details,
-    )
 
 
 class KafkaSource(Source):
@@ -51,6 +38,7 @@ class KafkaSource(Source):
             fetch_min_bytes=1 << 20,
             fetch_max_wait_ms=100,
         )
+        fetch_whole_batches(self._consumer)
         self._member = _Member(self._consumer)
         self._round = 0
         try:
@@ -152,16 +140,17 @@ class KafkaSource(Source):
         deliveries = []
         for part, before in self._positions.items():
             partition = self._partition(part)
-            if records := fetched.get(partition, []):
-                position = records[-1].offset + 1
+            if batches := fetched.get(partition, []):
+                position = batches[-1].offset + 1
             elif before < self._ends.get(part, 0):  # transaction markers take up offsets too
                 position = self._consumer.position(partition, timeout_ms=0) or before
             else:
                 position = before
             if position != before or part not in self._durable:
                 self._positions[part] = position
+                offsets = range(before, position)
                 deliveries.append(
-                    decode_records(self._decoder, partition, records, position=position)
+                    decode_batches(self._decoder, partition, batches, offsets, position=position)
                 )
         return deliveries
 

@@ -9,7 +9,7 @@ from kafka import errors
 from tsmon.batch import Batch
 from tsmon.errors import InputError
 from tsmon.monitors.settings import MonitorSettings
-from tsmon_streams.sources.kafka import decode_records
+from tsmon_streams.sources.kafka_records import decode_batches, fetch_whole_batches
 from tsmon_streams.sources.settings import KafkaSettings, source_settings
 
 _STALL_SECONDS = 30
@@ -37,15 +37,16 @@ class KafkaRange:
             partitions = self._settings.partitions(consumer)
             ends = consumer.end_offsets(partitions)
             starts = self._starts(consumer, ends)
+            fetch_whole_batches(consumer)
             consumer.assign(partitions)
             for partition in partitions:
                 consumer.seek(partition, starts[partition])
             total = sum(ends.values()) - sum(starts.values())
             left, moved = total, time.monotonic()
             while left:
-                for partition, records in consumer.poll(200).items():
-                    wanted = [record for record in records if record.offset < ends[partition]]
-                    delivery = decode_records(self._decoder, partition, wanted)
+                for partition, batches in consumer.poll(200).items():
+                    wanted = range(starts[partition], ends[partition])
+                    delivery = decode_batches(self._decoder, partition, batches, wanted)
                     self.undecodable += len(delivery.rejections)
                     if len(batch := self._within(delivery.batch)):
                         yield batch

@@ -14,6 +14,7 @@ from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import alerts
 
 _FIELDS = [field.name for field in fields(Alert)]
+_PAGE = 1000
 _TIMES = ("start", "raised", "end")
 
 
@@ -80,6 +81,13 @@ def read_verdicts(store: Store, monitor: str) -> list[tuple[Alert, bool | None]]
         return [(alert_from_row(row), row["verdict"]) for row in rows]
 
 
-def known_ids(store: Store, ids: Sequence[str]) -> set[str]:
+def alerts_by_id(store: Store, ids: Sequence[str]) -> list[Alert]:
+    """Those that exist."""
     with store.read() as connection:
-        return set(connection.scalars(sa.select(alerts.c.id).where(alerts.c.id.in_(ids))))
+        return [
+            alert_from_row(row._mapping)
+            for at in range(0, len(ids), _PAGE)
+            for row in connection.execute(
+                alerts.select().where(alerts.c.id.in_(ids[at : at + _PAGE]))
+            )
+        ]

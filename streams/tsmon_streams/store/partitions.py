@@ -18,6 +18,8 @@ from tsmon_streams.store.database import Store
 from tsmon_streams.store.outbox import enqueue
 from tsmon_streams.store.schema import WHOLE, journal, partitions, rejected, state
 
+HISTORY = "loaded history"  # as a source
+
 
 class Fenced(ServiceError):
     """Another process has taken the partition."""

@@ -36,14 +36,20 @@ def read_points(
     with store.read() as connection:
         levels: tuple[int, ...] = _FULL
         if max_points is not None:
+            levels = tuple(level.value for level in Level)  # rollups outlast the retention
             total = sa.select(sa.func.sum(blocks.c.points)).where(own, blocks.c.level.in_(_FULL))
             if (connection.scalar(total) or 0) > RAW_LIMIT:
                 levels = (Level.ROLLUP.value, Level.EVIDENCE.value)
         # One statement, so that a compaction can neither hide a point nor show it twice.
-        data = sa.select(blocks.c.id, blocks.c.data)
+        data = sa.select(blocks.c.id, blocks.c.level, blocks.c.data)
         query = sa.union_all(data.where(own, blocks.c.level.in_(levels)), data.where(fresh))
-        found = {id_: _only(Block.unpack(x), name) for id_, x in connection.execute(query)}
-    block = _by_time(merge([found[id_] for id_ in sorted(found)]), start, end)
+        rows = connection.execute(query)
+        found = sorted((id_, level, _only(Block.unpack(x), name)) for id_, level, x in rows)
+    full = merge([part for _, level, part in found if level != Level.ROLLUP])
+    peaks = merge([part for _, level, part in found if level == Level.ROLLUP])
+    if len(peaks.rows):
+        full = merge([peaks.take(~np.isin(peaks.rows["time"], full.rows["time"])), full])
+    block = _by_time(full, start, end)
     if max_points is not None and len(block.rows) > max_points:
         times = block.rows["time"]
         edges = np.linspace(0, float(times[-1] - times[0]), max(max_points // 2, 1), endpoint=False)

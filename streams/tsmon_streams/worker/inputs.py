@@ -43,6 +43,13 @@ class Remember:
 
 
 @dataclass(frozen=True)
+class Listed:
+    """No input, but a record of the alerts that a step stored: whether each was over, by id."""
+
+    over: dict[str, bool]
+
+
+@dataclass(frozen=True)
 class Flush:
     pass
 
@@ -52,7 +59,7 @@ class Seal:
     pass
 
 
-Input = Batch | Feedback | Hold | Release | Tick | Adopt | Remember | Flush | Seal
+Input = Batch | Feedback | Hold | Release | Tick | Adopt | Remember | Listed | Flush | Seal
 
 
 def _plain(value: Any) -> Any:

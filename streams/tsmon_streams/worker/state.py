@@ -48,6 +48,8 @@ class State:
                 self._remember(given.receipts)
             case Seal():
                 self.processor.seal()
+            case inputs.Listed():
+                pass
             case _:
                 self.processor.tell(given)
         return None

@@ -1,0 +1,89 @@
+"""Points a CPU second, and the time from a point to its alert."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import sqlalchemy as sa
+
+from benchmarks.bench_service.rig import Rig
+from benchmarks.timing import Figure
+from tests.streams.running import readings
+from tsmon.batch import Batch
+from tsmon_streams.store import open_store, schema
+
+SERIES = 2000
+WARM_UP = 200  # points of each series, which are not timed
+LATENCY_SECONDS = 15
+
+
+def throughput(broker):
+    """Yields figures, and returns the rates by points a message."""
+    rates = {}
+    for per_message, points in ((1, 1000), (100, 2000)):
+        with Rig(broker) as rig:
+            rig.send(readings(SERIES, points, faults=1e-4), per_message)
+            rig.producer.flush()
+            rig.start_worker()
+            first, last = rig.reach(SERIES * WARM_UP), rig.reach(rig.sent)
+            rate = rates[per_message] = (last[0] - first[0]) / (last[1] - first[1])
+            rig.worker.kill()
+            ours = f"{rate:,.0f} points a CPU second"
+            if per_message == 1:
+                peer = _quix(rig)
+                job = "Live, 2,000 series, one point a message"
+                yield Figure(job, ours, f"Quix Streams, z-score: {peer:,.0f}", rate / peer, "2x")
+            else:
+                yield Figure("Live, 100 points a message", ours, target="250,000")
+    return rates
+
+
+def _quix(rig):
+    app = Path(__file__).with_name("quix_zscore.py")
+    arguments = [rig.broker.address, rig.topic, rig.folder / "quix", "50000", "400000"]
+    done = subprocess.run([sys.executable, app, *arguments], capture_output=True, check=True)
+    return float(done.stdout)
+
+
+def latency(broker, rates):
+    for per_message, rate in rates.items():
+        with Rig(broker) as rig:
+            rig.send(readings(SERIES, WARM_UP, time.time_ns() - 10**10, 10**7, faults=0), 100)
+            rig.start_worker()
+            rig.reach(rig.sent)
+            delays, offered = _time_alerts(rig, rate / 2, per_message)
+        job = f"Point to stored alert, at {offered:,.0f} points a second, {per_message} a message"
+        median, worst = np.quantile(delays, [0.5, 0.99])
+        ours = f"99% in {worst:.2f} s, half in {median:.2f} s ({len(delays)} alerts)"
+        yield Figure(job, ours, target="99% in 1 s")
+
+
+def _time_alerts(rig, rate, per_message):
+    """Points are stamped as they are made. An alert counts once another connection sees it."""
+    random, names = np.random.default_rng(1), [f"sensor-{number}" for number in range(SERIES)]
+    messages = max(round(rate / per_message / 25), 1)
+    began, before, turn, delays = time.time_ns(), rig.sent, 0, {}
+    recent = sa.select(schema.alerts.c["id", "raised"]).where(schema.alerts.c.kind != "silent")
+
+    with open_store(rig.url) as store, store.read() as connection:
+
+        def look():
+            found = connection.execute(recent.where(schema.alerts.c.raised >= began)).all()
+            for id_, raised in found:
+                delays.setdefault(id_, (time.time_ns() - raised) / 1e9)
+
+        while (elapsed := (time.time_ns() - began) / 1e9) < LATENCY_SECONDS:
+            time.sleep(max((rig.sent - before) / rate - elapsed, 0))
+            codes = (np.arange(turn, turn := turn + messages) % SERIES).repeat(per_message)
+            values = (20 + random.normal(size=(len(codes), 1))).round(3)
+            values[random.integers(len(codes))] += 100
+            times = np.full(len(codes), time.time_ns() // 1000 * 1000)
+            rig.send(Batch(names, codes, times + 1000 * np.arange(len(codes)), values), per_message)
+            look()
+        while rig.sample()[0] < rig.sent:
+            look()
+            time.sleep(0.05)
+        look()
+    return list(delays.values()), (rig.sent - before) / elapsed

@@ -1,0 +1,132 @@
+"""Kafka's record batches, split by a kernel.
+
+The client makes two Python objects of every record, which costs more than scoring it. Here it
+hands over each batch whole. It still checks the CRC, and leaves out aborted transactions.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from kafka import errors
+from kafka.consumer.fetcher import Fetcher
+from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
+
+from tsmon.arrays import Bytes, Ints, as_ints
+from tsmon.compiled import kernel
+from tsmon_streams.sources.source import Decoder, Delivery, deliver
+
+_LONGEST_VARINT = 70  # bits
+
+
+class _Chunk(NamedTuple):
+    data: bytes
+    records: int
+    base_offset: int
+    base_time: int
+    own_times: bool  # false where the broker has stamped the whole batch
+
+
+class _WholeBatch(DefaultRecordBatch):
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        super().__iter__()  # decompresses
+        own_times = self.timestamp_type != self.LOG_APPEND_TIME
+        time = self.first_timestamp if own_times else self.max_timestamp
+        data = self._buffer[self._pos :]
+        chunk = _Chunk(data, self.records_count, self.base_offset, time, own_times)
+        return iter([DefaultRecord(len(data), self.last_offset, time, 0, None, chunk, [])])
+
+
+class _WholeBatches:
+    def __init__(self, batches: Any) -> None:
+        self._batches = batches
+
+    def next_batch(self) -> Any:
+        if (batch := self._batches.next_batch()) is not None:
+            if batch.magic < 2:
+                raise errors.UnsupportedVersionError("the messages are older than Kafka 0.11")
+            batch.__class__ = _WholeBatch
+        return batch
+
+
+def fetch_whole_batches(consumer: Any) -> None:
+    """From now on, each record that `poll` gives is a batch, for `decode_batches`."""
+
+    def partition_records(offset: int, partition: Any, batches: Any, **options: Any) -> Any:
+        return Fetcher.PartitionRecords(offset, partition, _WholeBatches(batches), **options)
+
+    consumer._fetcher.PartitionRecords = partition_records
+
+
+def decode_batches(
+    decoder: Decoder, partition: Any, batches: Sequence[Any], offsets: range, **details: Any
+) -> Delivery:
+    """The messages whose offsets are in the range. A batch can start before it."""
+    chunks = [batch.value for batch in batches]
+    joined = bytearray().join([chunk.data for chunk in chunks])
+    heads = as_ints([(len(chunk.data), *chunk[1:]) for chunk in chunks]).reshape(-1, 5)
+    found = np.empty((6, min(max(heads[:, 1].sum(), 0), len(joined))), np.int64)
+    if not _split(np.frombuffer(joined, np.uint8), heads, found):
+        raise errors.CorruptRecordError(f"a batch of {partition} from offset {offsets.start}")
+    first, last = found[0].searchsorted([offsets.start, offsets.stop])
+    found, data = found[:, first:last], bytes(joined)
+    return deliver(
+        decoder,
+        _cut(data, found[4], found[5]),
+        lambda at: f"{partition.topic}[{partition.partition}] offset {found[0, at]}",
+        _cut(data, found[2], found[3]),
+        found[1].tolist(),
+        part=partition.partition,
+        **details,
+    )
+
+
+def _cut(data: bytes, starts: Ints, stops: Ints) -> list[bytes | None]:
+    pieces: list[bytes | None] = [
+        data[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
+    ]
+    for null in np.flatnonzero(stops < starts).tolist():
+        pieces[null] = None
+    return pieces
+
+
+@kernel
+def _split(data: Bytes, heads: Ints, found: Ints) -> bool:
+    """Find each record's offset, time, and the bounds of its key and value. False if corrupt."""
+    at = column = 0
+    for batch in range(len(heads)):
+        end = at + heads[batch, 0]
+        for _ in range(heads[batch, 1]):
+            length, at = _varint(data, at, end)
+            stop = at + length
+            if length < 0 or stop > end or column == found.shape[1]:
+                return False
+            time, at = _varint(data, at + 1, stop)  # the first byte holds unused attributes
+            offset, at = _varint(data, at, stop)
+            found[0, column] = heads[batch, 2] + offset
+            found[1, column] = heads[batch, 3] + time * heads[batch, 4]
+            for row in (2, 4):
+                size, at = _varint(data, at, stop)
+                if size > stop - at or at > stop:
+                    return False
+                found[row, column], found[row + 1, column] = at, at + size
+                at += max(size, 0)
+            at, column = stop, column + 1
+        if at != end:
+            return False
+    return True
+
+
+@kernel
+def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """A zigzag number, and the place after it: past `end`, if it is cut short."""
+    value = shift = 0
+    while 0 <= at < end and shift < _LONGEST_VARINT:
+        byte = np.int64(data[at])
+        value |= (byte & 0x7F) << shift
+        at, shift = at + 1, shift + 7
+        if byte < 0x80:
+            return (value >> 1) ^ -(value & 1), at
+    return 0, end + 1

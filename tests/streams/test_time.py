@@ -1,0 +1,103 @@
+"""Event time in the live service."""
+
+import time
+
+import numpy as np
+
+from tests.streams.running import MINUTE, ORIGIN, reading, running, settings_for
+from tsmon.batch import SECOND, Batch, concatenate
+from tsmon_streams.service import Service
+from tsmon_streams.sources.memory import MemorySource
+from tsmon_streams.sources.source import Backlog
+from tsmon_streams.worker.clock import Clock
+from tsmon_streams.worker.merging import EVERYTHING, Merger
+
+DAY = 1440 * MINUTE
+
+
+def run_through(settings, *batches):
+    source = MemorySource()
+    for batch in batches:
+        source.put(batch)
+    source.end()
+    Service(settings, {"plant": source}).run()
+
+
+def test_a_row_a_day_ahead_is_set_aside_and_moves_no_clock(stored):
+    now = time.time_ns()
+    rows = [("a", now - MINUTE), ("b", now - MINUTE), ("a", now + DAY), ("a", now), ("b", now)]
+    settings = settings_for(stored.url, silent_after="10m")
+    run_through(settings, *(reading(name, at, 1) for name, at in rows))
+    assert [(row["kind"], row["time"]) for row in stored.rejected()] == [("future", now + DAY)]
+    assert (len(stored.points()), stored.alerts()) == (4, [])
+
+
+def test_a_point_past_the_allowed_lateness_is_kept_with_the_reason(either):
+    minutes = [0, 2, 1, 10, 3, 20, 30]
+    settings = settings_for(either.url, allowed_lateness="5m", silent=False)
+    for minute in minutes:  # with a restart each time, so that held points must be saved
+        run_through(settings, reading("a", ORIGIN + minute * MINUTE, minute))
+    (row,) = either.rejected()
+    assert (row["kind"], row["series"], row["time"]) == ("late", "a", ORIGIN + 3 * MINUTE)
+    assert "allowed_lateness" in row["reason"]
+    assert [point[2] for point in either.points()] == [0, 1, 2, 3, 10, 20]
+
+
+def test_twelve_readings_with_one_timestamp_are_twelve(stored):
+    run_through(settings_for(stored.url), *(reading("a", ORIGIN, 7) for _ in range(12)))
+    assert (len(stored.points()), stored.rejected()) == (12, [])
+
+
+def test_a_repeated_event_id_is_dropped_even_after_a_restart(stored):
+    settings = settings_for(stored.url, fields={"event_id": "id"})
+    for ids in (["A", "B"], ["A", "C"]):
+        columns = np.zeros(2, np.int64), np.full(2, ORIGIN), np.ones((2, 1))
+        run_through(settings, Batch(["card"], *columns, event_ids=np.array(ids, object)))
+    assert len(stored.points()) == 3
+    assert [row["kind"] for row in stored.rejected()] == ["duplicate"]
+
+
+def test_a_name_that_cannot_be_stored_costs_only_its_own_row(either):
+    names = ["nul\0", "half \ud800", "long" * 200, "fine 🌡'; --"]
+    run_through(settings_for(either.url), concatenate([reading(n, ORIGIN, 1) for n in names]))
+    assert [row["kind"] for row in either.rejected()] == ["refused"] * 3
+    assert [point[0] for point in either.points()] == names[3:]
+
+
+def test_a_sensor_that_stops_while_alerting_is_silent_and_not_recovered(stored):
+    source, now = MemorySource(), time.time_ns()
+    source.put(reading("stops", now - 60 * MINUTE, 90))
+    source.put(concatenate([reading(f"s{number}", now, 20) for number in range(9)]))
+    with running(settings_for(stored.url, high=50, silent_after="10m"), source) as service:
+        service.until(lambda: len(stored.alerts()) == 2, "both alerts")
+    found = [(alert.series, alert.kind == "silent", alert.end) for alert in stored.alerts()]
+    assert found == [("stops", False, None), ("stops", True, None)]
+
+
+def ticks(clock, seconds):
+    return [clock.tick(float(second), ORIGIN + DAY) for second in seconds]
+
+
+def test_only_time_spent_caught_up_counts_as_idle():
+    clock = Clock(ORIGIN, 5 * MINUTE)
+    assert ticks(clock, range(61))[-1] == ORIGIN + 58 * SECOND
+    assert ticks(clock, range(3600, 3610)) == [None] * 10  # after an hour's freeze
+    clock.behind()
+    assert ticks(clock, range(3610, 3670)) == [None] * 60
+
+
+def test_silence_waits_for_as_long_as_uploads_have_been_late():
+    clock = Clock(ORIGIN, 5 * MINUTE)
+    clock.arrived(ORIGIN - 2 * MINUTE, ORIGIN, ORIGIN + DAY)
+    clock.arrived(ORIGIN - 60 * MINUTE, ORIGIN, ORIGIN + DAY)  # too late to wait for
+    assert ticks(clock, [0]) == [ORIGIN - 2 * MINUTE - 2 * SECOND]
+
+
+def test_a_merge_waits_for_a_lagging_part_but_not_for_an_idle_one():
+    merger = Merger([])
+    merger.arrived(0, newest=500, at=100.0)
+    assert merger.watermark({0: Backlog(0, 100.0), 1: Backlog(7, 100.0)}) is None
+    merger.arrived(1, newest=300, at=100.0)
+    never = Backlog(0, 100.0)
+    assert merger.watermark({0: Backlog(0, 100.0), 1: Backlog(7, 100.0), 2: never}) == 300
+    assert merger.watermark({0: Backlog(0, 105.0), 1: Backlog(0, 105.0)}) == EVERYTHING

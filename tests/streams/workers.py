@@ -1,0 +1,147 @@
+"""Workers as real processes, and a rough day for them: kills, freezes and outages."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import sqlalchemy as sa
+import tomlkit
+
+from tests.parts import wait_for
+from tests.streams.running import Stored, kafka_source, readings, unbroken
+from tsmon.settings import load_settings
+from tsmon_streams.codecs import encode
+from tsmon_streams.kafka_client import KafkaConnection
+from tsmon_streams.store import open_store, schema
+from tsmon_streams.store.database import StoreUnavailable
+
+
+def write_settings(path, url, source, service=None, notify=None, **monitor):
+    tables = {"store": url, "service": {"listen": "", **(service or {})}, "notify": notify or {}}
+    path.write_text(
+        tomlkit.dumps(tables | {"monitors": [{"name": "plant", "source": source, **monitor}]})
+    )
+    return path
+
+
+class Worker(subprocess.Popen):
+    def __init__(self, settings, *options):
+        self.log = settings.with_suffix(".log")
+        with self.log.open("ab") as log:
+            command = [sys.executable, "-m", "tsmon_cli", "run", settings, *options]
+            super().__init__(command, stdout=log, stderr=log)
+
+    def until(self, condition, what, seconds=120):
+        def is_met():
+            assert self.poll() is None, f"the worker ended:\n{self.log.read_text()[-3000:]}"
+            return condition()
+
+        return wait_for(is_met, what, seconds)
+
+    def __exit__(self, *_):
+        self.kill()
+        self.wait()
+
+
+def partitions(store):
+    try:
+        with store.read() as connection:
+            return connection.execute(sa.select(schema.partitions)).all()
+    except StoreUnavailable:
+        return []
+
+
+def accepted(store):
+    return sum(row.counts.get("accepted", 0) for row in partitions(store))
+
+
+class RoughDay(ExitStack):
+    """Readings flow through Kafka into PostgreSQL while the methods make trouble."""
+
+    def __init__(self, folder, broker, postgres, series, points, rate, webhook=None):
+        super().__init__()
+        self._broker, self._postgres, self._random = broker, postgres, random.Random(0)
+        self._topic, self.stored = broker.new_topic(4), Stored(postgres.new_database())
+        receivers = [{"name": "hook", "kind": "webhook", "url": webhook.url}] if webhook else []
+        self._settings = write_settings(
+            folder / "rough.toml",
+            self.stored.url,
+            kafka_source(broker, self._topic, session_timeout="2s"),
+            {"checkpoint_every": "1s"},
+            {
+                "receivers": receivers,
+                "group_wait": "200ms",
+                "group_limit": "1s",
+                "stale_after": "5000w",
+            },
+        )
+        self._batch, self.sent = readings(series, points, faults=0.0005), 0
+        self._store = self.enter_context(open_store(self.stored.url))
+        self._enough = threading.Event()
+        self._feeding = self.enter_context(ThreadPoolExecutor(1)).submit(self._feed, rate)
+        self.callback(self._enough.set)
+        self.worker = self.start_worker()
+
+    def _feed(self, rate):
+        to = KafkaConnection(servers=(self._broker.address,), topic=self._topic)
+        producer = to.producer(delivery_timeout_ms=600_000, max_block_ms=600_000)
+        step = 20 * len(self._batch.names)
+        while self.sent < len(self._batch) and not self._enough.wait(step / rate):
+            part = self._batch.take(slice(self.sent, self.sent + step))
+            sent = [producer.send(self._topic, value, key) for key, value, _ in encode(part, 20)]
+            for future in sent:
+                future.get()
+            self.sent += len(part)
+        producer.close()
+
+    def start_worker(self):
+        """It returns once the new worker has stored readings."""
+        worker = self.enter_context(Worker(self._settings))
+        self._wait_for_progress(worker)
+        return worker
+
+    def _wait_for_progress(self, worker):
+        def own():
+            rows = [row for row in partitions(self._store) if f"-{worker.pid}-" in row.owner]
+            return {row.partition: row.counts.get("accepted", 0) for row in rows}
+
+        before = worker.until(own, "a partition")
+        worker.until(lambda: any(n > before.get(p, n) for p, n in own().items()), "progress")
+
+    def kill(self):
+        time.sleep(self._random.uniform(0, 1.5))
+        self.worker.kill()
+        self.worker.wait()
+        self.worker = self.start_worker()
+
+    def join_freeze_and_leave(self):
+        second = self.start_worker()
+        os.kill(self.worker.pid, signal.SIGSTOP)
+        owners = lambda: {f"-{second.pid}-" in row.owner for row in partitions(self._store)}  # noqa: E731
+        second.until(lambda: owners() == {True}, "the frozen worker's partitions")
+        self._wait_for_progress(second)
+        os.kill(self.worker.pid, signal.SIGCONT)
+        self._wait_for_progress(self.worker)
+        second.terminate()
+        assert second.wait() == 0
+
+    def restart(self, server):
+        server.stop()
+        time.sleep(1)
+        server.start()
+        reached = self.worker.until(lambda: accepted(self._store), "the store")
+        self.worker.until(lambda: accepted(self._store) > reached, "progress")
+
+    def finish(self):
+        """What the store holds at the end, and what an unbroken run gives."""
+        self._enough.set()
+        self._feeding.result()
+        self.worker.until(lambda: accepted(self._store) >= self.sent, "the last readings")
+        expected = unbroken(load_settings(self._settings), self._batch.take(slice(self.sent)))
+        return self.stored.results(), expected
