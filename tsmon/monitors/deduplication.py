@@ -61,8 +61,8 @@ class Deduplicated(Wrapper):
         amounts = column_of(batch, self._transactions.amount if self._transactions else None)
         return replace(batch, values=amounts[:, None], columns=("value",))
 
-    def snapshot(self, changed_only: bool = False) -> Snapshot:
-        return {**self.inner.snapshot(changed_only), **self._log.snapshot(changed_only)}
+    def own_state(self, changed_only: bool) -> Snapshot:
+        return self._log.snapshot(changed_only)
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)

@@ -28,6 +28,8 @@ class Merged(Wrapper):
     def process(self, batch: Batch) -> Outcome:
         if not (len(batch) and (self._lateness or len(self._held))):
             return self.inner.process(batch)
+        if batch.ordered and not len(self._held):  # nothing earlier can follow
+            return self.inner.process(batch)
         rows = concatenate([self._held, batch])
         clocks = np.maximum(np.maximum.accumulate(batch.times), self._clock)
         self._clock = int(clocks[-1])
@@ -54,8 +56,8 @@ class Merged(Wrapper):
         self._changed = True
         return self.inner.process(replace(rows.take(slice(count)), ordered=False))
 
-    def snapshot(self, changed_only: bool = False) -> Snapshot:
-        saved = dict(self.inner.snapshot(changed_only))
+    def own_state(self, changed_only: bool) -> Snapshot:
+        saved: dict[str, bytes | None] = {}
         if self._changed or (self._clock != NEVER and not changed_only):
             saved[_KEY] = dump(rows=self._held, clock=self._clock)
         self._changed = False

@@ -1,11 +1,12 @@
 """One `[[monitors]]` table."""
 
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import force_setattr, replace
 
 from tsmon.engine.settings import SeriesRule, SeriesSettings
-from tsmon.io.fields import Fields
+from tsmon.io.fields import Fields, zone_named
 from tsmon.monitors.labels import LabelSettings
 from tsmon.monitors.tables import (
     AggregateSettings,
@@ -13,17 +14,19 @@ from tsmon.monitors.tables import (
     FleetSettings,
     MachineSettings,
     ModeSettings,
+    ShapeSettings,
     TransactionSettings,
 )
 
 # The keys of a per-series rule that each kind obeys. Aggregates are series, and obey them all.
 _RULE_KEYS = {*SeriesRule.__struct_fields__, "series"} - {"match"}
+_OF_READINGS = _RULE_KEYS - {"counter"}
 _OBEYED = {
     "transactions": {"sensitivity"},
-    "machine": {"sensitivity", "sentinels", "silent", "silent_after"},
+    "machine": _OF_READINGS,
     "aggregate": _RULE_KEYS,
-    "fleet": {"sensitivity", "sentinels"},
-    "modes": {"sentinels"},
+    "fleet": _OF_READINGS,
+    "modes": _OF_READINGS,
 }
 
 
@@ -39,12 +42,14 @@ class MonitorSettings(SeriesSettings, frozen=True, kw_only=True):
     aggregate: AggregateSettings | None = None
     fleet: FleetSettings | None = None
     modes: ModeSettings | None = None
+    shapes: tuple[ShapeSettings, ...] = ()
 
     def __post_init__(self) -> None:
-        getattr(super(), "__post_init__", lambda: None)()
+        super().__post_init__()
         self._check_kind()
-        if self.zone == "UTC" and self.fields.zone:
-            force_setattr(self, "zone", self.fields.zone)
+        # A fixed offset has no clock changes to follow.
+        if self.zone == "UTC" and isinstance(zone_named(self.fields.zone or "UTC"), ZoneInfo):
+            force_setattr(self, "zone", self.fields.zone or "UTC")
         zone = self.fields.zone or (None if self.zone == "UTC" else self.zone)
         named = [name for name in self._grouping_fields() if name and name != self.fields.key]
         tags = tuple(dict.fromkeys([*self.fields.tags, *named]))

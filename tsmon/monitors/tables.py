@@ -6,6 +6,9 @@ from msgspec import Meta
 
 from tsmon.options import Duration, Options
 
+MOST_SENSORS = 500  # of one machine
+UNKNOWN = "unknown"  # the mode of a window that is like no example
+
 Count = Annotated[int, Meta(gt=0)]
 Positive = Annotated[float, Meta(gt=0)]
 
@@ -58,16 +61,15 @@ class MachineSettings(Options, frozen=True, kw_only=True):
     step: Duration | None = None  # by default, one row for each distinct time
     methods: Annotated[tuple[Literal["mahalanobis", "pca", "nearest"], ...], Meta(min_length=1)] = (
         "mahalanobis",
-        "pca",
     )
-    learn: Annotated[int, Meta(ge=50, le=100_000)] | None = None  # rows
+    learn: Annotated[int, Meta(ge=100, le=100_000)] = 1000  # rows
     relearn: bool = True
     smooth: Annotated[int, Meta(ge=1, le=1000)] = 5  # rows
 
     def __post_init__(self) -> None:
         _require_length(self, "step")
-        if self.learn is not None and self.learn < 10 * self.smooth:
-            raise ValueError("`learn` must be at least ten times `smooth`")
+        if self.learn < 20 * self.smooth:
+            raise ValueError("`learn` must be at least 20 times `smooth`")
         if self.sensors and len(set(self.sensors)) < len(self.sensors):
             raise ValueError("`sensors` names a sensor twice")
 
@@ -82,6 +84,8 @@ class AggregateSettings(Options, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         _require_length(self, "every")
+        if len(set(self.statistics)) < len(self.statistics):
+            raise ValueError("`statistics` names one twice")
 
 
 class FleetSettings(Options, frozen=True, kw_only=True):
@@ -93,6 +97,8 @@ class FleetSettings(Options, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         _require_length(self, "step")
+        if (self.compare_every or 0) > self.window:
+            raise ValueError("`compare_every` must be at most `window`")
 
 
 class ModeSettings(Options, frozen=True, kw_only=True):
@@ -106,5 +112,18 @@ class ModeSettings(Options, frozen=True, kw_only=True):
     normalise: bool = False
     neighbours: Count = 1
     unknown_beyond: Positive | None = None  # a distance; by default learnt from the examples
-    alert_on: tuple[str, ...] = ("unknown",)
+    alert_on: tuple[str, ...] = (UNKNOWN,)
     confirm: Count | None = None  # windows in a row; by default, enough to span a change of mode
+
+
+class ShapeSettings(Options, frozen=True, kw_only=True):
+    """A named incident, with some normal readings before and after it."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    readings: tuple[float, ...]
+    onset: Count  # how many of the readings come before the incident
+    mute: str | None = None  # a series pattern for which look-alikes notify nobody
+
+    def __post_init__(self) -> None:
+        if self.onset >= len(self.readings):
+            raise ValueError("`onset` must be less than the number of `readings`")

@@ -1,5 +1,8 @@
 """A processor that hands everything to another; subclasses change one thing."""
 
+from collections import ChainMap
+from typing import Any
+
 from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outcome, Processor, Snapshot, Status
 
@@ -30,8 +33,13 @@ class Wrapper:
     def status(self, changed_only: bool = False) -> Status:
         return self.inner.status(changed_only)
 
+    def own_state(self, changed_only: bool) -> Snapshot:
+        return {}
+
     def snapshot(self, changed_only: bool = False) -> Snapshot:
-        return self.inner.snapshot(changed_only)
+        # Chained, not copied: the engine writes each series' state only when it is read.
+        parts: list[Any] = [self.own_state(changed_only), self.inner.snapshot(changed_only)]
+        return ChainMap(*parts) if parts[0] else parts[1]
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)

@@ -4,8 +4,12 @@ from typing import Any
 
 from tsmon.batch import SECOND, Batch
 from tsmon.engine.processor import Feedback
+from tsmon.simulate.fleet import Fleet
+from tsmon.simulate.mixer import Mixer
+from tsmon.simulate.payments import Payments
 from tsmon.simulate.plant import Plant
 from tsmon.simulate.stream import Fault, Stream
+from tsmon.simulate.turbine import Turbine
 
 
 class Simulation:
@@ -15,13 +19,14 @@ class Simulation:
     >>> len(simulation.batches(0, 10 * SECOND)["plant"])
     80
     >>> simulation.faults(0, simulation.HISTORY)[0].kind
-    'decay'
+    'jammed'
     """
 
     HISTORY = 2 * 3600 * SECOND  # enough for every monitor to warm up and catch some faults
 
     def __init__(self, origin: int, seed: int = 0) -> None:
-        self.streams: list[Stream] = [Plant(origin, seed)]
+        kinds = (Plant, Payments, Turbine, Fleet, Mixer)
+        self.streams: list[Stream] = [kind(origin, seed) for kind in kinds]
 
     @property
     def monitors(self) -> list[dict[str, Any]]:
@@ -34,7 +39,8 @@ class Simulation:
 
     def feedback(self, start: int, end: int) -> dict[str, Feedback]:
         """The verdicts on a range's events, by monitor. Each says from when it is known."""
-        return {}
+        every = {stream.name: stream.verdicts(start, end) for stream in self.streams}
+        return {name: verdicts for name, verdicts in every.items() if verdicts}
 
     def faults(self, start: int, end: int) -> list[Fault]:
         every = (fault for stream in self.streams for fault in stream.faults(start, end))

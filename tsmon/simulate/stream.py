@@ -11,6 +11,7 @@ import numpy as np
 
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import SECOND, Batch, concatenate
+from tsmon.engine.processor import Verdicts
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Stream(ABC):
         """The faults that begin in a time range."""
         every = (fault for _, faults in self._episodes(start, end) for fault in faults)
         return [fault for fault in every if start <= fault.start < end]
+
+    def verdicts(self, start: int, end: int) -> Verdicts | None:
+        """Of the events in a time range, if this stream has labels."""
+        return None
 
     def time_of(self, step: int) -> int:
         return self.origin + int(step) * self.step

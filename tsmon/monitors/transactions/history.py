@@ -23,6 +23,7 @@ Grouping = tuple[str, ...]  # no field for the population, one for a key, two fo
 Tally = tuple[Grouping, int]
 
 _NO_CHANGES = Changes(*np.zeros((3, 0), np.int64))
+_LOOK_BACK = 200  # events
 _FOREVER = 2**63 - 1
 
 
@@ -30,13 +31,18 @@ class History:
     def __init__(
         self,
         tallies: Sequence[Tally],
+        streaks: Sequence[Tally],
         kept: Sequence[str],
         length: int,
         max_events: int,
         delay: int | None,
     ) -> None:
-        """`kept` names the columns of features that each event keeps for training."""
+        """`streaks` are the tallies that report on their latest frauds.
+
+        `kept` names the columns of features that each event keeps for training.
+        """
         self._wanted = list(dict.fromkeys([((), length), *tallies]))
+        self._look_backs = as_ints([_LOOK_BACK * (tally in streaks) for tally in self._wanted])
         self._groupings = list(dict.fromkeys(grouping for grouping, _ in self._wanted))
         self.fields = sorted({field for grouping in self._groupings for field in grouping})
         self._max_events, self._delay = max_events, _FOREVER if delay is None else int(delay)
@@ -49,6 +55,7 @@ class History:
             **{f"field {field}": np.int64(NONE) for field in self.fields},
             **{f"feature {name}": np.float32(np.nan) for name in kept},
         }
+        self._facts = np.empty(0)
         self.log = Log("events/", blanks)
         self._start_afresh()
 
@@ -75,8 +82,14 @@ class History:
         self._index(len(self.log) - len(times))
 
     def count(self, latest: int, changes: Changes) -> dict[Tally, Floats]:
-        """Each tally's facts, as they stood just before each of the latest events."""
-        facts = np.empty((len(self._wanted), FACTS, latest))
+        """Each tally's facts, as they stood just before each of the latest events.
+
+        They last until the next call: fresh memory each time would cost more than the counting.
+        """
+        size = len(self._wanted) * FACTS * latest
+        if size > len(self._facts):
+            self._facts = np.empty(size)
+        facts = self._facts[:size].reshape(-1, FACTS, latest)
         self._advance(len(self.log) - latest, changes, facts)
         return dict(zip(self._wanted, facts, strict=True))
 
@@ -101,8 +114,9 @@ class History:
         newest, labelled = np.zeros((2, len(self._groupings), 0), np.int64)
         totals = np.zeros((0, TOTALS))
         self._tallies = Tallies(
-            groupings, windows, offsets, tails, keys, totals, newest, labelled, as_ints([0])
-        )
+            groupings, windows, self._look_backs, offsets, tails, keys, totals,
+            newest, labelled, as_ints([0]),
+        )  # fmt: skip
 
     def _rebuild(self) -> None:
         self._start_afresh()

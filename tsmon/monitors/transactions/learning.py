@@ -11,20 +11,23 @@ from tsmon.engine.processor import Snapshot
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.transactions.history import History
 from tsmon.monitors.transactions.tallies import BAD
-from tsmon.tables.catalogue import build
+from tsmon.tables.catalogue import build, find, load_class
 
 _KEY = "training"
 _LEAST_OF_EACH = 20  # bad and genuine events before the first fit
 _MOST_OF_EACH = 30_000  # a larger class is sampled, and the odds are corrected for that
-# Few bad events and many genuine ones call for small, slow-growing trees.
-_TUNED = {"gradient_boosting": {"max_depth": 5, "l2_regularization": 10.0, "early_stopping": False}}
+# Few bad events and many genuine ones call for a few small trees.
+_BOOSTING = {"max_iter": 40, "max_depth": 5, "l2_regularization": 10.0, "early_stopping": False}
 
 
 class Learner:
     """Its saved state is the training table, from which the seeded fit is simply repeated."""
 
     def __init__(self, method: str, names: Sequence[str]) -> None:
-        self._untrained = build(method, "classify", **_TUNED.get(method, {}))
+        if method == "gradient_boosting":  # bare, since it needs no encoder for numbers with gaps
+            self._untrained = load_class(find(method), "classify")(**_BOOSTING, random_state=0)
+        else:
+            self._untrained = build(method, "classify")
         self._names = list(names)
         self._training: dict[str, Any] = {}
         self._model: Any = None

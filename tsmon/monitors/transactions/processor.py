@@ -15,13 +15,15 @@ from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import TransactionSettings
 from tsmon.monitors.tokens import NONE, as_text, key_tokens, tokenise
 from tsmon.monitors.transactions.budget import Budget
-from tsmon.monitors.transactions.features import KEY, Evidence
+from tsmon.monitors.transactions.features import KEY, Evidence, Frauds
 from tsmon.monitors.transactions.history import History
 from tsmon.monitors.transactions.scoring import Assessment, Scorer
 from tsmon.monitors.transactions.verdicts import WaitingVerdicts
 
 _KEY = "transactions"
-_CHUNK = 8192  # events at a time, so that their facts stay small
+# Events at a time, so that their facts stay small. A power of two would put all facts of an
+# event in one set of the processor's cache.
+_CHUNK = 8200
 _LARGEST_AMOUNT = 1e18  # a larger one counts as missing, since it would make sums inexact
 
 
@@ -35,10 +37,11 @@ class TransactionProcessor:
         self._scorer = scorer = Scorer(table, settings)
         delay = settings.labels.delay if settings.labels else None
         tallies = [tally for feature in scorer.features for tally in feature.tallies]
+        streaks = [feature.own for feature in scorer.features if isinstance(feature, Frauds)]
         # Training looks back over `history`, from the newest event whose label is in.
         length = table.history + (delay or 0)
         kept = scorer.names if scorer.learner else []
-        self._history = History(tallies, kept, length, table.max_events, delay)
+        self._history = History(tallies, streaks, kept, length, table.max_events, delay)
         self._verdicts = WaitingVerdicts(delay or 0, table.max_events)
         self._budget = Budget(table.daily_budget, settings.zone) if table.daily_budget else None
         sensitivity = 0.5 if settings.sensitivity is None else settings.sensitivity

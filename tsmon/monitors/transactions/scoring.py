@@ -93,7 +93,7 @@ class Scorer:
         return explained
 
     def _influences(self, learner: Learner, table: Floats) -> Floats:
-        """How far each feature moves the log odds: left out of the event, and alone in a typical one.
+        """How each feature moves the log odds: left out of the event, and alone in a typical one.
 
         Either view alone fails: features that say the same cover for each other in the first, and
         those that only matter together vanish in the second.

@@ -22,7 +22,6 @@ TOTALS = 8
 # What else an event is told about its key. Ages are in seconds, and NaN where there is none.
 KEYS, SINCE_LAST, STREAK, STREAK_AGE, FRAUD_AGE = range(TOTALS, TOTALS + 5)
 FACTS = FRAUD_AGE + 1
-_LOOK_BACK = 200  # events of one key that are searched for its latest frauds
 
 # These kernels allocate nothing, and counting references to their many arrays would be most of
 # their work.
@@ -42,6 +41,7 @@ class Tallies(NamedTuple):
 
     groupings: Ints
     windows: Ints
+    look_backs: Ints  # how many of a key's events are searched for its latest frauds
     offsets: Ints
     tails: Ints  # the oldest event still inside each window
     keys: Ints  # how many keys have an event inside
@@ -154,7 +154,7 @@ def _report(
             facts[tally, SINCE_LAST, place] = (now - events.times[previous]) / 1e9
         streak, unbroken = 0, True
         other = tallies.newest_labelled[grouping, slot]
-        for _ in range(_LOOK_BACK if facts[tally, FRAUDS, place] else 0):
+        for _ in range(tallies.look_backs[tally] if facts[tally, FRAUDS, place] else 0):
             if other < tail:
                 break
             if events.labels[other] == BAD:

@@ -1,0 +1,77 @@
+"""Each kind of monitor, through a file's replay and through Kafka with three partitions."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from kafka import KafkaProducer
+
+import tsmon
+from tests.monitors.playing import ORIGIN
+from tests.servers.kafka import shared_broker
+from tests.streams.running import Stored, catch_up, kafka_source, settings_for
+from tsmon.batch import SECOND
+from tsmon.offline.frames import alerts_frame
+from tsmon.simulate.fleet import Fleet
+from tsmon.simulate.mixer import Mixer
+from tsmon.simulate.payments import Payments
+from tsmon.simulate.turbine import Turbine
+
+STREAMS = {
+    "machine": (Turbine, {}),
+    "fleet": (Fleet, {}),
+    "modes": (Mixer, {}),
+    "payments": (Payments, {}),
+    "aggregate": (
+        Payments,
+        {
+            "transactions": None,
+            "labels": None,
+            "aggregate": {"every": "1m", "by": "terminal", "statistics": ["sum"]},
+            "high": 500,
+        },
+    ),
+}
+
+
+def table_of(batch):
+    times = pd.to_datetime(batch.times, utc=True).map(pd.Timestamp.isoformat)
+    names, values = np.array(batch.names)[batch.codes], batch.values[:, 0]
+    if batch.event_ids is None:
+        return pd.DataFrame({"series": names, "timestamp": times, "value": values})
+    events = {"card": names, "timestamp": times, "amount": values, "id": batch.event_ids}
+    return pd.DataFrame(events | batch.tags)
+
+
+@pytest.mark.parametrize("kind", STREAMS)
+def test_live_gives_the_alerts_of_a_replay_across_a_restart(tmp_path, kind):
+    stream, changes = STREAMS[kind][0](ORIGIN), STREAMS[kind][1]
+    batch, monitor = stream.batch(ORIGIN, ORIGIN + 3900 * SECOND), stream.settings | changes
+    if batch.event_ids is not None:  # partitions cannot keep the order of equal times
+        batch.times[:] += np.arange(len(batch)) * 1000
+    if monitor.get("labels"):
+        frauds = stream.verdicts(ORIGIN, ORIGIN + 3900 * SECOND).event_ids
+        pd.DataFrame({"id": frauds}).to_csv(tmp_path / "frauds.csv", index=False)
+        monitor["labels"] |= {"file": str(tmp_path / "frauds.csv")}
+    table = table_of(batch)
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    replayed = tsmon.replay(tmp_path / "rows.csv", monitor).alerts
+
+    broker, url = shared_broker(), f"sqlite:///{tmp_path / 'store.db'}"
+    topic, producer = (
+        broker.new_topic(partitions=3),
+        KafkaProducer(bootstrap_servers=broker.address),
+    )
+    for half in (table[: len(table) * 2 // 3], table[len(table) * 2 // 3 :]):
+        for row in half.to_dict("records"):
+            producer.send(topic, json.dumps(row).encode(), row[table.columns[0]].encode())
+        producer.flush()
+        catch_up(settings_for(url, kafka_source(broker, topic), **monitor))
+    producer.close()
+    live = alerts_frame(Stored(url).alerts())
+    assert len(replayed)
+    columns = ["id", "series", "kind", "raised", "end", "score", "summary"]
+    pd.testing.assert_frame_equal(
+        *(each[columns].sort_values("id", ignore_index=True) for each in (live, replayed))
+    )

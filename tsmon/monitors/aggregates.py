@@ -1,0 +1,183 @@
+"""Events, counted and summed by key and interval, as series for the per-series engine."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from tsmon.alerts.alert import Alert, instant, nanoseconds
+from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.batch import Batch
+from tsmon.engine.processor import Fate, Feedback, Outage, Outcome, Points, Snapshot, join
+from tsmon.engine.series_processor import SeriesProcessor
+from tsmon.monitors.rows import NEVER, column_of, numbered, require_times, tag_of
+from tsmon.monitors.saving import dump, load
+from tsmon.monitors.settings import MonitorSettings
+from tsmon.monitors.tables import AggregateSettings
+from tsmon.monitors.tokens import as_text
+from tsmon.monitors.wrapper import Wrapper
+
+_KEY = "aggregate"
+_DORMANT = 10_080  # empty intervals in a row, after which a key has no more until its next event
+_CELLS = 1 << 20  # keys by intervals, at a time
+_EVENTS, _VALUES, _SUM = range(3)
+
+
+class Events(NamedTuple):
+    slots: Ints
+    intervals: Ints  # in order
+    times: Ints
+    values: Floats
+
+
+class AggregateProcessor(Wrapper):
+    """An interval closes when an event or a tick is past its end. Its point has its start time."""
+
+    def __init__(self, settings: MonitorSettings, table: AggregateSettings) -> None:
+        # An empty interval is a zero, and the engine would take a mean's gaps for silence.
+        super().__init__(SeriesProcessor(structs.replace(settings, silent=bool(settings.silent))))
+        self._settings, self._table, self._every = settings, table, int(table.every)
+        self._dormant = min((settings.forget_after or 2**62) // table.every + 1, _DORMANT)
+        self._slots: dict[str, int] = {}
+        self._active = np.zeros(0, np.int64)  # each key's latest interval with an event
+        self._totals = np.zeros((3, 0))  # of the open interval
+        self._open = self._newest = self._sealed = NEVER
+        self._unwatched = (NEVER, NEVER)  # intervals that were not seen whole: the first and last
+        self._raised: dict[str, int] = {}  # of open alerts
+
+    @property
+    def spans_series(self) -> bool:
+        return True
+
+    def process(self, batch: Batch) -> Outcome:
+        if not len(batch):
+            return Outcome()
+        require_times(batch, "Aggregates")
+        batch = self._by_key(batch)
+        intervals = batch.times // self._every
+        if self._open == NEVER:
+            self._open = int(intervals[0])
+            if batch.times[0] % self._every:
+                self._unwatched = (self._open, self._open)
+        fates = np.zeros(len(batch), np.uint8)
+        fates[intervals < np.maximum(np.maximum.accumulate(intervals), self._open)] = Fate.LATE
+        fates[batch.times <= self._sealed] = Fate.OVERLAP
+        aside = replace(Points.unscored(batch.take(fates > 0)), fates=fates[fates > 0])
+        batch, intervals, outcomes = batch.take(fates == 0), intervals[fates == 0], []
+        if len(batch):
+            self._newest = max(self._newest, int(batch.times.max()))
+            slots = numbered(batch, lambda name: self._slots.setdefault(name, len(self._slots)))
+            events = Events(slots, intervals, batch.times, batch.values[:, 0])
+            outcomes = list(self._advance(events, int(intervals[-1]), self._newest))
+        return join([*outcomes, Outcome(aside)])
+
+    def _by_key(self, batch: Batch) -> Batch:
+        """One column of values, under the keys that they are totalled by."""
+        by, names, codes = self._table.by, batch.names, batch.codes
+        if by and by != self._settings.fields.key:
+            import pandas as pd
+
+            codes, cells = pd.factorize(tag_of(batch, by), use_na_sentinel=False)
+            names = [as_text(cell) or "none" for cell in cells.tolist()]
+        elif by == "" or not batch.keyed:
+            names, codes = [self._settings.name], np.zeros_like(codes)
+        values = column_of(batch, self._table.value)[:, None]
+        return Batch(names, as_ints(codes), as_ints(batch.times), values)
+
+    def tick(self, now: int) -> Outcome:
+        if self._open == NEVER or now // self._every <= self._open:
+            return Outcome()
+        nothing = Events(*np.zeros((3, 0), np.int64), np.zeros(0))
+        closed = list(self._advance(nothing, now // self._every, now))
+        return join([*closed, self.inner.tick((self._open - 1) * self._every)])
+
+    def _advance(self, events: Events, last: int, now: int) -> Iterator[Outcome]:
+        """Close every interval before `last`, which is then the open one."""
+        more = len(self._slots) - len(self._active)
+        self._active = np.pad(self._active, (0, more), constant_values=NEVER)
+        self._totals = np.pad(self._totals, ((0, 0), (0, more)))
+        closers = np.append(events.intervals, last + 1), np.append(events.times, now)
+        while True:
+            upcoming = int(np.append(events.intervals[:1], last)[0])
+            if self._open > self._active.max(initial=NEVER) + self._dormant:
+                self._open = upcoming
+            span = min(last - self._open, max(_CELLS // max(len(self._slots), 1), 1))
+            count = int(events.intervals.searchsorted(self._open + span, "right"))
+            outcome = self._close(Events(*(column[:count] for column in events)), span)
+            yield replace(outcome, alerts=[self._dated(each, *closers) for each in outcome.alerts])
+            events = Events(*(column[count:] for column in events))
+            if self._open == last:
+                break
+        if len(self._slots) > 2 * (awake := self._active > last - self._dormant - 1).sum():
+            names = [name for name, kept in zip(self._slots, awake, strict=True) if kept]
+            self._slots = {name: slot for slot, name in enumerate(names)}
+            self._active, self._totals = self._active[awake], self._totals[:, awake]
+
+    def _close(self, events: Events, span: int) -> Outcome:
+        """Close `span` intervals, with their events and any of the one after."""
+        totals = np.zeros((3, span + 1, len(self._slots)))
+        totals[:, 0] = self._totals
+        cells = (events.intervals - self._open) * len(self._slots) + events.slots
+        known = np.isfinite(events.values)
+        for total, added in zip(
+            totals, (1.0, known * 1.0, np.where(known, events.values, 0)), strict=True
+        ):
+            np.add.at(total.reshape(-1), cells, added)
+        intervals = self._open + np.arange(span + 1)[:, None]
+        active = np.maximum.accumulate(np.where(totals[_EVENTS], intervals, self._active))
+        self._open, self._active, self._totals = self._open + span, active[-1], totals[:, -1].copy()
+        watched = (intervals < self._unwatched[0]) | (intervals > self._unwatched[1])
+        rows, slots = np.nonzero(((active >= intervals - self._dormant) & watched)[:-1])
+        if not len(rows):
+            return Outcome()
+        counts, numbers, sums = totals[:, rows, slots]
+        means = sums / np.where(numbers, numbers, np.nan)
+        chosen = self._table.statistics
+        columns = [{"count": counts, "sum": sums, "mean": means}[name] for name in chosen]
+        names = [f"{key}/{name}" for key in self._slots for name in chosen]
+        codes = (slots[:, None] * len(chosen) + np.arange(len(chosen))).ravel()
+        times = (intervals[rows, 0] * self._every).repeat(len(chosen))
+        values = np.column_stack(columns).reshape(-1, 1)
+        series = Batch(names, codes, times, values, ordered=True)
+        return self.inner.process(series.take(~np.isnan(values[:, 0])))
+
+    def _dated(self, alert: Alert, intervals: Ints, times: Ints) -> Alert:
+        """The engine dates an alert by its interval's start, but it was decided at the close."""
+        if alert.id not in self._raised:
+            closer = intervals.searchsorted(nanoseconds(alert.raised) // self._every, "right")
+            self._raised[alert.id] = int(times[closer])
+        raised = instant(self._raised[alert.id])
+        if alert.end is None:
+            return replace(alert, raised=raised)
+        del self._raised[alert.id]
+        return replace(alert, raised=raised, end=max(alert.end, raised))
+
+    def tell(self, feedback: Feedback) -> None:
+        if isinstance(feedback, Outage) and self._open != NEVER:
+            self._unwatched = (self._open, feedback.until // self._every)
+        self.inner.tell(feedback)
+
+    def seal(self) -> None:
+        self._sealed = self._newest
+
+    def own_state(self, changed_only: bool) -> Snapshot:
+        saved = dump(
+            every=self._every,
+            keys=(list(self._slots), self._active, self._totals),
+            clock=(self._open, self._newest, self._sealed, *self._unwatched),
+            raised=self._raised,
+        )
+        return {_KEY: saved}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.inner.restore(snapshot)
+        if saved := snapshot.get(_KEY):
+            parts = load(_KEY, saved)
+            self._raised = parts["raised"]
+            open_, self._newest, self._sealed, first, last = parts["clock"]
+            if parts["every"] == self._every:
+                names, self._active, self._totals = parts["keys"]
+                self._slots = {name: slot for slot, name in enumerate(names)}
+                self._open, self._unwatched = open_, (first, last)

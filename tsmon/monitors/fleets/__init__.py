@@ -1,0 +1,1 @@
+"""Series that should move like their peers."""

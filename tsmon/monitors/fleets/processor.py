@@ -1,0 +1,171 @@
+"""The monitor of fleets: series are grouped by shape, and one that leaves its group alerts."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from tsmon.alerts.alert import Alert, alert_id, instant, nanoseconds
+from tsmon.arrays import Bools, Floats, Ints
+from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status
+from tsmon.monitors.fleets.members import WINDOWS, Members
+from tsmon.monitors.fleets.peers import compare, shapes_of
+from tsmon.monitors.overlay import Overlay
+from tsmon.monitors.rows import NEVER, numbered, require_times
+from tsmon.monitors.saving import dump, load
+from tsmon.monitors.settings import MonitorSettings
+from tsmon.monitors.tables import FleetSettings
+from tsmon.monitors.views import MOST_CURVES, VIEW_KEY, FleetView, PeerGroup, write_view
+
+_KEY = "fleet"
+_CALM = 0.7  # the share of the threshold below which a stray is back
+_CRITICAL = 2.5  # times the threshold
+_PATIENCE = 20  # windows, after which a stray's new shape is its normal one
+
+
+class FleetProcessor(Overlay):
+    def __init__(self, settings: MonitorSettings, table: FleetSettings) -> None:
+        super().__init__(settings)
+        self._table, self._step = table, int(table.step)
+        self._every = table.compare_every or max(table.window // 10, 1)
+        self._members = Members(table.window, self._every)
+        self._alerts: dict[str, Alert] = {}
+        self._edge = NEVER  # the step at which the last comparison's window ended
+        self._regrouped = NEVER
+        self._waiting = False  # whether readings have come since then
+
+    @property
+    def spans_series(self) -> bool:
+        return True
+
+    def judge(self, readings: Points) -> Outcome:
+        batch, members, alerts = readings.batch, self._members, []
+        require_times(batch, "Fleets")
+        steps = batch.times // self._step
+        edges = np.maximum(np.maximum.accumulate(steps) // self._every * self._every, self._edge)
+        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(edges)) + 1), len(batch)]):
+            alerts += self._reach(int(edges[start]), int(batch.times[start]))
+            rows = np.arange(start, stop)
+            # A late reading is still of use while its step is in the window.
+            late = steps[rows] < self._edge - self._table.window
+            readings.fates[rows[late]] = Fate.LATE
+            rows = rows[~late]
+            slots = numbered(batch.take(rows), members.slot)
+            members.add(slots, steps[rows] - self._edge, batch.values[rows, 0])
+            readings.scores[rows] = members["scores"][slots]
+            self._waiting = True
+        return Outcome(alerts=alerts)
+
+    def advance(self, now: int) -> Outcome:
+        edge = now // self._step // self._every * self._every
+        due = self._waiting and edge > self._edge
+        return Outcome(alerts=self._reach(self._edge + self._every, now) if due else [])
+
+    def _reach(self, edge: int, now: int) -> list[Alert]:
+        """Compare at the first edge that has passed. The rest have nothing new to show."""
+        alerts = []
+        if self._waiting and edge > self._edge:
+            self._members.shift(self._every)
+            self._edge, self._waiting = self._edge + self._every, False
+            alerts = self._compare(now)
+        if edge > self._edge:
+            self._members.shift(min(edge - self._edge, (WINDOWS + 1) * self._table.window))
+            self._edge = edge
+        return alerts
+
+    def _compare(self, now: int) -> list[Alert]:
+        members, alerts = self._members, []
+        members.score(self._strays())
+        scores = members["scores"] / self.threshold
+        for name, alert in list(self._alerts.items()):
+            slot, age = members.slot(name), self._edge - nanoseconds(alert.start) // self._step
+            lasting = age > _PATIENCE * self._table.window
+            if lasting or scores[slot] < _CALM:
+                members.erase(slot, age)
+                if lasting:
+                    members["misses"][slot] = scores[slot] = np.nan
+                alerts.append(replace(self._alerts.pop(name), end=instant(now)))
+        for slot in np.flatnonzero(scores >= 1).tolist():
+            if (name := members.names[slot]) not in self._alerts:
+                self._alerts[name] = self._raise(slot, now)
+                alerts.append(self._alerts[name])
+        if self._edge >= self._regrouped + (self._table.regroup_every or self._table.window):
+            self._regrouped = self._edge
+            members.keep(members["counts"].any(axis=1) | self._strays())
+            members.regroup(self._strays(), self._table.groups)
+        return sorted(alerts, key=lambda alert: alert.series)
+
+    def _strays(self) -> Bools:
+        strays = np.zeros(len(self._members.names), bool)
+        strays[[self._members.slot(name) for name in self._alerts]] = True
+        return strays
+
+    def _raise(self, slot: int, now: int) -> Alert:
+        members, length = self._members, self._table.window
+        name, score = members.names[slot], float(members["scores"][slot])
+        peers = np.flatnonzero(members["groups"] == members["groups"][slot])
+        window = members.window(np.array([slot]))[0]
+        errors = window - members["gains"][slot] * self._centre(peers)
+        astray = np.abs(errors - np.nanmedian(errors)) > 2 * members["misses"][slot]
+        onset = length - 1 - int((astray[::-1] - 0.5).cumsum().argmax())
+        others = sorted(members.names[peer] for peer in peers if peer != slot)
+        known = np.flatnonzero(~np.isnan(window))
+        return Alert(
+            id=alert_id(self.settings.name, name, self._edge, "left_group"),
+            series=name,
+            monitor=self.settings.name,
+            kind="left_group",
+            severity="critical" if score >= _CRITICAL * self.threshold else "warning",
+            start=instant((self._edge - length + onset) * self._step),
+            raised=instant(now),
+            score=min(score, 1e6),
+            observed=float(window[known[-1]]),
+            detector="fleet",
+            summary=f"No longer moves like its {len(others):,} peers, "
+            f"such as {' and '.join(others[:2])}.",
+            window=tuple(np.interp(np.arange(length), known, window[known]).tolist()),
+            window_onset=onset,
+        )
+
+    def _centre(self, slots: Ints) -> Floats:
+        return compare(self._members.window(slots))[0]
+
+    def status(self, changed_only: bool = False) -> Status:
+        status, misses = self.inner.status(changed_only), self._members["misses"]
+        slots = map(self._members.find, status.names)
+        unjudged = np.array([slot is None or np.isnan(misses[slot]) for slot in slots], bool)
+        return replace(status, learning=status.learning | unjudged)
+
+    def own_state(self, changed_only: bool) -> Snapshot:
+        clock = (self._edge, self._regrouped, self._waiting)
+        saved = dump(
+            layout=self._layout, members=self._members.dump(), alerts=self._alerts, clock=clock
+        )
+        groups = sorted(map(self._describe, self._members.groups()), key=lambda g: -len(g.members))
+        view = FleetView(max(self._edge * self._step, NEVER), self._step, groups)
+        return {_KEY: saved, VIEW_KEY: write_view(view)}
+
+    def _describe(self, slots: Ints) -> PeerGroup:
+        scores = np.nan_to_num(self._members["scores"][slots])
+        order = np.argsort(-scores, kind="stable")
+        names = [self._members.names[slot] for slot in slots[order]]
+        curves = shapes_of(self._members.window(slots[order[:MOST_CURVES]]))
+        strays = [name for name in names if name in self._alerts]
+        centre = self._centre(slots).tolist()
+        return PeerGroup(names, scores[order].tolist(), strays, centre, curves.tolist())
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """With another step or window the groups are learnt afresh, and alerts stay open."""
+        self.inner.restore(snapshot)
+        if saved := snapshot.get(_KEY):
+            parts = load(_KEY, saved)
+            self._alerts = parts["alerts"]
+            if parts["layout"] == self._layout:
+                self._members.load(parts["members"])
+                self._edge, self._regrouped, self._waiting = parts["clock"]
+            for name in self._alerts:
+                self._members.slot(name)
+
+    @property
+    def _layout(self) -> list[int]:
+        return [self._step, self._table.window, self._every]

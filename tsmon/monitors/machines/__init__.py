@@ -1,0 +1,1 @@
+"""Several sensors of one machine, judged together."""

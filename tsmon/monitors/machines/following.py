@@ -1,0 +1,124 @@
+"""Scores a machine's rows one by one, until something happens that Python must see to."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsmon.arrays import Floats, Ints
+from tsmon.compiled import kernel
+from tsmon.monitors.machines.model import METHODS, Model, measure
+from tsmon.state import record
+
+NOTHING, RAISED, ENDED = range(3)
+OVERDUE_ROWS = 20  # rows in a row that lack a sensor, before the others are judged without it
+
+_CALM_ROWS = 10
+_CALM = 0.7  # the share of the threshold below which a row is calm
+# Heat and vibration take time to fade. So a severe incident is over at a third of its usual score,
+# and for as long again as it lasted, a new one has to stand out from that.
+_RECOVERED, _MOST_RECOVERED = 1 / 3, 4.0
+_NEW_NORMAL = 2  # times `learn` rows, after which an incident's rows are learnt as well
+_METHODS = len(METHODS)
+
+STATE = record(
+    rows="i8",
+    judged="i8",  # since the sensors in use last changed
+    kept="i8",
+    fresh="i8",  # rows since the last fit
+    skipped="i8",
+    open="?",
+    age="i8",
+    level="f8",  # the mean logarithm of the incident's scores
+    calm="i8",
+    onset="i8",
+    stirring="?",
+    bar="f8",
+    barred="i8",
+    score="f8",
+)
+
+
+class Rule(NamedTuple):
+    threshold: float
+    learn: int
+    relearn: bool
+
+
+class Buffers(NamedTuple):
+    healthy: Floats  # a ring of rows
+    recent: Floats  # a ring of the rows that are averaged, in the model's columns
+    standard: Floats  # their average, in standard units
+    last_seen: Ints  # the row in which each sensor last had a value
+
+
+@kernel
+def follow(
+    times: Ints,
+    rows: Floats,
+    start: int,
+    model: Model,
+    rule: Rule,
+    states: Any,
+    buffers: Buffers,
+    scores: Floats,
+) -> tuple[int, int]:
+    """Stops after a row that raises or ends an alert, or makes a fit due. Gives the next row."""
+    state, distances = states[0], np.empty(_METHODS)
+    healthy, recent, standard, last_seen = buffers
+    for i in range(start, len(rows)):
+        state.rows += 1
+        for column in range(rows.shape[1]):
+            if not np.isnan(rows[i, column]):
+                if state.kept >= rule.learn and state.rows - last_seen[column] > OVERDUE_ROWS:
+                    state.fresh = rule.learn  # it is back, so fit again at once
+                last_seen[column] = state.rows
+        whole = True
+        for column in model.columns:
+            whole &= last_seen[column] == state.rows
+        state.skipped = 0 if whole else state.skipped + 1
+        event = NOTHING
+        if whole and len(model.columns):
+            for place, column in enumerate(model.columns):
+                recent[state.judged % len(recent), place] = rows[i, column]
+                total = 0.0
+                for earlier in range(len(recent)):
+                    total += recent[earlier, place] - model.centre[place]
+                standard[place] = total / len(recent) / model.scale[place]
+            state.judged += 1
+            if state.judged >= len(recent):
+                measure(model, standard, distances)
+                score = 0.0
+                for distance in distances:
+                    score = max(score, distance) if distance < 1e100 else 1e100
+                scores[i] = state.score = score
+                event = _change(state, score / rule.threshold, times[i])
+        learnable = state.age > _NEW_NORMAL * rule.learn if state.open else not state.barred
+        if learnable and (rule.relearn or state.kept < rule.learn):
+            for column in range(rows.shape[1]):
+                healthy[state.kept % len(healthy), column] = rows[i, column]
+            state.kept += 1
+        state.fresh += 1
+        if event != NOTHING or state.fresh >= rule.learn or state.skipped >= OVERDUE_ROWS:
+            return i + 1, event
+    return len(rows), NOTHING
+
+
+@kernel
+def _change(state: Any, score: float, time: int) -> int:
+    if not state.open:
+        if not state.stirring:
+            state.onset = time
+        state.stirring = score >= _CALM
+        state.barred = max(state.barred - 1, 0) if state.stirring else 0
+        if score < (state.bar if state.barred else 1):
+            return NOTHING
+        state.open, state.age, state.level, state.calm = True, 1, np.log(score), 0
+        return RAISED
+    state.age += 1
+    state.level += (np.log(max(score, _CALM)) - state.level) / state.age
+    calm = max(min(np.exp(state.level) * _RECOVERED, _MOST_RECOVERED), _CALM)
+    state.calm = state.calm + 1 if score < calm else 0
+    if state.calm < _CALM_ROWS:
+        return NOTHING
+    state.open, state.stirring, state.bar, state.barred = False, False, calm / _CALM, state.age
+    return ENDED

@@ -1,0 +1,173 @@
+"""One machine: its sensors, what it has learnt, and its alert."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tsmon.alerts.alert import Alert, alert_id, instant
+from tsmon.alerts.wording import number
+from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.monitors.machines.alignment import Aligned, Aligner
+from tsmon.monitors.machines.following import (
+    ENDED,
+    OVERDUE_ROWS,
+    RAISED,
+    STATE,
+    Buffers,
+    Rule,
+    follow,
+)
+from tsmon.monitors.machines.model import Model, blame, fit
+from tsmon.monitors.tables import MachineSettings
+
+_MEMORY = 4  # times `learn` rows
+_WINDOW = 64  # scores that an alert keeps
+_CRITICAL = 2.5  # times the threshold
+_NAMED = 0.5  # of the leading sensor's share, for another to be named
+
+
+class Machine:
+    def __init__(self, name: str, monitor: str, table: MachineSettings, threshold: float) -> None:
+        self.name, self._monitor, self._table = name, monitor, table
+        self.sensors: list[str] = []
+        self.aligner = Aligner(int(table.step or 0))
+        self.last_time = 0
+        self._rule = Rule(threshold, table.learn, table.relearn)
+        self._states = np.zeros(1, STATE)
+        self._states["score"] = np.nan
+        self._model = Model.none()
+        self._healthy = np.zeros((table.learn * (_MEMORY if table.relearn else 1), 0))
+        self._recent, self._last_seen = np.zeros((table.smooth, 0)), np.zeros(0, np.int64)
+        self._scores = np.zeros(0)
+        self.alert: Alert | None = None
+
+    @property
+    def learning(self) -> bool:
+        return not len(self._model.columns)
+
+    @property
+    def rows(self) -> int:
+        return int(self._states["rows"][0])
+
+    @property
+    def score(self) -> float:
+        return float(self._states["score"][0])
+
+    def add_sensor(self, series: str) -> None:
+        self.sensors.append(series)
+        self.aligner.add_sensor()
+        self._healthy = np.pad(self._healthy, ((0, 0), (0, 1)), constant_values=np.nan)
+        self._last_seen = np.append(self._last_seen, -OVERDUE_ROWS)
+
+    def judge(self, aligned: Aligned, timed: bool) -> tuple[Floats, list[Alert]]:
+        """Each row's score, and the alerts that the rows raise or end."""
+        times, scores, alerts = aligned.times, np.full(len(aligned.times), np.nan), []
+        state, done = self._states[0], 0
+        while done < len(times):
+            standard = np.zeros(len(self._model.columns))
+            buffers = Buffers(self._healthy, self._recent, standard, self._last_seen)
+            start = done
+            done, event = follow(
+                times, aligned.values, start, self._model, self._rule, self._states, buffers, scores
+            )
+            fresh = scores[start:done]
+            self._scores = np.concatenate([self._scores, fresh[~np.isnan(fresh)]])[-_WINDOW:]
+            self.last_time = int(times[done - 1])
+            if event == RAISED:
+                self.alert = self._raise(standard, timed)
+                alerts.append(self.alert)
+            elif event == ENDED and self.alert:
+                alerts.append(replace(self.alert, end=instant(self.last_time)))
+                self.alert = None
+            if state["fresh"] >= self._rule.learn or state["skipped"] >= OVERDUE_ROWS:
+                self._refit()
+        return scores, alerts
+
+    def _refit(self) -> None:
+        state, size = self._states[0], len(self._healthy)
+        state["fresh"] = state["skipped"] = 0
+        rows = self._healthy[np.arange(max(state["kept"] - size, 0), state["kept"]) % size]
+        columns, before = self._usable(np.isnan(rows)), self._model.columns
+        self._model = Model.none()
+        if len(columns) > 1:
+            rows = rows[:, columns]
+            whole = rows[~np.isnan(rows).any(axis=1)]
+            self._model = fit(whole, columns, self._table.methods, self._table.smooth)
+        if not np.array_equal(before, self._model.columns):
+            self._recent = np.zeros((self._table.smooth, len(self._model.columns)))
+            state["judged"] = 0
+
+    def _usable(self, gaps: Any) -> Ints:
+        """The sensors that still report, less the gappiest until enough rows are whole."""
+        live = np.flatnonzero(self.rows - self._last_seen < OVERDUE_ROWS).tolist()
+        columns = sorted(live, key=self.sensors.__getitem__)
+        while columns and 4 * (~gaps[:, columns].any(axis=1)).sum() < self._rule.learn:
+            del columns[gaps[:, columns].sum(axis=0).argmax()]
+        return as_ints(columns)
+
+    def _raise(self, standard: Floats, timed: bool) -> Alert:
+        model, threshold = self._model, self._rule.threshold
+        found = blame(model, np.nan_to_num(standard).clip(-1e100, 1e100))
+        order = np.argsort(-found.shares, kind="stable")
+        names = [self.sensors[column] for column in model.columns[order]]
+        lead, reach = order[0], found.reach[order[0]] * threshold
+        observed = float(model.centre[lead] + standard[lead] * model.scale[lead])
+        low, high = float(found.expected[lead] - reach), float(found.expected[lead] + reach)
+        named = np.count_nonzero(found.shares >= _NAMED * found.shares[lead])
+        first, *others = (name.rpartition("/")[2] for name in names[: min(named, 3)])
+        summary = (
+            f"{first} reads {number(observed, reach)}, "
+            f"where the other sensors suggest {number(found.expected[lead], reach)}"
+        )
+        if others:
+            summary += f"; {' and '.join(others)} may be at fault too"
+        return Alert(
+            id=alert_id(self._monitor, self.name, self.rows, "relation"),
+            series=self.name,
+            monitor=self._monitor,
+            kind="relation",
+            severity="critical" if self.score >= _CRITICAL * threshold else "warning",
+            start=instant(self._states["onset"][0]),
+            raised=instant(self.last_time),
+            score=self.score,
+            observed=observed,
+            expected_low=low,
+            expected_high=high,
+            detector=found.method,
+            summary=f"{summary}.",
+            timed=timed,
+            parts=dict(zip(names[:10], found.shares[order].round(4).tolist(), strict=False)),
+            window=tuple(self._scores.tolist()),
+            window_onset=len(self._scores) - 1,
+        )
+
+    def dump(self) -> dict[str, Any]:
+        return {
+            "layout": self._layout,
+            "sensors": self.sensors,
+            "aligner": self.aligner.dump(),
+            "last_time": self.last_time,
+            "state": dict(zip(STATE.names or (), self._states[0].tolist(), strict=True)),
+            "model": tuple(self._model),
+            "arrays": (self._healthy, self._recent, self._last_seen, self._scores),
+            "alert": self.alert,
+        }
+
+    def load(self, saved: dict[str, Any]) -> None:
+        """Under settings that give rows another meaning it learns afresh, with its alert open."""
+        self.last_time, self.alert = saved["last_time"], saved["alert"]
+        same = saved["layout"] == self._layout
+        for name in saved["state"] if same else ("rows", "open"):
+            self._states[name] = saved["state"][name]
+        if same:
+            self.sensors, self._model = saved["sensors"], Model(*saved["model"])
+            self.aligner.load(saved["aligner"])
+            self._healthy, self._recent, self._last_seen, self._scores = saved["arrays"]
+        elif self.alert:
+            self._states["age"] = len(self._healthy) * _MEMORY  # so that its rows are learnt
+
+    @property
+    def _layout(self) -> list[Any]:
+        table = self._table
+        return [int(table.step or 0), table.smooth, len(self._healthy), sorted(table.sensors or ())]

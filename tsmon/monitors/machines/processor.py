@@ -1,0 +1,163 @@
+"""The monitor of machines. The series `pump/flow` is the sensor `flow` of the machine `pump`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tsmon.alerts.alert import instant
+from tsmon.arrays import Floats, as_floats, as_ints
+from tsmon.batch import Batch
+from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status, join
+from tsmon.errors import InputError, suggest
+from tsmon.monitors.machines.alignment import LATE, Aligned
+from tsmon.monitors.machines.machine import Machine
+from tsmon.monitors.overlay import Overlay, own_points
+from tsmon.monitors.rows import groups_of, numbered, require_times
+from tsmon.monitors.saving import dump, load_all
+from tsmon.monitors.settings import MonitorSettings
+from tsmon.monitors.tables import MOST_SENSORS, MachineSettings
+from tsmon.monitors.views import VIEW_KEY, MachinesView, write_view
+
+_PREFIX = "machine/"
+_UNWATCHED = -1
+
+
+class MachineProcessor(Overlay):
+    def __init__(self, settings: MonitorSettings, table: MachineSettings) -> None:
+        super().__init__(settings)
+        self._table = table
+        self._machines: list[Machine | None] = []  # none where one was forgotten
+        self._numbers: dict[str, int] = {}
+        self._addresses: dict[str, int] = {}  # a machine's number times MOST_SENSORS, plus a column
+        self._changed: set[str] = set()
+        self._timed = True
+
+    @property
+    def spans_series(self) -> bool:
+        return True
+
+    def process(self, batch: Batch) -> Outcome:
+        for sensor in self._table.sensors or () if len(batch.columns) > 1 else ():
+            if sensor not in batch.columns:
+                raise InputError(
+                    f"machine.sensors: there is no column {sensor!r}. "
+                    + suggest(sensor, batch.columns)
+                )
+        return super().process(batch)
+
+    def judge(self, readings: Points) -> Outcome:
+        batch, outcomes = readings.batch, []
+        if self._table.step:
+            require_times(batch, "Steps")
+        self._timed = batch.timed
+        numbers, columns = np.divmod(numbered(batch, self._address), MOST_SENSORS)
+        for number, rows in groups_of(numbers):
+            if number != _UNWATCHED and (machine := self._machines[number]):
+                before = machine.score
+                times, values = as_ints(batch.times[rows]), as_floats(batch.values[rows, 0])
+                aligned = machine.aligner.push(columns[rows], times, values)
+                scores, outcome = self._judge_rows(machine, aligned)
+                late = aligned.latest == LATE
+                readings.scores[rows[~late]] = _carried(before, scores)[aligned.latest[~late] + 1]
+                readings.fates[rows[late]] = Fate.LATE
+                outcomes.append(outcome)
+        return join(outcomes)
+
+    def _judge_rows(self, machine: Machine, aligned: Aligned) -> tuple[Floats, Outcome]:
+        self._changed.add(machine.name)
+        scores, alerts = machine.judge(aligned, self._timed)
+        rows = np.flatnonzero(~np.isnan(scores))
+        times, known = aligned.times[rows], scores[rows]
+        points = own_points([machine.name], np.zeros_like(rows), times, known, known, self._timed)
+        return scores, Outcome(points, alerts)
+
+    def _owner(self, series: str) -> str:
+        return series.rpartition("/")[0] or self.settings.name
+
+    def _address(self, series: str) -> int:
+        if series not in self._addresses:
+            if self._table.sensors and series.rpartition("/")[2] not in self._table.sensors:
+                return _UNWATCHED
+            machine = self._machine(self._owner(series))
+            if len(machine.sensors) == MOST_SENSORS:
+                raise InputError(
+                    f"The machine {machine.name!r} has more than {MOST_SENSORS} sensors. "
+                    "Choose some with `machine.sensors`, or name series as machine/sensor."
+                )
+            machine.add_sensor(series)
+            self._place(machine)
+        return self._addresses[series]
+
+    def _machine(self, name: str) -> Machine:
+        number = self._numbers.setdefault(name, len(self._machines))
+        if number == len(self._machines):
+            self._machines.append(Machine(name, self.settings.name, self._table, self.threshold))
+        machine = self._machines[number]
+        assert machine
+        return machine
+
+    def _place(self, machine: Machine) -> None:
+        first = self._numbers[machine.name] * MOST_SENSORS
+        self._addresses.update({name: first + at for at, name in enumerate(machine.sensors)})
+
+    def advance(self, now: int) -> Outcome:
+        # With no step, a row that lacks a sensor waits for the next reading, as it does in replay.
+        outcomes = self._close_rows(now) if self._table.step else []
+        if self.settings.forget_after:
+            idle_since = now - self.settings.forget_after
+            idle = [m for m in self._machines if m and m.rows and m.last_time < idle_since]
+            outcomes += [self._forget(machine, now) for machine in idle]
+        return join(outcomes)
+
+    def flush(self) -> Outcome:
+        return join([super().flush(), *self._close_rows(None)])
+
+    def _close_rows(self, now: int | None) -> list[Outcome]:
+        closed = [(machine, machine.aligner.close(now)) for machine in self._machines if machine]
+        return [self._judge_rows(machine, rows)[1] for machine, rows in closed if len(rows.times)]
+
+    def _forget(self, machine: Machine, now: int) -> Outcome:
+        self._machines[self._numbers.pop(machine.name)] = None
+        for series in machine.sensors:
+            del self._addresses[series]
+        self._changed.add(machine.name)
+        return Outcome(alerts=[replace(machine.alert, end=instant(now))] if machine.alert else [])
+
+    def status(self, changed_only: bool = False) -> Status:
+        sensors = self.inner.status(changed_only)
+        machines = [
+            m for m in self._machines if m and (m.name in self._changed or not changed_only)
+        ]
+        learning = {name for machine in machines if machine.learning for name in machine.sensors}
+        waiting = np.array([name in learning for name in sensors.names], bool) | sensors.learning
+        return Status(
+            [*sensors.names, *(machine.name for machine in machines)],
+            np.append(sensors.points, as_ints([machine.rows for machine in machines])),
+            np.append(sensors.last_times, as_ints([machine.last_time for machine in machines])),
+            np.append(waiting, np.array([machine.learning for machine in machines], bool)),
+            np.append(sensors.silent, np.zeros(len(machines), bool)),
+        )
+
+    def own_state(self, changed_only: bool) -> Snapshot:
+        saved: dict[str, bytes | None] = {}
+        for name in self._changed if changed_only else {*self._changed, *self._numbers}:
+            known = name in self._numbers
+            saved[_PREFIX + name] = dump(**self._machine(name).dump()) if known else None
+        self._changed = set()
+        view = MachinesView(
+            {machine.name: machine.sensors for machine in self._machines if machine}
+        )
+        return saved | {VIEW_KEY: write_view(view)}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.inner.restore(snapshot)
+        for name, parts in load_all(snapshot, _PREFIX).items():
+            machine = self._machine(name)
+            machine.load(parts)
+            self._place(machine)
+
+
+def _carried(before: float, scores: Floats) -> Floats:
+    """The latest score before the first row, and after each."""
+    every = np.append(before, scores)
+    return every[np.maximum.accumulate(np.where(np.isnan(every), 0, np.arange(len(every))))]

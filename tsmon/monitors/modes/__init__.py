@@ -1,0 +1,1 @@
+"""Windows of a series, classified against labelled examples."""

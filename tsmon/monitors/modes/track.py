@@ -1,0 +1,44 @@
+"""One series' modes over time, and its alert."""
+
+from dataclasses import dataclass, field
+
+from tsmon.alerts.alert import Alert
+from tsmon.monitors.views import Spell
+
+_MOST_SPELLS = 50
+
+
+@dataclass
+class Track:
+    """A mode is confirmed by some windows in a row, since those across a change fit no class."""
+
+    spells: list[Spell] = field(default_factory=list)
+    candidate: str = ""
+    since: int = 0  # the first window of the candidate ended then
+    streak: int = 0
+    against: int = 0  # windows in a row that speak against there being an alert, or none
+    against_since: int = 0
+    alert: Alert | None = None
+    raised: int = 0  # alerts so far
+
+    def see(self, mode: str, time: int, bad: bool, confirm: int) -> bool:
+        """Whether the alert changes: it is raised, it ends, or it gives way to another mode's."""
+        if mode != self.candidate:
+            self.candidate, self.since, self.streak = mode, time, 0
+        self.streak += 1
+        changed = self.streak == confirm and not (self.spells and self.spells[-1].mode == mode)
+        if self.spells:
+            self.spells[-1].end = self.since if changed else time
+        if changed:
+            self.spells = [*self.spells[1 - _MOST_SPELLS :], Spell(self.since, time, mode)]
+        # Counted apart from the streak, so that flapping between two bad modes still alerts.
+        if not self.against:
+            self.against_since = time
+        self.against = self.against + 1 if bad != bool(self.alert) else 0
+        if self.against >= confirm:
+            self.against = 0
+            return True
+        if changed and self.alert and mode not in self.alert.parts:
+            self.against_since = self.since
+            return True
+        return False

@@ -1,0 +1,37 @@
+"""Unnamed alerts, clustered into the shapes that recur."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from tsmon.alerts.alert import Alert
+from tsmon.arrays import Floats
+from tsmon.monitors.naming.outline import ALIKE, distances, outline_of
+from tsmon.monitors.rows import groups_of
+
+
+class Recurring(NamedTuple):
+    alerts: list[Alert]  # the most typical first
+    centre: Floats
+    curves: list[Floats]
+
+
+def recurring_shapes(alerts: Iterable[Alert], least: int = 2) -> list[Recurring]:
+    """The clusters of at least `least` ended, unnamed alerts, largest first."""
+    unnamed = (alert for alert in alerts if alert.shape is None and alert.end is not None)
+    outlined = [(alert, found.curve) for alert in unnamed if (found := outline_of(alert))]
+    if len(outlined) < 2:
+        return []
+    curves = [curve for _, curve in outlined]
+    gaps = distances(curves, curves)
+    labels = fcluster(linkage(squareform(gaps, checks=False), "average"), ALIKE, "distance")
+    shapes = []
+    for _, rows in groups_of(labels):
+        if len(rows) >= least:
+            rows = rows[np.argsort(gaps[np.ix_(rows, rows)].sum(axis=1), kind="stable")]
+            own = [curves[row] for row in rows]
+            shapes.append(Recurring([outlined[row][0] for row in rows], np.mean(own, axis=0), own))
+    return sorted(shapes, key=lambda shape: -len(shape.alerts))
