@@ -11,7 +11,6 @@ from tsmon_cli.series_inputs import Series
 from tsmon_dashboard.figures import series_results
 from tsmon_dashboard.figures.clock import Clock
 from tsmon_dashboard.figures.shapes import MOST_CURVES, overlay
-from tsmon_dashboard.figures.style import colour
 
 _LONGEST_CURVE = 1000
 
@@ -30,14 +29,13 @@ def family(
     lead: Floats,
     others: Sequence[Floats],
     names: tuple[str, str],
-    number: int = 0,
-    normalise: bool = False,
+    normalise: bool,
 ) -> Any:
     """Of series with several channels, the first is drawn."""
     shown = [curve.reshape(len(curve), -1)[:, 0] for curve in (lead, *others[:MOST_CURVES])]
     shown = [resample(curve, min(len(curve), _LONGEST_CURVE)) for curve in shown]
     shown = [znormalise(curve) for curve in shown] if normalise else shown
-    return overlay(shown[0], shown[1:], names, colour(number), 240)
+    return overlay(shown[0], shown[1:], names, height=240)
 
 
 def forecast(series: Series, future: Ints, result: Sequence[Floats]) -> Any:

@@ -1,6 +1,7 @@
 """`tsmon series forecast`."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def forecast(
     report.each("Forecasting", series, job)
 
 
-def _evenly_spaced(one: Series) -> tuple[Floats, int, str | None]:
+def _evenly_spaced(one: Series) -> tuple[Floats, int, Any]:
     """The values with NaN for each skipped time, the usual step, and any calendar rule.
 
     A skipped reading would otherwise shift the whole season before it. Readings that share a time
@@ -79,14 +80,14 @@ def _evenly_spaced(one: Series) -> tuple[Floats, int, str | None]:
     return spaced, step, None
 
 
-def _calendar(times: Ints) -> str | None:
+def _calendar(times: Ints) -> Any:
     """Months and working days have no one length, but pandas knows their rules."""
     import pandas as pd
 
-    return pd.infer_freq(pd.DatetimeIndex(times)) if len(times) > 2 else None  # type: ignore[no-any-return]
+    return pd.DatetimeIndex(times, freq="infer").freq
 
 
-def _times_after(last: int, step: int, calendar: str | None, steps: int) -> Ints:
+def _times_after(last: int, step: int, calendar: Any, steps: int) -> Ints:
     if last + 1.5 * step * steps > np.iinfo(np.int64).max:
         raise InputError(f"{steps} steps reach past the year 2262, where times end.")
     if calendar is None:

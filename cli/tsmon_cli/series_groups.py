@@ -28,7 +28,12 @@ _MODELS = {
     "hierarchical": "Hierarchical",
     "dbscan": "DBSCAN",
 }
-_FLAGS = {"n_neighbors": "k", "n_clusters": "k", "representation": "form", "random_state": "seed"}
+_FLAGS = {
+    "n_neighbors": "-k",
+    "n_clusters": "-k",
+    "representation": "--form",
+    "random_state": "--seed",
+}
 
 
 def chosen(**pairs: tuple[Any, Any]) -> dict[str, Any]:
@@ -51,9 +56,9 @@ def measure_options(
 
 def build(method: str, options: dict[str, Any], jobs: int | None) -> Any:
     model = getattr(tsmon.series, _MODELS[method])(n_jobs=jobs)
-    for name in options.keys() - model.get_params().keys():
-        flag = _FLAGS.get(name, name).replace("_", "-")
-        raise InputError(f"--method {method} takes no {'-' if flag == 'k' else '--'}{flag}.")
+    if unsuited := sorted(options.keys() - model.get_params().keys()):
+        flags = (_FLAGS.get(name, f"--{name.replace('_', '-')}") for name in unsuited)
+        raise InputError(f"--method {method} takes no {' or '.join(flags)}.")
     return model.set_params(**options)
 
 
@@ -88,10 +93,10 @@ def classify(
         for (actual, taken), count in mistakes.most_common(5):
             report.say(f"  {count} of class {actual} taken for class {taken}")
     report.add_rows(series=[series.name for series in new], predicted=predicted, label=truth)
-    for number, label in enumerate(np.unique(predicted)):
+    for label in np.unique(predicted):
         members = [shapes[i] for i in np.flatnonzero(predicted == label)]
         example = X[int(np.argmax(y == label))]
-        _add_family(report, f"Class {label}", example, "A known example", members, number, False)
+        _add_family(report, f"Class {label}", example, "A known example", members, False)
 
 
 def cluster(report: Report, model: Any, series: Sequence[Series], normalise: bool) -> None:
@@ -100,8 +105,8 @@ def cluster(report: Report, model: Any, series: Sequence[Series], normalise: boo
         raise InputError("There is only one series. --cut N clusters its pieces of N points.")
     with console.progress("Clustering") as advance:
         labels = model.fit(X, progress=advance).labels_
-    sizes = ", ".join(map(str, np.bincount(labels[labels >= 0]))) or "no"
-    report.say(f"{model.n_clusters_} clusters, of {sizes} series.")
+    sizes = ", ".join(map(str, np.bincount(labels[labels >= 0])))
+    report.say(f"{model.n_clusters_} clusters, of {sizes} series." if sizes else "No clusters.")
     if hasattr(model, "eps_"):
         report.say(f"{(labels < 0).sum()} series are noise (-1), with --eps {model.eps_:.4g}.")
     elif scores := model.silhouettes_:
@@ -119,7 +124,7 @@ def cluster(report: Report, model: Any, series: Sequence[Series], normalise: boo
     by_shape = getattr(model, "metric", "sbd") not in ("dtw", "euclidean")
     for number, centre in enumerate(model.cluster_centers_):
         members = [X[i] for i in np.flatnonzero(labels == number)]
-        _add_family(report, f"Cluster {number}", centre, "Centre", members, number, by_shape)
+        _add_family(report, f"Cluster {number}", centre, "Centre", members, by_shape)
 
 
 def pieces(series: Sequence[Series], length: int) -> list[Series]:
@@ -167,10 +172,9 @@ def _add_family(
     lead: Floats,
     role: str,
     members: list[Floats],
-    number: int,
     normalise: bool,
 ) -> None:
     report.add_charts(
         f"{name}: {len(members)} series",
-        lambda charts: [charts.family(lead, members, (role, "Members"), number, normalise)],
+        lambda charts: [charts.family(lead, members, (role, "Members"), normalise)],
     )

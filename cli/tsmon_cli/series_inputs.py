@@ -160,6 +160,8 @@ def _from_rows(
     path: Path, table: Any, fields: Fields, label: str | None, ucr: bool
 ) -> list[Series]:
     """A first column of text names the series. Empty cells at the end shorten a series."""
+    for warning in table.attrs["warnings"]:
+        console.note(warning)
     table = table.drop(columns=list(fields.ignore), errors="ignore")
     names = [f"row {number + 1}" for number in range(len(table))]
     labels: list[str | None] = [None] * len(table)

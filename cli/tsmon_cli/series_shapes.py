@@ -54,7 +54,7 @@ def search(
         _add_windows(report, one, [match.start], len(shape), rank=rank, distance=match.distance)
     curves = [one.values[match.start :][: len(shape)] for match, one in found]
     names = "Query", "Matches"
-    report.add_charts("Shapes", lambda charts: [charts.family(shape, curves, names, 0, normalise)])
+    report.add_charts("Shapes", lambda charts: [charts.family(shape, curves, names, normalise)])
 
     def draw_in(one: Series) -> None:
         starts = {"Match": [match.start for match, owner in found if owner is one]}
@@ -80,9 +80,9 @@ def motifs(
         def draw(charts: Any) -> list[Any]:
             groups = {f"Motif {rank}": motif.starts for rank, motif in enumerate(found, 1)}
             figures = [charts.stretches(one, groups, size)]
-            for number, (name, starts) in enumerate(groups.items()):
+            for name, starts in groups.items():
                 first, *rest = (one.values[start : start + size] for start in starts)
-                figures.append(charts.family(first, rest, (name, "Repeats"), number, True))
+                figures.append(charts.family(first, rest, (name, "Repeats"), True))
             return figures
 
         report.add_charts(one.name, draw)

@@ -39,6 +39,7 @@ def seasonal(size, seed=0):
         (sine(900), [900]),
         (sine(7) + 2 * noise(), [7]),
         (sine(24)[:72], [24]),
+        ((sine(12) + 0.3 * noise())[:48], [12]),
         (np.sign(sine(41.3)), [41]),
         (2 * sine(7) + sine(30) + 0.3 * noise(), [7, 30]),
         ((1 + sine(24)) * np.where(STEPS % 168 > 120, 0.5, 1) + 0.1 * noise(), [24, 168]),
@@ -99,8 +100,9 @@ def test_updating_an_autoregression_equals_fitting_it_afresh():
 def test_holt_winters_follows_the_textbook_recursion():
     x = seasonal(200) + 0.2 * noise(200, 1).cumsum()
     model = HoltWinters(12).fit(x[:120])
-    alpha, beta, gamma, phi = model.rates_
-    level, trend, *season = model._state * model._unit
+    alpha, beta, gamma, phi = 0.5, 0.1, 0.2, 0.9
+    model.rates_ = alpha, beta, gamma, phi, 0.0
+    level, trend, *season, _ = model._state * model._unit
     level += model._origin
     for t in range(120, 200):
         last, expected = level, level + phi * trend
@@ -133,6 +135,15 @@ def test_gaps_wild_values_and_units_do_not_spoil_a_forecast(model):
     assert model.fit(x + 1e9).predict(12).mean - 1e9 == pytest.approx(clean.mean, abs=0.02)
     x[[0, 100, 101, 599]], x[[300, 590]] = np.nan, -9999
     assert model.fit(x).predict(12).mean == pytest.approx(clean.mean, abs=0.5)
+
+
+def test_a_passing_swing_fades_from_a_seasonal_forecast():
+    season = 5 * sine(24)
+    x = season + lfilter([1], [1, -0.8], noise())
+    x[-5:] += 6
+    mean, low, high = HoltWinters(24).fit(x).predict(96)
+    assert mean[72:] == pytest.approx(season[:24], abs=1)
+    assert (high - low)[-1] / 2 == pytest.approx(1.96 / 0.6, rel=0.15)
 
 
 def test_missing_last_values_count_as_steps_ahead():

@@ -12,7 +12,9 @@ def distance_weights(distances: Floats) -> Floats:
     [[1.0, 0.25], [1.0, 0.0]]
     """
     least = distances.min(axis=1, keepdims=True)
-    return np.divide(least, distances, out=np.ones(distances.shape), where=distances > least)
+    weights = np.ones(distances.shape)
+    np.divide(least, distances, out=weights, where=distances > least)
+    return weights
 
 
 def occurrences(neighbours: Ints) -> Ints:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tsmon.arrays import Floats
+from tsmon.arrays import Floats, as_floats
 from tsmon.compiled import kernel
 from tsmon.errors import InputError
 from tsmon.series.checks import whole
@@ -45,7 +45,9 @@ class Autoregression(Forecaster):
         covariance = (covariance + covariance.T) / 2
         weights = np.linalg.solve(products[:-1, :-1], products[:-1, -1])
         # The state that recursive least squares would have reached, so `update` can go on from it.
-        self._state = np.concatenate([weights, np.zeros(size), covariance.ravel()])
+        self._state: Floats = as_floats(
+            np.concatenate([weights, np.zeros(size), covariance.ravel()])
+        )
         self._features = np.concatenate([[1.0], filled[:-size:-1]])
         errors = np.convolve(filled, [1, *-weights[1:]], "valid") - weights[0]
         return float(np.square(errors[~np.isnan(values[self.order_ :])]).sum()), freedom

@@ -22,7 +22,7 @@ class _CentreClusterer(SeriesClusterer):
         return self._measure.between(self._measure.prepare(series), self._exemplars)
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        return self.fit(X).transform(X)
+        return np.asarray(self.fit(X).transform(X))
 
     def _fit_centres(self, measure: Measure, series: Collection, progress: Progress) -> Collection:
         prepared, random = measure.prepare(series), generator(self.random_state)
@@ -31,12 +31,7 @@ class _CentreClusterer(SeriesClusterer):
         def cluster(k: int, progress: Progress) -> Partition:
             if measure.metric in ("euclidean", "znormalised"):
                 return _euclidean_partition(prepared, k, runs, rounds, self.tol, random)
-            found = []
-            for run in range(runs):
-                found.append(lloyd(measure, prepared, k, rounds, self.tol, random))
-                if progress:
-                    progress((run + 1) / runs)
-            return min(found, key=lambda partition: partition.inertia)
+            return lloyd(measure, prepared, k, runs, rounds, self.tol, random, progress)
 
         best = self._with_best_k(cluster, _labels, measure.among(prepared), len(series), progress)
         self._keep(measure, best.labels, best.centres, np.arange(len(best.centres)))
@@ -54,8 +49,8 @@ class _CentreClusterer(SeriesClusterer):
 class KMeans(_CentreClusterer):
     """k-means with DTW barycentres, or with plain means for "euclidean" and "znormalised".
 
-    `inertia_` is the sum of each series' squared distance to its centre, in the best of `n_init`
-    runs. A run ends once a round lowers it by less than the share `tol`.
+    `inertia_` is the sum of each series' squared distance to its centre. The most promising of
+    `n_init` starts runs on until a round lowers that by less than the share `tol`.
 
     >>> X = [[0, 5, 0, 0], [0, 0, 5, 0], [0, -5, 0, 0], [0, 0, -5, 0]]
     >>> model = KMeans(2).fit(X)
@@ -69,7 +64,7 @@ class KMeans(_CentreClusterer):
         metric: str = "dtw",
         radius: float | None = None,
         *,
-        n_init: int = 3,
+        n_init: int = 5,
         max_iter: int = 50,
         tol: float = 1e-3,
         random_state: Any = 0,
@@ -102,7 +97,7 @@ class KShape(_CentreClusterer):
         self,
         n_clusters: ClusterCount = "auto",
         *,
-        n_init: int = 3,
+        n_init: int = 4,
         max_iter: int = 100,
         tol: float = 1e-3,
         random_state: Any = 0,

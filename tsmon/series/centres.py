@@ -19,6 +19,8 @@ from tsmon.series.shape_distance import best_shifts, spectra, transform_size
 AVERAGING_METRICS = ("dtw", "euclidean", "znormalised", "sbd")
 # Past this many cells a pair, paths are found one at a time, in stripes, to bound memory.
 _LARGEST_TABLE = 2**24
+# Past this many, one at a time is also the quicker way for a group that fills few lanes.
+_SMALL_TABLE = 2**13
 STEPS = 30
 _MEDOID_SAMPLE = 128
 _SETTLED = 1e-5
@@ -79,7 +81,7 @@ def _warping_step(measure: Measure, centre: Floats, members: Collection) -> tupl
             length = int(lengths[group[0]])
             radius = band_radius(measure.radius, max(length, len(centre)))
             width = min(length, 2 * radius + abs(length - len(centre)) + 1)
-            if len(centre) * width > _LARGEST_TABLE:
+            if len(centre) * width > (_LARGEST_TABLE if len(group) > 2 else _SMALL_TABLE):
                 cost += _add_long_matches(centre, members, group, radius, sums, counts)
             else:
                 layout = members.values, members.starts, group, members.channels
@@ -88,7 +90,7 @@ def _warping_step(measure: Measure, centre: Floats, members: Collection) -> tupl
 
     parts = slices(len(groups), LANES * len(centre) * int(lengths.max()))
     sums, counts, costs = zip(*run_pieces(match, parts, measure.n_jobs, None), strict=True)
-    return sum(sums) / sum(counts)[:, None], sum(costs)
+    return np.sum(sums, axis=0) / np.sum(counts, axis=0)[:, None], sum(costs)
 
 
 def _add_long_matches(

@@ -81,7 +81,7 @@ def refuse_channels_first(series: Floats, name: str) -> None:
 def whole(value: Any, name: str, least: int = 1, most: int | None = None) -> int:
     if not isinstance(value, Real) or not math.isfinite(value) or value != math.floor(value):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
-    number = math.floor(value)
+    number = round(float(value))
     if number < least or (most is not None and number > most):
         allowed = f"at least {least}" if most is None else f"from {least} to {most}"
         raise InputError(f"{name} must be {allowed}, not {number}.")

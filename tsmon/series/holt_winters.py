@@ -13,16 +13,20 @@ from tsmon.series.forecaster import Forecaster
 from tsmon.series.periods import find_periods
 from tsmon.series.preparation import fill_gaps
 
-Rates = tuple[float, float, float, float]  # of the level, trend and season, and the damping
+# Of the level, trend and season; the damping; and the share of an error that outlasts a step.
+Rates = tuple[float, float, float, float, float]
 
 # Older points than these, or than this many seasons, would change the forecast little.
 _POINTS, _SEASONS = 20_000, 12
-_BOUNDS = ((1e-4, 1.0), (0.0, 1.0), (0.0, 1.0), (0.8, 1.0))
-_STARTS = ((0.05, 0.01, 0.05, 0.98), (0.6, 0.1, 0.3, 0.9))
+_BOUNDS = ((1e-4, 1.0), (0.0, 1.0), (0.0, 1.0), (0.8, 1.0), (0.0, 0.999))
+_STARTS = ((0.01, 0.01, 0.05, 0.98, 0.7), (0.6, 0.1, 0.3, 0.9, 0.0))
 
 
 class HoltWinters(Forecaster):
     """The rates are those with the least squared one-step error.
+
+    As in Taylor's form of the model, part of each error carries over to the next step. Otherwise
+    the level would have to chase every passing swing, and far forecasts would start from one.
 
     `period` is the season's length in points, None for no season, or "auto" to look for one.
 
@@ -46,8 +50,8 @@ class HoltWinters(Forecaster):
         start = _first_state(fill_gaps(values), period)
 
         def rates(shares: Floats) -> Rates:
-            level, trend, season, damping = shares.tolist()
-            return level, level * trend, (1 - level) * season * (period > 1), damping
+            level, trend, season, damping, memory = shares.tolist()
+            return level, level * trend, (1 - level) * season * (period > 1), damping, memory
 
         def cost(shares: Floats) -> float:
             squares = _smooth(start.copy(), 0, values, rates(shares), errors)
@@ -59,7 +63,7 @@ class HoltWinters(Forecaster):
         self.rates_ = rates(min(fits, key=lambda fit: fit.fun).x)
         self._state, self._seen = start, 0
         errors = self._advance(values)
-        return float(np.nansum(np.square(errors))), max(1, np.isfinite(values).sum() - period - 2)
+        return float(np.nansum(np.square(errors))), max(1, np.isfinite(values).sum() - period - 3)
 
     def _advance(self, values: Floats) -> Floats:
         errors = np.empty(len(values))
@@ -74,14 +78,12 @@ class HoltWinters(Forecaster):
 def _season(values: Floats) -> int:
     """The strongest period, or a multiple of it that adds to it, as a week does to a day."""
     lengths = [period.length for period in find_periods(values)] or [1]
-    longest = max(
-        n for n in lengths if abs(n / lengths[0] - round(n / lengths[0])) * lengths[0] <= 0.02 * n
-    )
-    return round(longest / lengths[0]) * lengths[0]
+    ratios = np.array(lengths) / lengths[0]
+    return lengths[0] * round(ratios[np.abs(ratios - ratios.round()) <= 0.02 * ratios].max())
 
 
 def _first_state(values: Floats, period: int) -> Floats:
-    """A classical decomposition. The season is the mean swing about a moving average."""
+    """The level, trend and season of a classical decomposition, and then the last error."""
     season = np.zeros(period)
     if period > 1:
         sums = np.concatenate([[0], np.cumsum(values)])
@@ -94,27 +96,38 @@ def _first_state(values: Floats, period: int) -> Floats:
         season -= season.mean()
     first = values[: max(10, 2 * period)]
     trend, level = np.polyfit(np.arange(len(first)) + 1, first - np.resize(season, len(first)), 1)
-    return np.concatenate([[level, trend], season])
+    return np.concatenate([[level, trend], season, [0.0]])
+
+
+@kernel(inline="always")
+def _expected(state: Floats, phase: int, rates: Rates) -> float:
+    return float(holt_winters_predict(state, phase, rates[3]) + rates[4] * state[-1])
+
+
+@kernel(inline="always")
+def _step(state: Floats, phase: int, rates: Rates, surprise: float) -> int:
+    """Learn, and give the next phase."""
+    state[-1] = rates[4] * state[-1] + surprise
+    holt_winters_learn(state, phase, state[-1], rates[0], rates[1], rates[2], rates[3])
+    return phase + 1 if phase + 4 < len(state) else 0
 
 
 @kernel
 def _smooth(state: Floats, seen: int, values: Floats, rates: Rates, errors: Floats) -> float:
-    period, squares = len(state) - 2, 0.0
-    phase = seen % period
+    phase, squares = seen % (len(state) - 3), 0.0
     for i, value in enumerate(values):
-        errors[i] = value - holt_winters_predict(state, phase, rates[3])
-        error = 0.0 if math.isnan(value) else errors[i]
-        holt_winters_learn(state, phase, error, *rates)
-        squares += error * error
-        phase = phase + 1 if phase + 1 < period else 0
+        errors[i] = value - _expected(state, phase, rates)
+        surprise = 0.0 if math.isnan(value) else errors[i]
+        phase = _step(state, phase, rates, surprise)
+        squares += surprise * surprise
     return squares
 
 
 @kernel
 def _run_on(state: Floats, seen: int, rates: Rates, steps: int, shock: float) -> Floats:
-    path = np.empty(steps)
+    phase, path = seen % (len(state) - 3), np.empty(steps)
     for i in range(steps):
-        phase, error = (seen + i) % (len(state) - 2), shock if i == 0 else 0.0
-        path[i] = holt_winters_predict(state, phase, rates[3]) + error
-        holt_winters_learn(state, phase, error, *rates)
+        surprise = shock if i == 0 else 0.0
+        path[i] = _expected(state, phase, rates) + surprise
+        phase = _step(state, phase, rates, surprise)
     return path

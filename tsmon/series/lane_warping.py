@@ -1,10 +1,11 @@
-"""Dynamic time warping of one series against 32 others of one length at once.
+"""Dynamic time warping of one series against 32 others at once.
 
 The others lie in a block: a row of lanes for each point and channel. The arithmetic is that of
 `warping`, step for step, so both give the same bits.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from tsmon.series.lanes import (
     load,
     most,
     multiply,
+    pick,
     store,
     subtract,
 )
@@ -28,14 +30,17 @@ from tsmon.series.warping import band, envelope_into
 
 # A bound that ties with a distance must not exceed it by rounding.
 BOUND_SLACK = 1 - 1e-12
+# For a plain 1, Numba would compile the kernel a second time.
+ONE_CHANNEL: Any = np.int64(1)
 
 
 @kernel
 def pack(values: Floats, starts: Ints, members: Ints, block: Floats) -> None:
     """Put up to 32 series into a block. Spare lanes repeat the last, so they abandon with it."""
     for lane in range(LANES):
-        series = values[starts[members[min(lane, len(members) - 1)]] :]
-        for i in range(len(block) // LANES):
+        member = members[min(lane, len(members) - 1)]
+        series = values[starts[member] : starts[member + 1]]
+        for i in range(len(series)):
             block[i * LANES + lane] = series[i]
 
 
@@ -93,27 +98,63 @@ def warp_block(
 
 
 @kernel
+def _warp_mixed_block(
+    query: Floats, block: Floats, channels: int, lengths: Ints, radii: Ints, row: Floats
+) -> None:
+    """As `warp_block` for lanes of their own lengths and radii. Leaves the last row in `row`.
+
+    It walks the union of the lanes' bands, and makes each lane infinite outside its own.
+    """
+    rows, columns = len(query) // channels, len(block) // (channels * LANES)
+    reach, behind, ahead = np.zeros((2, LANES)), 0, 0
+    for lane in range(len(lengths)):
+        back = radii[lane] + max(0, rows - lengths[lane])
+        forth = radii[lane] + max(0, lengths[lane] - rows)
+        reach[0, lane], reach[1, lane] = -back, forth
+        behind, ahead = max(behind, back), max(ahead, forth)
+    lowest, highest = load(reach, (0, 0)), load(reach, (1, 0))
+    _start(row)
+    for i in range(rows):
+        first, stop = max(0, i - behind), min(columns, i + ahead + 1)
+        value, diagonal, left = fill(query[i * channels]), load(row, first * LANES), fill(math.inf)
+        store(row, first * LANES, left)
+        for j in range(first, stop):
+            upper, cost = load(row, (j + 1) * LANES), _costs(query, i, value, block, j, channels)
+            barred = above(lowest, fill(j - i)) | above(fill(j - i), highest)
+            left = add(pick(barred, fill(math.inf), cost), least(left, least(upper, diagonal)))
+            store(row, (j + 1) * LANES, left)
+            diagonal = upper
+
+
+@kernel
 def fill_columns(
     queries: Floats,
     query_starts: Ints,
-    radii: Ints,
+    query_radii: Ints,
     rows: Ints,
     values: Floats,
     starts: Ints,
+    radii: Ints,
     members: Ints,
     channels: int,
-    radius: int,
 ) -> Floats:
-    """The distances from the queries numbered `rows` to up to 32 members."""
-    size = starts[members[0] + 1] - starts[members[0]]
-    block, row = aligned(size), aligned(size // channels + 1)
+    """The distances from the queries numbered `rows` to up to 32 members, shortest first."""
+    lengths, reaches = np.empty(len(members), np.int64), np.empty(len(members), np.int64)
+    for lane, member in enumerate(members):
+        lengths[lane] = (starts[member + 1] - starts[member]) // channels
+    block, row = aligned(lengths[-1] * channels), aligned(lengths[-1] + 1)
     pack(values, starts, members, block)
-    out = np.empty((len(rows), len(members)))
+    out, mixed = np.empty((len(rows), len(members))), lengths[0] != lengths[-1]
     for place, number in enumerate(rows):
         query = queries[query_starts[number] : query_starts[number + 1]]
-        warp_block(query, block, channels, max(radius, radii[number]), math.inf, row)
+        for lane in range(len(members) if mixed else 1):
+            reaches[lane] = max(query_radii[number], radii[members[lane]])
+        if mixed:
+            _warp_mixed_block(query, block, channels, lengths, reaches, row)
+        else:
+            warp_block(query, block, channels, reaches[0], math.inf, row)
         for lane in range(len(members)):
-            out[place, lane] = math.sqrt(row[lane])
+            out[place, lane] = math.sqrt(row[mixed * lengths[lane] * LANES + lane])
     return out
 
 

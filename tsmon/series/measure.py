@@ -122,9 +122,8 @@ class Measure:
 
     def _coordinates(self, values: Floats) -> Any:
         assert self.form is not None
-        if self.metric in _ON_WORDS:
-            return self.form.transform(values)
-        return self.form.embed(self.form.transform(values), self.length)
+        codes: Any = self.form.transform(values)
+        return codes if self.metric in _ON_WORDS else self.form.embed(codes, self.length)
 
     def among(self, series: Collection, progress: Progress = None) -> Distances:
         """Distances on demand between prepared series."""
@@ -154,14 +153,16 @@ class Measure:
     def _warp(self, rows: Collection, columns: Collection, out: Floats, progress: Progress) -> None:
         row_radii, radii = rows.radii(self.radius), columns.radii(self.radius)
         lengths, longest = columns.lengths, int(rows.lengths.max())
-        order = np.concatenate(list(rows.groups()))
+        shortest = int(rows.lengths.min())
+        order, by_length = (np.argsort(side.lengths, kind="stable") for side in (rows, columns))
         pieces: list[list[tuple[Ints, Ints]]] = []
-        done, load = 0, PIECE_CELLS
-        for members in columns.groups(LANES):
-            done += len(members)
-            wanted = order[:done] if rows is columns else order
-            length, radius = int(lengths[members[0]]), int(radii[members[0]])
-            cells = LANES * longest * min(length, 2 * radius + abs(longest - length) + 1)
+        load = PIECE_CELLS
+        for first in range(0, len(columns), LANES):
+            members = by_length[first : first + LANES]
+            wanted = order[: first + LANES] if rows is columns else order
+            length, radius = int(lengths[members[-1]]), int(radii[members[-1]])
+            widening = max(longest, length) - min(shortest, length)
+            cells = LANES * longest * min(length, 2 * radius + widening + 1)
             for part in slices(len(wanted), cells):
                 if load >= PIECE_CELLS // 2:
                     pieces.append([])
@@ -171,9 +172,9 @@ class Measure:
 
         def fill(piece: list[tuple[Ints, Ints]]) -> None:
             for numbers, members in piece:
+                first, second = (rows.values, rows.starts), (columns.values, columns.starts)
                 table = fill_columns(
-                    *(rows.values, rows.starts, row_radii, numbers),
-                    *(columns.values, columns.starts, members, self.channels, radii[members[0]]),
+                    *first, row_radii, numbers, *second, radii, members, self.channels
                 )
                 out[numbers[:, None], members] = table
                 if rows is columns:

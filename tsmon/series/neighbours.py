@@ -8,9 +8,16 @@ from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
 from tsmon.proximity.distances import blocks
 from tsmon.series.collection import Collection
-from tsmon.series.jobs import Progress, run_pieces, slices, stage
-from tsmon.series.lane_warping import BOUND_SLACK, outside, pack, pinned_envelope, warp_block
-from tsmon.series.lanes import LANES, add, aligned, fill, load, store
+from tsmon.series.jobs import PIECE_CELLS, Progress, run_pieces, slices, stage
+from tsmon.series.lane_warping import (
+    BOUND_SLACK,
+    ONE_CHANNEL,
+    outside,
+    pack,
+    pinned_envelope,
+    warp_block,
+)
+from tsmon.series.lanes import LANES, above, add, aligned, fill, load, multiply, store, subtract
 from tsmon.series.measure import Measure
 
 
@@ -27,7 +34,7 @@ def nearest_neighbours(
     gaps, found = np.full((len(own), k), math.inf), np.full((len(own), k), len(known))
     length = known.length
     boundable = known.channels == 1 and length is not None and length == queries.length
-    if measure.radius != 0 and boundable and len(known) > LANES:
+    if measure.metric in ("dtw", "euclidean", "znormalised") and boundable and len(known) > LANES:
         _search_with_bounds(measure, known, queries, own, gaps, found, progress)
         return gaps, found
     parts = list(blocks(np.arange(len(own)), len(known)))
@@ -55,14 +62,17 @@ def _search_with_bounds(
         pack(known.values, known.starts, members, block)
 
     def search(part: slice) -> None:
+        best = own[part], gaps[part], found[part]
+        if radius == 0:
+            _scan_unwarped(rows[part], packed, len(known), *best)
+            return
         bounds = _bounds(rows[part], packed, radius)
         order = np.argsort(bounds[:, : len(known)], axis=1)
-        best = gaps[part], found[part]
-        _warp_in_order(
-            rows[part], known.values, known.starts, radius, bounds, order, own[part], *best
-        )
+        _warp_in_order(rows[part], known.values, known.starts, radius, bounds, order, *best)
 
     cells = length * (len(known) + 4 * LANES * min(length, 2 * radius + 1))
+    # Euclidean distance is limited by memory, so many queries share each pass over the series.
+    cells = cells if radius else min(cells, PIECE_CELLS // 64)
     run_pieces(search, slices(len(rows), cells), measure.n_jobs, progress)
 
 
@@ -83,6 +93,29 @@ def _keep_nearest(table: Floats, own: Ints, gaps: Floats, found: Ints) -> None:
         for candidate in range(table.shape[1]):
             if table[i, candidate] < gaps[i, -1] and candidate != own[i]:
                 _offer(table[i, candidate], candidate, gaps[i], found[i])
+
+
+@kernel
+def _scan_unwarped(
+    queries: Floats, packed: Floats, count: int, own: Ints, gaps: Floats, found: Ints
+) -> None:
+    """Sum each block's squares only until none of its series can be among the nearest."""
+    length, squares = queries.shape[1], np.empty(LANES)
+    for block in range(len(packed)):
+        for i in range(len(queries)):
+            total, limit, hopeless = fill(0.0), fill(gaps[i, -1] ** 2 / BOUND_SLACK), False
+            for first in range(0, length, 8):
+                for j in range(first, min(length, first + 8)):
+                    gap = subtract(fill(queries[i, np.uint64(j)]), load(packed, (block, j * LANES)))
+                    total = add(total, multiply(gap, gap))
+                hopeless = above(total, limit) == 2**LANES - 1
+                if hopeless:
+                    break
+            if not hopeless:
+                store(squares, 0, total)
+                for candidate in range(block * LANES, min(count, (block + 1) * LANES)):
+                    if candidate != own[i]:
+                        _offer(math.sqrt(squares[candidate % LANES]), candidate, gaps[i], found[i])
 
 
 @kernel
@@ -122,7 +155,7 @@ def _warp_in_order(
             if bounds[i, members[0]] > limit:
                 break
             pack(values, starts, members, block)
-            warp_block(queries[i], block, np.int64(1), radius, limit, row)
+            warp_block(queries[i], block, ONE_CHANNEL, radius, limit, row)
             for lane, candidate in enumerate(members):
                 if candidate != own[i]:
                     _offer(math.sqrt(row[lane]), candidate, gaps[i], found[i])

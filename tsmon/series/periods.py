@@ -17,7 +17,7 @@ from tsmon.series.checks import one_series, whole
 from tsmon.series.preparation import fill_gaps, without_wild_values
 
 FEWEST_CYCLES = 3
-_SHORTEST_SERIES = 12
+_SHORTEST_SERIES, _SHORT = 12, 600
 # A period must explain this share of the movement that is no slower than itself.
 _LEAST_SHARE = 0.03
 
@@ -56,8 +56,8 @@ def find_periods(x: ArrayLike, most: int = 3) -> list[Period]:
     white, excess = power / floor, power - floor
     found: dict[float, float] = {}
     while len(found) < most + 2:
-        length, cycles, significant = _best_lag(white, count, list(found))
-        if not (significant or (cycles and not found and _folds_well(values, round(length)))):
+        length, cycles = _best_lag(white, count, list(found))
+        if not cycles:
             break
         harmonics = np.maximum((frequencies * length).round(), 1) / length
         # The fewer cycles a rhythm keeps time for, the wider its lines are.
@@ -66,13 +66,12 @@ def find_periods(x: ArrayLike, most: int = 3) -> list[Period]:
         added = excess[own & (white > 3)].sum()
         if added < max(_LEAST_SHARE * power[frequencies > 0.5 / length].sum(), 1e-4 * power.sum()):
             break
-        if significant:
-            # A sloping floor would tilt each line, so each is weighed by the floor at its middle.
-            lines = own * np.maximum(excess, 0) / np.interp(harmonics, frequencies, floor)
-            length = _refined(np.fft.irfft(lines)[:count], length, cycles)
+        # A sloping floor would tilt each line, so each is weighed by the floor at its middle.
+        lines = own * np.maximum(excess, 0) / np.interp(harmonics, frequencies, floor)
+        length = _refined(np.fft.irfft(lines)[:count], length, cycles)
         found[length] = float(added / power.sum())
         white[own], excess[own] = 1.0, 0.0
-    return _strongest(found)[:most]
+    return _strongest(found)[:most] or (_by_folding(values) if count <= _SHORT else [])
 
 
 def _strongest(found: dict[float, float]) -> list[Period]:
@@ -87,20 +86,29 @@ def _strongest(found: dict[float, float]) -> list[Period]:
     return [Period(round(n), found[n]) for n in sorted(found, key=lambda n: -found[n])]
 
 
-def _folds_well(values: Floats, length: int) -> bool:
-    """An F-test of the mean cycle, for a series too short to show its floor.
+def _by_folding(values: Floats) -> list[Period]:
+    """For a series too short to show its floor: an F-test of each length's mean cycle.
 
-    The test is exact on the values for white noise, and on their changes for a random walk.
+    Noise is taken to be autoregressive, and is whitened first.
     """
     from scipy.special import fdtrc
 
-    def chance(x: Floats) -> float:
+    def cycle_of(x: Floats, length: int) -> Floats:
         phases = np.arange(len(x)) % length
-        cycle = (np.bincount(phases, x) / np.bincount(phases))[phases]
-        ratio = cycle.var() / (length - 1) / ((x - cycle).var() / (len(x) - length) + 1e-300)
-        return float(fdtrc(length - 1, len(x) - length, ratio))
+        return np.asarray((np.bincount(phases, x) / np.bincount(phases))[phases])
 
-    return chance(values) < 1e-3 / len(values) and chance(np.diff(values)) < 0.02
+    def chance(length: int) -> float:
+        rest = values - cycle_of(values, length)
+        # Estimates from few points run low, which would let a random walk pass.
+        memory = rest[1:] @ rest[:-1] / (rest @ rest + 1e-300) + 8 / len(values)
+        white = values[1:] - np.clip(memory, 0, 1) * values[:-1]
+        cycle, freedom = cycle_of(white, length), len(white) - length
+        ratio = cycle.var() / (length - 1) / ((white - cycle).var() / freedom + 1e-30)
+        return float(fdtrc(length - 1, freedom, ratio))
+
+    length = min(range(2, len(values) // FEWEST_CYCLES + 1), key=chance)
+    strength = float(cycle_of(values, length).var() / values.var())
+    return [Period(length, strength)] if chance(length) < 0.005 / len(values) else []
 
 
 def _detrended(values: Floats) -> Floats:
@@ -133,8 +141,8 @@ def _floor(power: Floats, padding: float) -> Floats:
     return floor / math.log(2)
 
 
-def _best_lag(white: Floats, count: int, known: list[float]) -> tuple[float, int, bool]:
-    """The likeliest period, how many cycles it keeps time for, and whether it is beyond chance."""
+def _best_lag(white: Floats, count: int, known: list[float]) -> tuple[float, int]:
+    """A period, and how many cycles it keeps time for: none if there is no period."""
     covariances = np.fft.irfft(white)[:count]
     correlations = covariances / min(covariances[0], 1.0)
     # Lags before the first trough correlate because the series is smooth, not because it repeats.
@@ -144,12 +152,11 @@ def _best_lag(white: Floats, count: int, known: list[float]) -> tuple[float, int
     for length in known:
         lags = lags[np.abs(lags - length) > 0.1 * length]
     scores, cycles = _comb_scores(correlations, lags)
-    if not scores.any():
-        return 0.0, 0, False
     # A short period has few harmonics, so one chance line in the spectrum can lift its score.
-    significant = scores > 7 + 3 * math.log(count) / np.sqrt(lags)
-    best = (scores * significant if significant.any() else scores).argmax()
-    return float(lags[best]), int(cycles[best]), bool(significant[best])
+    scores[scores < 7 + 3 * math.log(count) / np.sqrt(lags)] = 0
+    if not scores.any():
+        return 0.0, 0
+    return float(lags[scores.argmax()]), int(cycles[scores.argmax()])
 
 
 def _refined(correlations: Floats, lag: float, cycles: int) -> float:

@@ -10,7 +10,7 @@ from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
 from tsmon.series.checks import band_radius, choice, one_series, whole, window_size
 from tsmon.series.jobs import Progress, run_pieces, slices, stage
-from tsmon.series.lane_warping import BOUND_SLACK, outside, pinned_envelope, warp_block
+from tsmon.series.lane_warping import BOUND_SLACK, ONE_CHANNEL, outside, pinned_envelope, warp_block
 from tsmon.series.lanes import LANES, add, aligned, fill, load, multiply, store, subtract
 from tsmon.series.moments import sliding_moments
 from tsmon.series.preparation import znormalise
@@ -100,7 +100,8 @@ class _Scan:
             values, means, scales, _ = sliding_moments(values, len(self.query), flat)
         else:
             means, scales = np.zeros(self.count), np.ones(self.count)
-        self.windows = tuple(np.concatenate((x, np.zeros(LANES))) for x in (values, means, scales))
+        values, means, scales = (np.append(x, np.zeros(LANES)) for x in (values, means, scales))
+        self.windows = values, means, scales
 
     def euclidean(self, progress: Progress) -> Floats:
         if self.normalise and len(self.query) >= _LONG_QUERY:
@@ -210,7 +211,7 @@ def _warp_windows(
             window, mean, scale = values[start:], means[start], scales[start]
             for j in range(len(query)):
                 block[j * LANES + lane] = (window[j] - mean) * scale
-        warp_block(query, block, np.int64(1), radius, limit, row)
+        warp_block(query, block, ONE_CHANNEL, radius, limit, row)
         for lane in range(min(LANES, len(starts) - first)):
             out[first + lane] = row[lane]
     return out
