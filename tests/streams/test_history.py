@@ -2,7 +2,17 @@
 
 import pytest
 
-from tests.streams.running import catch_up, kafka_source, readings, running, settings_for, unbroken
+from tests.servers.kafka import shared_broker
+from tests.streams.running import (
+    MINUTE,
+    ORIGIN,
+    catch_up,
+    kafka_source,
+    readings,
+    running,
+    settings_for,
+    unbroken,
+)
 from tsmon.errors import InputError
 from tsmon_streams.history import loading, stored_verdicts
 from tsmon_streams.kafka_client import KafkaConnection
@@ -70,3 +80,20 @@ def test_verdicts_come_back_with_their_alerts(stored):
         give_verdict(store, first.id, False)
     marks = {alert.id: mark for alert, mark in stored_verdicts(stored.url, "plant")}
     assert marks == {first.id: False} | {alert.id: None for alert in others}
+
+
+@pytest.mark.parametrize("through", ["memory", "kafka"])
+def test_the_gap_between_history_and_going_live_is_no_silence(stored, through):
+    later, source = readings(points=5, start=ORIGIN + 10_000 * MINUTE, faults=0), None
+    settings = settings_for(stored.url)
+    load(settings, readings(faults=0))
+    if through == "kafka":
+        broker = shared_broker()
+        topic = broker.new_topic(2)
+        settings = settings_for(stored.url, kafka_source(broker, topic))
+        publish(KafkaConnection(servers=(broker.address,), topic=topic), [later])
+    else:
+        (source := MemorySource()).put(later)
+    with running(settings, source) as service:
+        service.until(lambda: len(stored.points()) == 1215, "the points")
+    assert "silent" not in [alert.kind for alert in stored.alerts()]

@@ -4,8 +4,10 @@ import time
 from collections.abc import Mapping, Sequence
 
 from tsmon.batch import SECOND, Batch
+from tsmon.engine.processor import Outage
 from tsmon_streams.settings import ServiceSettings
-from tsmon_streams.sources.source import Backlog, Delivery
+from tsmon_streams.sources.source import Backlog, Delivery, Source
+from tsmon_streams.store.partitions import HISTORY
 from tsmon_streams.worker.clock import Clock
 from tsmon_streams.worker.inputs import Hold, Release, Remember, Tick
 from tsmon_streams.worker.merging import EVERYTHING, Merger
@@ -26,6 +28,7 @@ class LivePartition:
         self._merger = Merger(partition.state.held)
         self._drained = float("-inf")
         self._delivered = False
+        self._source: str | None = None
 
     @property
     def needs_commit(self) -> bool:
@@ -47,8 +50,11 @@ class LivePartition:
                 for feedback in delivery.feedback:
                     self.partition.apply(feedback)
             if len(batch):
-                newest = int(batch.times.max())
-                self.clock.arrived(int(batch.times.min()), newest, wall)
+                oldest, newest = int(batch.times.min()), int(batch.times.max())
+                if self.progress.source == HISTORY:  # nor is the gap between history and now
+                    self.partition.apply(Outage(oldest))
+                    self.progress.source = self._source
+                self.clock.arrived(oldest, newest, wall)
                 if merge:
                     self._merger.arrived(delivery.part, newest, time.monotonic())
                     self.partition.apply(Hold(delivery.part, batch))
@@ -77,8 +83,14 @@ class LivePartition:
         self.progress.caught_up = now - self._drained < _CURRENT_SECONDS
         return self._merger.ahead(state.held, watermark)
 
-    def excuse_downtime(self) -> None:
-        """Nobody was listening until now, so the gap is no sensor's silence."""
+    def begin(self, source: Source) -> None:
+        """If nobody was listening until now, the gap is no sensor's silence."""
+        self._source = source.description
+        if self.progress.source != HISTORY:
+            self.progress.source = self._source
+        if source.misses_downtime and self.clock.newest is not None:
+            wall = time.time_ns()
+            self.partition.apply(Outage(min(self.clock.newest + wall - self.heard, wall)))
 
     def committed(self) -> None:
         self._delivered = False

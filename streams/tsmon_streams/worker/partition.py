@@ -12,7 +12,7 @@ import numpy as np
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import Batch
-from tsmon.engine.processor import SERIES_KEY, Fate, Outcome, Processor, join
+from tsmon.engine.processor import SERIES_KEY, Fate, Outage, Outcome, Processor, join
 from tsmon_streams.rejection import Rejection
 from tsmon_streams.store import state as stored
 from tsmon_streams.store.alerts import alerts_by_id
@@ -149,6 +149,9 @@ class Partition:
         if keys := self._in_history & _keys_of(batch):
             self.apply(Adopt(self._read_history(keys)))
             self._in_history -= keys
+            # The gap between history and a series' first live reading is no silence.
+            _, first_rows = np.unique(batch.codes, return_index=True)
+            self.apply(Outage(int(batch.times[first_rows].max(initial=0))))
 
     def _read_history(self, keys: set[str]) -> dict[str, bytes]:
         store, monitor = self.claim.store, self.claim.monitor

@@ -12,7 +12,7 @@ from tsmon_streams import logs
 from tsmon_streams.errors import NotThereYet
 from tsmon_streams.metrics import Metrics
 from tsmon_streams.plan import MonitorPlan
-from tsmon_streams.sources.source import Delivery, Source
+from tsmon_streams.sources.source import Delivery
 from tsmon_streams.store.feedback import read_feedback
 from tsmon_streams.store.notices import add_notice, split_series
 from tsmon_streams.store.partitions import Claim, Fenced
@@ -165,12 +165,7 @@ class Runner:
                 position = live.partition.claim.position(feed.label(part))
                 feed.start(part, position, live.partition.state.receipts)
                 if feed is self._feeds[0]:
-                    self._begin(live, feed.source)
-
-    def _begin(self, live: LivePartition, source: Source) -> None:
-        live.progress.source = source.description
-        if source.misses_downtime:
-            live.excuse_downtime()
+                    live.begin(feed.source)
 
     def _load(self, number: int) -> LivePartition:
         started = time.monotonic()
