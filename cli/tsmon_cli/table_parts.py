@@ -135,6 +135,7 @@ class Terminal:
     """A Sheet that prints. It leaves figures out, and cuts long text short."""
 
     MOST_LINES = 400
+    text_only = True
 
     def heading(self, text: str, level: int = 2) -> None:
         self.text(f"\n{text}\n{'-' * len(text)}")

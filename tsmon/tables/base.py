@@ -69,7 +69,7 @@ def row_weights(sample_weight: Any, rows: int) -> Floats:
     if weights.shape != (rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise InputError("Weights must be finite and not negative, and cannot all be zero.")
+        raise InputError("Each weight must be finite and not negative, and some above zero.")
     return weights / min(float(weights[weights > 0].mean()), 1.0)
 
 
@@ -170,7 +170,7 @@ class TableTransformer(TransformerMixin, TableEstimator, auto_wrap_output_keys=N
         raise NotImplementedError
 
     def _plain(self, frame: pd.DataFrame) -> Any:
-        return frame.to_numpy()
+        return frame.to_numpy(np.float64 if all(t.kind in "iuf" for t in frame.dtypes) else object)
 
     def transform(self, X: Table) -> Any:
         return self._like(X, self._change(self._select(X).copy(deep=False)))

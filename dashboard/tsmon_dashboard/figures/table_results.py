@@ -10,7 +10,7 @@ from tsmon.tables.evaluation.outcomes import Classification, Labelling, Outcome
 from tsmon.tables.profiling import PAIRED_COLUMNS, SAMPLE_ROWS, Profile
 from tsmon.tables.saving import SavedModel
 from tsmon_dashboard.figures import table_charts as charts
-from tsmon_dashboard.figures.table_sheet import Sheet, add_frame
+from tsmon_dashboard.figures.table_sheet import Sheet, add_figure, add_frame
 
 _MOST_CLASSES = 30
 
@@ -25,7 +25,7 @@ def add_profile(sheet: Sheet, profile: Profile) -> None:
         sheet.heading("Numbers")
         add_frame(sheet, profile.numbers, 1000)
     if profile.counts:
-        sheet.figure(charts.distributions(profile.counts))
+        add_figure(sheet, charts.distributions, profile.counts)
     if len(profile.pairs):
         sheet.heading("Columns that go together")
         if profile.facts["columns"] > PAIRED_COLUMNS:
@@ -36,7 +36,7 @@ def add_profile(sheet: Sheet, profile: Profile) -> None:
 def add_model(sheet: Sheet, model: SavedModel) -> None:
     sheet.heading(f"Model: {', then '.join([*model.recipe['steps'], model.recipe['method']])}")
     if hasattr(tree := final_model(model.estimator), "outline"):
-        sheet.figure(charts.tree_chart(tree.outline()))
+        add_figure(sheet, charts.tree_chart, tree.outline())
     if text := describe(model.estimator):
         sheet.code(text)
     else:
@@ -55,7 +55,7 @@ def add_outcome(sheet: Sheet, outcome: Outcome, title: str, costs: Any = None) -
     elif isinstance(outcome, Classification):
         _add_classes(sheet, outcome)
     else:
-        sheet.figure(charts.predictions_chart(outcome))
+        add_figure(sheet, charts.predictions_chart, outcome)
 
 
 def _add_classes(sheet: Sheet, outcome: Classification) -> None:
@@ -70,16 +70,16 @@ def _add_classes(sheet: Sheet, outcome: Classification) -> None:
             [name if short else f"{at} {name}", *row] for at, (name, row) in enumerate(pairs, 1)
         ]
         sheet.table(["true \\ predicted", *heads], rows)
-    sheet.figure(charts.confusion_chart(outcome))
+    add_figure(sheet, charts.confusion_chart, outcome)
     if curves := charts.class_curves(outcome):
-        sheet.figure(charts.roc_chart(curves))
-        sheet.figure(charts.lift_chart(curves))
+        add_figure(sheet, charts.roc_chart, curves)
+        add_figure(sheet, charts.lift_chart, curves)
 
 
 def add_learning_curve(sheet: Sheet, curve: pd.DataFrame) -> None:
     sheet.heading("Learning curve")
     add_frame(sheet, curve)
-    sheet.figure(charts.learning_chart(curve, curve.columns[1]))
+    add_figure(sheet, charts.learning_chart, curve, curve.columns[1])
 
 
 def add_comparison(
@@ -89,8 +89,8 @@ def add_comparison(
     add_frame(sheet, ranking.drop(columns=["95% low", "95% high"], errors="ignore"))
     sheet.text("p is a paired t-test against the best, corrected for shared rows and many tests.")
     ordered = {name: outcomes[name] for name in ranking["method"]}
-    sheet.figure(charts.folds_chart(ordered))
+    add_figure(sheet, charts.folds_chart, ordered)
     pairs = [(name, o) for name, o in ordered.items() if isinstance(o, Classification)]
     if pairs and len(rare := list(charts.class_curves(pairs[0][1]))) == 1:
         curves = {name: outcome.curves(outcome.classes.index(rare[0])) for name, outcome in pairs}
-        sheet.figure(charts.roc_chart(curves, f"ROC for {rare[0]}"))
+        add_figure(sheet, charts.roc_chart, curves, f"ROC for {rare[0]}")

@@ -1,6 +1,6 @@
 """Where a result about a table is laid out: an HTML page, the terminal or the dashboard."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any, Protocol
 
@@ -23,6 +23,12 @@ def add_frame(sheet: Sheet, frame: pd.DataFrame, most: int = 200) -> None:
     sheet.table(list(frame.columns), frame.head(most).itertuples(index=False))
     if len(frame) > most:
         sheet.text(f"Showing the first {most:,} of {len(frame):,} rows.")
+
+
+def add_figure(sheet: Sheet, make: Callable[..., Any], *arguments: Any) -> None:
+    """Make a figure only for a sheet that shows it, since Plotly takes half a second to start."""
+    if not getattr(sheet, "text_only", False):
+        sheet.figure(make(*arguments))
 
 
 def written(value: object) -> str:

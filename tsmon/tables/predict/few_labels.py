@@ -102,7 +102,7 @@ class TransferClassifier(Wrapper):
     """For the few rows whose `domain` column has the value `target`, with help from the rest.
 
     The other rows get the weight, from none to full, that does best in cross-validation on the
-    target's rows. So a misleading source is left out.
+    target's rows. So a misleading source is left out. With no `domain`, there are no other rows.
     """
 
     _WEIGHTS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
@@ -139,6 +139,8 @@ class TransferClassifier(Wrapper):
         return self
 
     def _own_rows(self, frame: pd.DataFrame) -> Any:
+        if self.domain is None and self.target is None:
+            return np.ones(len(frame), np.bool_)
         if self.domain is None or self.target is None:
             raise InputError("transfer needs domain=COLUMN, and target=VALUE to pick its rows.")
         require_columns(frame, [self.domain])
@@ -151,4 +153,6 @@ class TransferClassifier(Wrapper):
         return own
 
     def describe(self) -> str:
+        if self.domain is None:
+            return f"{super().describe()}\n\nNo domain was named, so nothing was transferred."
         return f"{super().describe()}\n\nOther rows have weight {self.source_weight_:g}."

@@ -8,7 +8,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 
-from tsmon.errors import InputError
 from tsmon.tables.base import TableEstimator, class_codes
 from tsmon.tables.columns import Table
 from tsmon.tables.encoder import TableEncoder
@@ -26,11 +25,13 @@ class MultilabelClassifier(ClassifierMixin, TableEstimator):
 
     def fit(self, X: Table, y: Any) -> Self:
         frame = self._learn_schema(X).select(X)
-        y = y if isinstance(y, pd.DataFrame) else np.asarray(y)
-        if y.ndim != 2:
-            raise InputError("For several labels, y should be a 2d array or a table of targets.")
-        pairs = [class_codes(values, len(frame)) for _, values in pd.DataFrame(y).items()]
-        codes, self.classes_ = np.array([c for c, _ in pairs]).T, [names for _, names in pairs]
+        several = np.asarray(y).ndim == 2
+        targets = (
+            pd.DataFrame(y if isinstance(y, pd.DataFrame) else np.asarray(y)) if several else {0: y}
+        )
+        pairs = [class_codes(values, len(frame)) for _, values in targets.items()]
+        codes, self.labels_ = np.array([c for c, _ in pairs]).T, [names for _, names in pairs]
+        self.classes_ = self.labels_ if several else self.labels_[0]
         kept = (codes >= 0).all(axis=1)
         self.model_ = MultiOutputClassifier(self.estimator)
         if self.chain:
@@ -41,9 +42,10 @@ class MultilabelClassifier(ClassifierMixin, TableEstimator):
     def predict(self, X: Table) -> Any:
         frame = self._select(X)
         codes = self.model_.predict(frame).astype(np.int64)
-        return pd.DataFrame({at: c[codes[:, at]] for at, c in enumerate(self.classes_)}).to_numpy()
+        found = pd.DataFrame({at: names[codes[:, at]] for at, names in enumerate(self.labels_)})
+        return (found if isinstance(self.classes_, list) else found[0]).to_numpy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        tags.target_tags.multi_output = True
         return tags

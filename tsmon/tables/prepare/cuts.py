@@ -104,7 +104,7 @@ def find_cuts(
     return equal_frequency(values, int(len(values) ** 0.5) if method == "pki" else bins)
 
 
-def interval_names(cuts: Floats) -> list[str]:
+def interval_names(cuts: Floats, signs: tuple[str, str] = ("<=", ">")) -> list[str]:
     """Such as "<= 2", "2 to 5" and "> 5", with the digits that it takes to tell the cuts apart."""
     if not len(cuts):
         return ["any"]
@@ -112,18 +112,21 @@ def interval_names(cuts: Floats) -> list[str]:
         texts = [f"{cut:.{digits}g}" for cut in cuts]
         if len(set(texts)) == len(texts) and (digits > 6 or np.abs(cuts).max() < 1e5):
             break
-    return [f"<= {texts[0]}", *(f"{a} to {b}" for a, b in pairwise(texts)), f"> {texts[-1]}"]
+    inner = [f"{low} to {high}" for low, high in pairwise(texts)]
+    return [f"{signs[0]} {texts[0]}", *inner, f"{signs[1]} {texts[-1]}"]
 
 
 @dataclass
 class Bins:
     """Every column as small whole numbers, for learners that know only categories.
 
-    Column `at` has `sizes[at]` values, and the code `sizes[at]` means missing.
+    Column `at` has `sizes[at]` values, and the code `sizes[at]` means missing. If `upward`, a
+    value equal to a cut belongs above it.
     """
 
     cuts: dict[int, Floats]
     sizes: Ints
+    upward: bool = False
 
     @classmethod
     def learn(
@@ -146,13 +149,18 @@ class Bins:
     def codes(self, matrix: Floats) -> Ints:
         codes = np.empty(matrix.shape, np.int64, order="F")
         for at, values in enumerate(matrix.T):
-            found = np.searchsorted(self.cuts[at], values) if at in self.cuts else values
+            side: Any = "right" if self.upward else "left"
+            found = np.searchsorted(self.cuts[at], values, side) if at in self.cuts else values
             codes[:, at] = np.where(np.isnan(values), self.sizes[at], found)
         return codes
 
     def names(self, schema: Schema, at: int) -> list[str]:
-        known = interval_names(self.cuts[at]) if at in self.cuts else schema.columns[at].categories
-        return [*known, "(missing)"]
+        if at not in self.cuts:
+            return [*schema.columns[at].categories, "(missing)"]
+        return [
+            *interval_names(self.cuts[at], ("<", ">=") if self.upward else ("<=", ">")),
+            "(missing)",
+        ]
 
     def tests(self, schema: Schema, at: int) -> list[str]:
         """Each code of a column as a condition, such as "age <= 30"."""

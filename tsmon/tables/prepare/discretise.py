@@ -49,7 +49,7 @@ class Discretiser(TableTransformer):
 
     def _plain(self, frame: pd.DataFrame) -> Any:
         codes = {name: frame[name].cat.codes.where(frame[name].notna()) for name in self.cuts_}
-        return frame.assign(**codes).to_numpy()
+        return super()._plain(frame.assign(**codes))
 
     def describe(self) -> str:
         return "\n".join(f"{n}: {', '.join(interval_names(c))}" for n, c in self.cuts_.items())

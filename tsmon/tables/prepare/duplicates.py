@@ -16,6 +16,8 @@ from tsmon.tables.base import as_names, check_range
 from tsmon.tables.columns import Column, label, require_columns
 from tsmon.tables.prepare.rows import Rows, RowStep
 
+_TARGET = "(target)"
+
 
 def _tidy(values: pd.Series) -> pd.Series:
     """Text with no case and no spare spaces, which is empty where a value is missing."""
@@ -72,7 +74,7 @@ class _Deduplicator(RowStep):
         require_columns(frame, names)
         compared = frame[names]
         if target is not None and self.columns is None:
-            compared = pd.concat([compared, target.rename("")], axis=1)
+            compared = pd.concat([compared, target.rename(_TARGET)], axis=1)
         self.groups_ = as_ints(pd.factorize(self._groups(frame, compared))[0])
         if self.mark in frame.columns:
             raise InputError(f"mark names a new column, but the table has {self.mark!r} already.")
@@ -132,8 +134,8 @@ class SortedNeighbourhood(_Deduplicator):
 
 
 class LearntDuplicates(_Deduplicator):
-    """Learns what a match looks like from the rows whose `entity` column says who they are, and
-    then matches the rest among their sorted neighbours.
+    """Learns what a match looks like from the rows whose `entity` column (or else whose
+    target) says who they are, and then matches the rest among their sorted neighbours.
     """
 
     def __init__(
@@ -155,11 +157,14 @@ class LearntDuplicates(_Deduplicator):
         self.random_state = random_state
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
-        if self.entity is None:
+        if self.entity is None and _TARGET not in compared:
             raise InputError("learnt_duplicates needs entity=COLUMN, filled in for some rows.")
-        require_columns(frame, [self.entity])
-        entities = Column.learn("", frame[self.entity]).encode(frame[self.entity])
-        compared = compared.drop(columns=self.entity, errors="ignore")
+        require_columns(frame, [self.entity] if self.entity else [])
+        names = frame[self.entity] if self.entity else compared[_TARGET]
+        entities = Column.learn("", names).encode(names)
+        if not np.isnan(entities).any():
+            return entities
+        compared = compared.drop(columns=names.name, errors="ignore")
         known = np.flatnonzero(~np.isnan(entities))
         # Each known row is also paired with the next of its entity, however they sort.
         known = known[np.argsort(entities[known], kind="stable")]
@@ -168,7 +173,7 @@ class LearntDuplicates(_Deduplicator):
         alike, matched = similarities(compared, pairs), entities[pairs[0]] == entities[pairs[1]]
         taught = ~np.isnan(entities[pairs]).any(axis=0)
         if matched[taught].all() or not matched.any():
-            raise InputError(f"{self.entity!r} must mark some rows as the same, and some as not.")
+            raise InputError(f"{names.name!r} must mark some rows as the same, and some as not.")
         self.matcher_ = RandomForestClassifier(50, random_state=self.random_state)
         self.matcher_.fit(alike[taught], matched[taught])
         if not taught.all():

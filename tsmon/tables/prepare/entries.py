@@ -22,7 +22,7 @@ def _balance(name: str, summary: str, home: str, needs: str = "table") -> Entry:
     return Entry(name, "imbalance", summary, {"resample": f"imblearn.{home}"}, needs)
 
 
-_FILL, _SCALE, _CUT = "missing:Imputer", "scale:Scaler", "discretise:Discretiser"
+_FILL, _SCALE, _CUT = "missing:Imputer", "scaling:ColumnScaler", "discretise:Discretiser"
 _WRAP = "selection:WrapperSelector"
 
 # fmt: off

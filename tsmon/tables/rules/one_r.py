@@ -29,6 +29,7 @@ class OneRClassifier(TableClassifier):
         check_range("min_bucket", self.min_bucket, 1)
         matrix, labels, _ = self._training_rows(X, y)
         self.bins_ = Bins.learn(self.schema_, matrix, "one_r", 0, labels, self.min_bucket)
+        self.bins_.upward = True  # as in Weka
         tables = [
             cross_count(codes, labels, (size + 1, len(self.declared_classes_)))
             for codes, size in zip(self.bins_.codes(matrix).T, self.bins_.sizes, strict=True)
@@ -40,6 +41,11 @@ class OneRClassifier(TableClassifier):
     def _class_weights(self, matrix: Floats) -> Floats:
         counts = self.counts_[self.bins_.codes(matrix)[:, self.column_]]
         return np.where(counts.any(axis=1, keepdims=True), counts, self.counts_.sum(axis=0))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # it looks at one column only
+        return tags
 
     def describe(self) -> str:
         names, tests = self._class_names(), self.bins_.tests(self.schema_, self.column_)

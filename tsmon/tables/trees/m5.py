@@ -19,7 +19,7 @@ def best_cut(X: Floats, y: Floats) -> tuple[int, float] | None:
     """The cut that most lowers the fifth root of the variance, leaving a fifth on each side."""
     count = len(y)
     margin = max(count // 5, 1)
-    at = np.arange(margin, count - margin)
+    at = np.arange(margin, count - margin - 1)
     if not len(at):
         return None
     order = np.argsort(X, axis=0)

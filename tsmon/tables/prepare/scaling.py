@@ -10,10 +10,10 @@ from tsmon.tables.columns import Column, Table
 from tsmon.tables.encoder import centre_and_spread
 
 
-class Scaler(TableTransformer):
+class ColumnScaler(TableTransformer):
     """`method` is range (0 to 1), zscore or mean_deviation. Missing values stay missing.
 
-    >>> Scaler("range").fit_transform(pd.DataFrame({"age": [10, 20, 50]}))["age"].tolist()
+    >>> ColumnScaler("range").fit_transform(pd.DataFrame({"age": [10, 20, 50]}))["age"].tolist()
     [0.0, 0.25, 1.0]
     """
 
