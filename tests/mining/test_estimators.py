@@ -63,7 +63,7 @@ def test_equal_rows_are_one_cluster_with_no_outlier(name):
 @pytest.mark.parametrize("name", METHODS)
 def test_every_bad_setting_is_named(name):
     table = mixed_table(20)
-    others = {"random_state", "n_jobs", "weights", "weighted", "robust"}
+    others = {"random_state", "n_jobs", "weights", "scale", "weighted", "robust"}
     for setting in build(name).get_params().keys() - others:
         with pytest.raises(InputError, match=f"{setting}|nonsense"):
             build(name, **{setting: "nonsense"}).fit(table)

@@ -27,6 +27,8 @@ BASKETS = [["whole milk", "crème"], ["tea"], ["crème", "tea"]]
         ("b.csv", "whole milk,crème\ntea\ncrème,tea\n".encode()),
         ("b.csv", '\ufeff"whole milk";crème;\r\ntea;;\r\n;;\r\ncrème;tea;'.encode()),
         ("b.txt", "whole milk, crème \rtea\r\rcrème, tea".encode()),
+        ("b.csv", "whole milk,crème\ntea\ncrème,tea\n".encode("cp1252")),
+        ("b.txt", "whole milk\tcrème\r\ntea\r\ncrème\ttea\r\n".encode("utf-16")),
         ("b.txt.gz", gzip.compress("whole milk\tcrème\ntea\ncrème\ttea\n".encode())),
     ],
 )
@@ -80,7 +82,7 @@ def test_trees_and_graphs():
 @pytest.mark.parametrize(
     ("reader", "data", "message"),
     [
-        (read_baskets, "crème".encode("latin-1"), "--encoding"),
+        (read_baskets, b",,\n,\n", "only separators"),
         (read_baskets, b" \n", "is empty"),
         (read_baskets, b'a,b\n"c,d\ne,f\n', "line 2: a quotation mark"),
         (read_graphs, b"v 0 C\n", "line 1: expected 't # N'"),

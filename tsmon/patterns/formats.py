@@ -7,6 +7,8 @@ from itertools import groupby
 from typing import Any
 
 from tsmon.errors import InputError
+from tsmon.io.formats.choice import errors_in
+from tsmon.io.formats.text import Text
 from tsmon.io.source import Origin, Source
 from tsmon.patterns.graphs import Graph
 from tsmon.patterns.trees import Tree
@@ -92,21 +94,13 @@ def read_trees(path: Origin, encoding: str | None = None) -> list[Tree]:
 
 
 def _lines(source: Source, encoding: str | None) -> list[str]:
-    with source.open() as stream:
-        data = stream.read()
-    try:
-        text = data.decode(encoding or "utf-8-sig")
-    except LookupError as error:
-        raise InputError(f"There is no encoding {encoding!r}.") from error
-    except UnicodeError as error:
-        raise InputError(
-            f"{source.label} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding."
-        ) from error
-    if "\0" in text:
-        raise InputError(f"{source.label} holds zero bytes. If it is text, try --encoding utf-16.")
-    if not text.strip():
+    with errors_in(source):
+        lines = [line for _, line in Text(source, encoding).lines()]
+    if any("\0" in line for line in lines):
+        raise InputError(f"{source.label} is not text: it holds zero bytes.")
+    if not any(map(str.strip, lines)):
         raise InputError(f"{source.label} is empty.")
-    return re.split(r"\r\n?|\n", text)
+    return lines
 
 
 def _numbered(source: Source, encoding: str | None) -> Iterator[tuple[str, str]]:
@@ -138,4 +132,6 @@ def _cells(source: Source, lines: list[str], separator: str | None) -> list[list
                 found.append(items)
     except csv.Error as error:
         raise InputError(f"{source.label}, line {rows.line_num}: {error}.") from error
+    if not found:
+        raise InputError(f"{source.label} holds only separators.")
     return found

@@ -124,7 +124,7 @@ class KMedians(Clusterer):
 
 
 class GaussianClusters(Clusterer):
-    """scikit-learn's Gaussian mixture. `predict_proba` gives each row's share in each cluster."""
+    """scikit-learn's Gaussian mixture. `memberships` gives each row's share in each cluster."""
 
     def __init__(
         self,
@@ -138,13 +138,13 @@ class GaussianClusters(Clusterer):
         self.max_clusters = max_clusters
         self.random_state = random_state
 
-    def predict_proba(self, X: Table) -> Floats:
+    def memberships(self, X: Table) -> Floats:
         points = self._points(X)
-        shares = self.mixture_.predict_proba(points)[:, self.order_] + 1e-300
+        shares = self.mixture_.memberships(points)[:, self.order_] + 1e-300
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, X: Table) -> Ints:
-        return np.asarray(self.predict_proba(X).argmax(axis=1))
+        return np.asarray(self.memberships(X).argmax(axis=1))
 
     def _partition(self, points: Floats) -> Partition:
         """A mixture has a likelihood, so "auto" goes by BIC, and may find a single cluster."""

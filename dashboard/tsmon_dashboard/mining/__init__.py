@@ -1,0 +1,1 @@
+"""Mining jobs and their results, for the command line, reports and the Tables page alike."""

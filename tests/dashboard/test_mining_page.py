@@ -1,0 +1,47 @@
+"""The Tables page's mining jobs, and their reports, in a browser."""
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.dashboard.browser import settle
+from tests.mining import samples
+
+TRAP = '<img src="/trap.png"> ![x](/trap.png)'
+
+
+def upload(page, name, content):
+    text = content if isinstance(content, str) else content.to_csv(index=False)
+    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_test_id("stFileUploader")).to_contain_text(name)
+    settle(page)
+
+
+def run(page, job, expected):
+    page.get_by_test_id("stRadio").first.get_by_text(job, exact=True).click()
+    # Each job's button has its own key, so this cannot press the one that is going away.
+    page.locator(f"[class*='st-key-run-{job}'] button").click()
+    expect(page.get_by_text(expected).first).to_be_visible(timeout=120_000)
+    settle(page)
+    assert not page.locator(".notice.problem").count()
+
+
+def test_every_job_runs_and_keeps_text_as_text(page, site):
+    page.goto(f"{site.url.rstrip('/')}/tables")
+    upload(page, "plant.csv", samples.plant(TRAP))
+    run(page, "Clusters", "Against class")
+    run(page, "Outliers", "Which columns make them odd")
+    expect(page.locator(".xtick").get_by_text(TRAP)).to_be_visible()
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Download as CSV").click()
+    assert pd.read_csv(started.value.path())["outlier"].to_numpy().nonzero()[0].tolist() == [5]
+    run(page, "Itemsets", "The most frequent")
+    run(page, "Rules", "Support, confidence and lift")
+    upload(page, "steps.txt", "a b c\na c\nc a\n")
+    run(page, "Sequences", "a → c")
+    upload(page, "alerts.csv", samples.alerts())
+    run(page, "Episodes", "What follows what")
+    upload(page, "graphs.txt", samples.GRAPHS)
+    run(page, "Graphs", "in 2 graphs")
+    upload(page, "ratings.csv", samples.ratings())
+    run(page, "Recommend", "Read users in 'userId'")

@@ -1,0 +1,95 @@
+"""What a table's columns are for, where the user has not said."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from tsmon.errors import InputError
+from tsmon.io import vocabulary
+from tsmon.tables.columns import require_columns
+
+# For each role, the words that name its column, likeliest first.
+_WORDS = {
+    "basket": "basket transaction order invoice receipt tid trans cart bill session",
+    "sequence": "sequence session sid case trace visit customer user patient client member",
+    "item": "item product sku article stock description movie book track title event page activity",
+    "event": "event activity action alarm alert kind type code message item",
+    "user": "user customer member client reviewer visitor uid",
+    "rating": "rating ratings stars score vote",
+    "time": "timestamp time datetime date raised ts",
+}
+_NAMING = frozenset(["name", "title", "description", "code", "type", "no", "number", "id"])
+_FEWEST_FOR_IDENTIFIERS = 10
+
+
+def named_column(frame: pd.DataFrame, role: str, taken: Collection[object] = ()) -> str | None:
+    """The column called by the role's word, as "order" or "OrderID" is, and "order date" is not."""
+    free = [name for name in frame.columns if name not in taken]
+    if role == "time" and (dated := [name for name in free if frame[name].dtype.kind == "M"]):
+        return named_column(pd.DataFrame(columns=dated), role) or str(dated[0])
+    for word in _WORDS[role].split():
+        for name in free:
+            if any(word in own and own <= {word} | _NAMING for own in _spellings(name)):
+                return str(name)
+    return None
+
+
+def _spellings(name: str) -> tuple[set[str], set[str]]:
+    return set(vocabulary.words(name)), {name.lower().removesuffix("id")}
+
+
+def needed_column(
+    frame: pd.DataFrame, role: str, given: str | None, taken: Collection[object] = ()
+) -> str:
+    """The column that was given or is named for the role, or else the only one left."""
+    free = [name for name in frame.columns if name not in taken]
+    name = given or named_column(frame, role, taken) or (free[0] if len(free) == 1 else None)
+    if name is None:
+        raise InputError(
+            f"Say which column holds the {role}, with --{role}. "
+            f"The columns are: {', '.join(frame.columns[:40])}."
+        )
+    require_columns(frame, [name])
+    if name in taken:
+        raise InputError(f"The column {name!r} cannot hold the {role} as well.")
+    return name
+
+
+def paired_columns(
+    frame: pd.DataFrame, role: str, owner: str | None, item: str | None, taken: list[str | None]
+) -> tuple[str, str]:
+    """The column in this role, and the items' column. Two columns that say nothing go in order."""
+    free = [name for name in frame.columns if name not in (*taken, owner, item)]
+    if not owner and len(free) == 2 and not named_column(frame, role, [*taken, item]):
+        owner = free[named_column(frame, "item", taken) == free[0]]
+    owner = needed_column(frame, role, owner, [*taken, item])
+    return owner, needed_column(frame, "item", item, [*taken, owner])
+
+
+def label_columns(frame: pd.DataFrame) -> list[str]:
+    """Columns such as "class" or "is_anomaly", which hold the answer and so are no input."""
+    names = [n for n in frame.columns if vocabulary.names_label(n) and frame[n].nunique() <= 100]
+    return names if len(names) < frame.shape[1] else []
+
+
+def without_bookkeeping(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Without times, identifiers and row numbers, which tell rows apart and describe none."""
+    left_out = [name for name, values in frame.items() if _is_bookkeeping(name, values)]
+    if not 0 < len(left_out) < frame.shape[1]:
+        return frame, []
+    return frame.drop(columns=left_out), [
+        f"Left out as identifiers or times: {', '.join(left_out)}."
+    ]
+
+
+def _is_bookkeeping(name: str, values: pd.Series) -> bool:
+    kind, known = values.dtype.kind, values.dropna()
+    if kind == "M" or (kind in "iu" and vocabulary.names_time(name) and known.is_unique):
+        return True
+    if kind == "f" or known.nunique() <= 0.9 * len(known):
+        return False
+    if vocabulary.names_id(name) or vocabulary.names_counter(name):
+        return True
+    counting = kind not in "iu" or bool((np.diff(known) == 1).all())
+    return counting and len(known) >= _FEWEST_FOR_IDENTIFIERS

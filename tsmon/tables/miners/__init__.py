@@ -1,0 +1,1 @@
+"""The catalogue's lines for the miners of `tsmon.patterns`, which are functions."""
