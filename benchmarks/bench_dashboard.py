@@ -4,6 +4,7 @@ import statistics
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,11 +12,10 @@ import numpy as np
 
 from benchmarks.timing import Figure
 from tests.dashboard.browser import Server, chromium, settle, watched_page
+from tests.streams.running import running, settings_for
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import SECOND, Batch
 from tsmon.engine.processor import Points
-from tsmon.settings import load_settings
-from tsmon_streams.service import Service
 from tsmon_streams.sources.memory import MemorySource
 from tsmon_streams.store import open_store, schema
 from tsmon_streams.store.alerts import save_alerts
@@ -25,6 +25,7 @@ from tsmon_streams.store.compaction import Appender
 SERIES, ALERTS, POINTS = 10_000, 100_000, 50_000_000
 STEP = 10 * SECOND
 NAMES = [f"site-{index // 100}/sensor-{index % 100}" for index in range(SERIES)]
+LEAD = 96  # readings of an alert's window that precede its onset
 TARGET = "1.5 s"
 VISITS = 3
 
@@ -41,15 +42,15 @@ def readings(times, random):
 def made_alerts(numbers, first, last, random):
     for number in numbers:
         raised = first + (last - first) * number // ALERTS
-        window = 50 + random.normal(size=int(random.integers(48, 257)))
-        lasting = np.arange(len(window) - 32)
+        window = 50 + random.normal(size=int(random.integers(120, 257)))
+        lasting = np.arange(len(window) - LEAD)
         kind, fault = [
             ("spike", 20 * np.exp(-lasting / 5)),
             ("drop", -20.0 * (lasting < 12)),
             ("trend", lasting / 5),
             ("rhythm", 8 * np.sin(lasting)),
         ][number % 4]
-        window[32:] += fault
+        window[LEAD:] += fault
         yield Alert(
             id=f"{number:016x}",
             monitor="plant",
@@ -64,7 +65,7 @@ def made_alerts(numbers, first, last, random):
             summary=f"Rose to {window.max():.1f}, where 46 to 54 was expected.",
             parts={"forecast": 2.0, "distance": 1.1, "density": 0.4},
             window=tuple(window),
-            window_onset=32,
+            window_onset=LEAD,
         )
 
 
@@ -91,25 +92,18 @@ def fill(url):
 def writing_worker(url):
     """The real worker, given a new reading of every series each second."""
     source, stop = MemorySource(), threading.Event()
-    settings = load_settings(
-        {"store": url, "monitors": [{"name": "plant"}], "service": {"listen": ""}}
-    )
     random = np.random.default_rng(1)
 
     def feed():
         while not stop.wait(1):
             source.put(readings(np.array([time.time_ns()]), random)[0])
 
-    service = Service(settings, sources={"plant": source})
-    threads = [threading.Thread(target=service.run, args=(stop,)), threading.Thread(target=feed)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
+    with running(settings_for(url), source), ThreadPoolExecutor(1) as thread:
+        thread.submit(feed)
+        try:
+            yield
+        finally:
+            stop.set()
 
 
 def steps(page):
@@ -126,10 +120,15 @@ def steps(page):
     yield "Alerts, searching all text", search, "tbody tr:last-child >> text=site-42/"
     yield "One alert", page.locator("tbody a").first.click, "text=What else fired"
     yield "Series", tab("Series"), "text=Dragging over the chart"
-    yield "Shapes and fleets", tab("Shapes"), "text=Recurring shapes"
+    yield "Shapes and fleets", tab("Shapes"), "text=No fleet is"
     yield "Replay", tab("Replay"), "text=Upload an export"
+    yield (
+        "Tables",
+        tab("Tables"),
+        "[data-testid=stFileUploader]:not(:has-text('Files of readings'))",
+    )
     yield "Health", tab("Health"), "text=Undelivered notifications"
-    yield "Overview", tab("Overview"), "text=Latest that have ended"
+    yield "Overview", tab("Overview"), "text=not yet reviewed"
 
 
 def timed(page, action, sign):
@@ -150,7 +149,7 @@ def measure(folder, url):
                 opening = (
                     "Overview, opening the site",
                     lambda: page.goto(address),
-                    "text=Timeline",
+                    "text=not yet reviewed",
                 )
                 for job, action, sign in (opening, *steps(page)):
                     seconds.setdefault(job, []).append(timed(page, action, sign))

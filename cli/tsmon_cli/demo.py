@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from tsmon.alerts.alert import Alert, nanoseconds
-from tsmon.alerts.wording import length_of_time
 from tsmon.batch import SECOND
 from tsmon.engine.processor import Processor, ShapeName
+from tsmon.offline.summary import counted
 from tsmon.settings import load_settings
 from tsmon.simulate import Fault, Simulation
 from tsmon_streams.history import loading
@@ -50,8 +50,8 @@ class Demo:
         fault = next((fault for fault in self._coming if fault.start > now), None)
         if fault is None:
             return text
-        wait = length_of_time(round(fault.start - now, -9))
-        return f"{text} Next: {fault.kind.replace('_', ' ')} on {fault.series}, in {wait}."
+        wait = counted((fault.start - now) // SECOND + 1, "second")
+        return f"{text} Next, in {wait}: {fault.series} ({fault.kind.replace('_', ' ')})."
 
     def load_history(self, progress: Callable[[float], None]) -> None:
         with ExitStack() as stack:

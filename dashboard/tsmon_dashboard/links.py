@@ -62,6 +62,11 @@ def follow(href: str) -> None:
         st.switch_page(page(path), query_params=dict(parse_qsl(query)))
 
 
+def link(text: str, path: str, **query: str) -> None:
+    """`text` is Markdown, so users' text in it must be `literal`."""
+    st.page_link(page(path), label=text, icon=":material/arrow_forward:", query_params=query)
+
+
 def show_table(
     key: str,
     columns: Sequence[str],

@@ -31,7 +31,7 @@ def look_alikes(store: Store, alert: Alert, curve: Floats) -> list[LookAlike]:
     """The nearest first, by the outlines and the distance that names go by."""
     until = nanoseconds(alert.raised) - 1
     pools = (
-        AlertFilter(until=until),
+        AlertFilter(until=until, windowed=True),
         AlertFilter(until=until, monitor=alert.monitor, series=alert.series),
         AlertFilter(until=until, named=True),
     )

@@ -6,7 +6,6 @@ import secrets
 import socket
 from collections.abc import Callable
 from functools import cache, partial
-from threading import Thread
 from typing import Any
 
 import streamlit as st
@@ -22,7 +21,7 @@ from tsmon_dashboard import app
 from tsmon_dashboard.guard import Guard
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin
 from tsmon_dashboard.visit import Site
-from tsmon_dashboard.warm_up import warm_up
+from tsmon_dashboard.warm_up import warming_up
 from tsmon_streams.addresses import is_loopback
 from tsmon_streams.environment import expand
 
@@ -103,10 +102,10 @@ def serve(site: Site, listener: socket.socket, announce: Callable[[str], None]) 
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=2,
     )
-    Thread(target=warm_up, name="warm-up", daemon=True).start()
     listener.listen()
-    announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
-    uvicorn.Server(config).run([listener])
+    with warming_up():
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+        uvicorn.Server(config).run([listener])
 
 
 def _is_unexpected(record: logging.LogRecord) -> bool:

@@ -1,26 +1,53 @@
 """Imports and kernels made ready at start-up, so that a page's first visitor need not wait."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 
 import numpy as np
 
 from tsmon_dashboard.links import PAGES
 
+_HUMP = np.exp(-np.square(np.linspace(-6, 6, 48)))
 
-def warm_up() -> None:
-    from tsmon.monitors.naming.outline import POINTS, RADIUS, distances, outline
-    from tsmon.series import SAX, dtw_path, search, znormalise
-    from tsmon_dashboard.figures.anatomy import anatomy_chart
-    from tsmon_dashboard.figures.clock import Clock
-    from tsmon_dashboard.figures.timeline import DAY, timeline
 
-    timeline([(0, "warning", 1)], 0, DAY, DAY, Clock()).to_json()  # Plotly loads on first use
+@contextmanager
+def warming_up() -> Iterator[None]:
+    """In small steps on a thread, so that Ctrl-C need wait for only one of them."""
+    thread = ThreadPoolExecutor(1, "warm-up")
+    thread.submit(_plotly)
     for path in PAGES:
-        import_module(f"tsmon_dashboard.views.{path}")
-    hump = np.exp(-np.square(np.linspace(-6, 6, POINTS)))
-    anatomy_chart(hump, hump, 0)
-    SAX(size=8, alphabet=4).transform([hump])
-    outline(tuple(hump), POINTS // 3)
-    distances([hump] * 40, [hump] * 40)
-    dtw_path(hump, hump, RADIUS)
-    search(znormalise(hump), np.tile(hump, 3))
+        thread.submit(import_module, f"tsmon_dashboard.views.{path}")
+    for step in (_words, _distances, _alignment):
+        thread.submit(step)
+    try:
+        yield
+    finally:
+        thread.shutdown(cancel_futures=True)
+
+
+def _plotly() -> None:
+    from tsmon_dashboard.figures.anatomy import anatomy_chart, parts_chart
+
+    parts_chart({"": 1}).to_json()
+    anatomy_chart(_HUMP, _HUMP, 0)
+
+
+def _words() -> None:
+    from tsmon.series import SAX
+
+    SAX(size=8, alphabet=4).transform([_HUMP])
+
+
+def _distances() -> None:
+    from tsmon.monitors.naming.outline import distances, outline
+
+    outline(tuple(_HUMP), 16)
+    distances([_HUMP] * 40, [_HUMP] * 40)
+
+
+def _alignment() -> None:
+    from tsmon.series import dtw_path
+
+    dtw_path(_HUMP, _HUMP, 1)

@@ -40,7 +40,7 @@ def filled(store):
         made_alert(1, series="Öl 100%", severity="critical"),
         made_alert(2, series="oil_1", kind="drop"),
         made_alert(3, series="oil-1", shape="wear", muted=True),
-        made_alert(4),
+        made_alert(4, window=(1, 2), window_onset=1),
         made_alert(5, **ENDED),
         made_alert(6, **ENDED),
         made_alert(7, **ENDED, monitor="cards", event_id="pay-77"),
@@ -70,6 +70,7 @@ def test_filters_find_and_count_the_same_alerts(filled):
         (AlertFilter(text="'; --\0"), []),
         (AlertFilter(kind="\0"), []),
         (AlertFilter(shape="wear"), [6, 3]),
+        (AlertFilter(windowed=True), [4]),
         (AlertFilter(named=True), [6]),
         (AlertFilter(monitor="plant", series="pump", since=5 * SECOND, until=6 * SECOND), [6, 5]),
     ]:

@@ -19,7 +19,7 @@ from tsmon_dashboard.companions import show_peers, show_sensors
 from tsmon_dashboard.figures.anatomy import anatomy_chart, parts_chart
 from tsmon_dashboard.figures.series_chart import series_chart
 from tsmon_dashboard.figures.timeline import MINUTE
-from tsmon_dashboard.links import page
+from tsmon_dashboard.links import address, follow, link
 from tsmon_dashboard.look_alikes import show_look_alikes
 from tsmon_dashboard.triage import show_actions, show_silences
 from tsmon_dashboard.visit import current
@@ -51,7 +51,7 @@ def show() -> None:
         notice(
             "There is no such alert in this store. It may have been removed with age.", "warning"
         )
-        st.page_link(page("alerts"), label="See all alerts")
+        link("See all alerts", "alerts")
         return
     alert = stored.alert
     history = evidence.history_before(current().store, alert)
@@ -92,15 +92,16 @@ def _incident(opened: StoredAlert, history: Points) -> None:
     others = [other for other in shown if other.id != alert.id]
     figure = series_chart(times, values, points.low, points.high, [alert, *others], clock=clock)
     figure.update_layout(shapes=figure.layout.shapes[:1])  # only this alert is shaded
-    show_chart(figure.update_layout(uirevision=f"{alert.id} {visit.zone}"), "incident")
+    if alert.kind == "transaction":  # nothing lies between two payments
+        figure.update_traces({"mode": "markers", "name": "Payment"}, {"name": "Reading"})
+    elif alert.kind == "relation":
+        figure.update_traces({"name": "Distance from normal"}, {"name": "Reading"})
+    figure.update_layout(uirevision=f"{alert.id} {visit.zone}")
+    clicked = show_chart(figure, "incident", ["click"]).get("click", alert.id)
+    if clicked != alert.id:
+        follow(address("alert", id=clicked))
     if get_series(visit.store, alert.monitor, alert.series):
-        query = {"monitor": alert.monitor, "name": alert.series}
-        st.page_link(
-            page("series"),
-            label="Explore this series",
-            icon=":material/show_chart:",
-            query_params=query,
-        )
+        link("Explore this series", "series", monitor=alert.monitor, name=alert.series)
 
 
 def _of_series(alert: Alert, since: int, until: int) -> list[Alert]:
@@ -116,7 +117,7 @@ def _facts(stored: StoredAlert) -> list[tuple[str, ...]]:
     tiles: list[tuple[str, ...]] = [
         (label(alert.severity), label(alert.kind), alert.severity),
         ("State", state(stored).replace("acknowledged", f"acknowledged{by}")),
-        ("Began", clock.text(alert.start)),
+        *([("Began", clock.text(alert.start))] if alert.start != alert.raised else []),
         ("Raised", clock.text(alert.raised)),
     ]
     if alert.end is not None and (length := nanoseconds(alert.end) - nanoseconds(alert.start)):

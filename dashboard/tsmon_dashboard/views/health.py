@@ -101,7 +101,9 @@ def _rejected(counts: dict[str, int]) -> None:
         notice("No row has been rejected.", "good")
         return
     st.text(", ".join(f"{number:,} {kind}" for kind, number in sorted(counts.items())))
-    kind = st.selectbox("Show the latest", sorted(counts), None, label, "kind", placeholder="Any")
+    kind = st.selectbox(
+        "Show the latest", sorted(counts), None, label, "rejection", placeholder="Any"
+    )
     rows = [
         [
             Cell(visit.clock().text(row.stored), "short"),

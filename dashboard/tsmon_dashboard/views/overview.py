@@ -8,7 +8,7 @@ from tsmon.alerts.alert import SEVERITIES
 from tsmon_dashboard.alert_list import STATES, show_alerts
 from tsmon_dashboard.condition import worker_condition
 from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout, timeline
-from tsmon_dashboard.links import Cell, address, follow, page, show_table
+from tsmon_dashboard.links import Cell, address, follow, link, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.wall import show_wall
 from tsmon_dashboard.widgets import facts, heading, notice, remark, show_chart
@@ -71,7 +71,7 @@ def _queue(state: str, gravest_first: bool = False) -> bool:
     if found:
         show_alerts(state, found[:SHOWN])
     if len(found) > SHOWN:
-        st.page_link(page("alerts"), label="See all of these", query_params={"state": state})
+        link("See all of these", "alerts", state=state)
     return bool(found)
 
 
@@ -142,5 +142,4 @@ def _series_list(condition: Literal["learning", "silent"], total: int, meaning: 
     ]
     show_table(condition, ("Series", "Readings", "Last reading"), rows)
     if total > SHOWN:
-        query = {"condition": label(condition)}
-        st.page_link(page("series"), label=f"See all {total:,}", query_params=query)
+        link(f"See all {total:,}", "series", condition=label(condition))

@@ -38,7 +38,9 @@ def _choose_series() -> tuple[list[Any], Any]:
     store = current().store
     row = st.container(horizontal=True, vertical_alignment="bottom")
     picker = row.container()
-    text = row.text_input("Narrow the list", key="search", type="search", max_chars=200, width=260)
+    text = row.text_input(
+        "Narrow the list", key="series search", type="search", max_chars=200, width=260
+    )
     condition = row.selectbox(
         "Condition",
         ["Learning", "Silent"],

@@ -12,7 +12,7 @@ from tsmon.monitors.naming.recurring import Recurring, recurring_shapes
 from tsmon.monitors.views import FleetView, PeerGroup
 from tsmon.offline.summary import counted, some
 from tsmon_dashboard.figures.shapes import MOST_CURVES, modes_chart, overlay
-from tsmon_dashboard.links import page
+from tsmon_dashboard.links import link
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, literal, notice, paged, remark, show_chart
 from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
@@ -46,7 +46,7 @@ def _extent(alerts: Sequence[Alert]) -> str:
 
 def _recurring() -> None:
     heading("Recurring shapes", level=2)
-    found = find_alerts(current().store, AlertFilter(), CLUSTERED)
+    found = find_alerts(current().store, AlertFilter(state="ended", windowed=True), CLUSTERED)
     shapes = recurring_shapes([stored.alert for stored in found if not stored.shape])
     if not shapes:
         notice("No shape has come back yet. Alerts that look alike will be grouped here.")
@@ -62,8 +62,7 @@ def _recurring_card(shape: Recurring, key: str) -> None:
     heading(counted(len(shape.alerts), "alert"))
     remark(_extent(shape.alerts))
     show_chart(overlay(shape.centre, shape.curves, ("Centre", "Alerts")), key)
-    query = {"id": shape.alerts[0].id}
-    st.page_link(page("alert"), label="Open the most typical", query_params=query)
+    link("Open the most typical", "alert", id=shape.alerts[0].id)
 
 
 def _named() -> None:
@@ -81,7 +80,7 @@ def _named_card(example: tuple[str, Alert], key: str) -> None:
     remark(_extent([named, *alike]))
     if curves := [own.curve for own in map(outline_of, [named, *alike]) if own]:
         show_chart(overlay(curves[0], curves[1:], ("Named", "Look-alikes")), key)
-    st.page_link(page("alerts"), label="See its alerts", query_params={"search": name})
+    link("See its alerts", "alerts", search=name)
 
 
 def _fleets() -> None:
@@ -109,8 +108,7 @@ def _group_card(monitor: str, group: PeerGroup, key: str) -> None:
     strays = [curves.pop(name) for name in group.strays if name in curves]
     show_chart(overlay(group.centre, list(curves.values()), ("Centre", "Peers"), strays), key)
     for name in group.strays[:3]:
-        query = {"monitor": monitor, "name": name}
-        st.page_link(page("series"), label=f"{literal(name)} has left", query_params=query)
+        link(f"{literal(name)} has left", "series", monitor=monitor, name=name)
 
 
 def _modes() -> None:

@@ -65,6 +65,7 @@ class AlertFilter:
     series: str | None = None
     since: int | None = None  # raised at or after
     until: int | None = None  # raised at or before
+    windowed: bool = False  # as payments and silences are not
     named: bool = False  # by a person
     shape: str | None = None  # named so, or a look-alike of one that was
 
@@ -79,6 +80,8 @@ class AlertFilter:
             found.append(alerts.c.raised >= self.since)
         if self.until is not None:
             found.append(alerts.c.raised <= self.until)
+        if self.windowed:
+            found.append(alerts.c.window_onset > 0)
         if self.named:
             found.append(alerts.c.shape_name.is_not(None))
         if self.shape is not None:

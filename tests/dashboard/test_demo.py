@@ -1,0 +1,45 @@
+"""The first thing that a newcomer runs."""
+
+import signal
+
+from playwright.sync_api import expect
+
+from tests.dashboard.browser import Server, fact, go_to, settle
+from tsmon_dashboard.words import label
+
+SECTIONS = {
+    "transaction": "Reasons",
+    "relation": "Sensors",
+    "left_group": "Beside its peers",
+    "spike": "Most similar past incidents",
+}
+
+
+def test_the_demo_shows_every_kind_of_monitor_and_ctrl_c_leaves_nothing(page, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    with Server(tmp_path, "demo", environment={"TMPDIR": str(scratch)}) as server:
+        page.goto(server.url)
+        expect(fact(page, "Worker")).to_have_text("Running")
+        wall = page.locator(".st-key-wall table")
+        expect(wall).not_to_have_text(wall.text_content())  # new readings arrive
+        assert list(scratch.iterdir())
+
+        go_to(page, "Shapes and fleets")
+        for title in ("Recurring shapes", "bearing wear", "Fleet:", "Modes"):
+            expect(page.get_by_role("heading", name=title)).to_be_visible()
+        for kind, title in SECTIONS.items():
+            go_to(page, "Alerts")
+            page.get_by_label("Search", exact=True).fill(kind)
+            page.keyboard.press("Enter")
+            expect(page.locator("td:nth-child(5)").filter(has_not_text=label(kind))).to_have_count(
+                0
+            )
+            page.locator("tbody a").nth(1).click()
+            expect(page.get_by_role("heading", name=title)).to_be_visible()
+            settle(page)
+        go_to(page, "Health")
+        expect(fact(page, "Rejected")).to_have_text("0")
+
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(120) == 0
+    assert not list(scratch.iterdir())
