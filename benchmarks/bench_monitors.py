@@ -1,10 +1,13 @@
 """Payments, machines, modes and named shapes: how right they are, and how fast."""
 
 import time
+from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import average_precision_score
 
 import tsmon
 from benchmarks.timing import Figure, best_time
@@ -12,9 +15,14 @@ from tsmon.alerts.alert import nanoseconds
 from tsmon.batch import SECOND, Batch
 from tsmon.engine.processor import ShapeName
 from tsmon.monitors.build import build_processor
+from tsmon.monitors.transactions.learning import Learner
+from tsmon.series import NearestNeighborClassifier
 from tsmon.settings import load_settings
+from tsmon.simulate.fleet import Fleet
+from tsmon.simulate.payments import Payments
 from tsmon.simulate.plant import ShapedFaults
 from tsmon.simulate.shapes import SHAPES
+from tsmon.simulate.turbine import Turbine
 
 CONFIG = Path(__file__).parent.parent / "config"
 
@@ -91,3 +99,135 @@ def naming_result(seed, episodes, left_out=tuple(SHAPES)):
             elif fault.start > now and alert:
                 unnamed.append(alert.shape is None)
     return np.mean(right), np.mean(unnamed)
+
+
+def card_payments(data):
+    table = pd.read_csv(data / "cards" / "transactions.csv.gz", parse_dates=["TX_DATETIME"])
+    frauds = pd.read_csv(data / "cards" / "frauds.csv")["TRANSACTION_ID"]
+    return table.assign(fraud=table["TRANSACTION_ID"].isin(frauds))
+
+
+def card_precision(table, scores):
+    """The handbook's test week, less the cards whose fraud had been reported by then."""
+    day = table["TX_DATETIME"].dt.normalize()
+    first = day[table["fraud"] & (day >= "2018-07-25")].groupby(table["CUSTOMER_ID"]).min()
+    reported = table["CUSTOMER_ID"].map(first) + pd.Timedelta(days=8) <= day
+    tested = table[day.between("2018-08-08", "2018-08-14") & ~reported]
+    by_id = scores.set_index("event_id")["score"]
+    return average_precision_score(tested["fraud"], by_id.loc[tested["TRANSACTION_ID"]])
+
+
+def river_payment_rate(table):
+    """Four of the nine features, and a tree that only predicts."""
+    from river import feature_extraction, stats, tree, utils
+
+    def rolling(key, statistic, days):
+        window = utils.TimeRolling(statistic, timedelta(days=days))
+        return feature_extraction.Agg("TX_AMOUNT", key, window)
+
+    features = [
+        rolling("CUSTOMER_ID", stats.Mean(), 1),
+        rolling("CUSTOMER_ID", stats.Mean(), 7),
+        rolling("CUSTOMER_ID", stats.Var(), 60),
+        rolling("TERMINAL_ID", stats.Sum(), 7),
+    ]
+    model, events = tree.HoeffdingTreeClassifier(), table[:30_000].to_dict("records")
+    times = table["TX_DATETIME"][:30_000].to_numpy("datetime64[us]").tolist()
+    started = time.process_time()
+    for number, (event, moment) in enumerate(zip(events, times, strict=True)):
+        row = {}
+        for feature in features:
+            feature.learn_one(event, t=moment)
+            row |= feature.transform_one(event)
+        model.predict_proba_one(row)
+        if number < 100:
+            model.learn_one(row, number % 2)
+    return len(events) / (time.process_time() - started)
+
+
+def payment_figures(data):
+    table, fit, training = card_payments(data), Learner.refit, []
+
+    def timed_refit(learner, history):
+        started = time.process_time()
+        fit(learner, history)
+        training.append(time.process_time() - started)
+
+    def replay(source):
+        return tsmon.replay(source, CONFIG / "cards.toml", labels=data / "cards" / "frauds.csv")
+
+    replay(table[:90_000].drop(columns="fraud"))
+    with mock.patch.object(Learner, "refit", timed_refit):
+        started = time.process_time()
+        scores = replay(data / "cards" / "transactions.csv.gz").scores
+        rate = len(table) / (time.process_time() - started - sum(training))
+    precision, peer = card_precision(table, scores), river_payment_rate(table)
+    yield Figure("Cards: average precision", f"{precision:.3f}", "0.658, published", None, "0.68")
+    ours = f"{rate:,.0f}/s, and {sum(training):.1f} s of training"
+    yield Figure("Cards: file to scores", ours, f"river {peer:,.0f}/s", rate / peer, "100,000/s")
+
+
+def rate_of(settings, batch):
+    """Readings a CPU second, in batches of 10,000 rows."""
+
+    def run():
+        processor = processor_of(settings)
+        for start in range(0, len(batch), 10_000):
+            processor.process(batch.take(slice(start, start + 10_000)))
+
+    return batch.values.size / best_time(run, 1, time.process_time)[0]
+
+
+def machine_figures(data):
+    from river import anomaly
+
+    f1, false_alarms = skab_result(data)
+    ours = f"{f1:.3f}, {false_alarms:.1%}"
+    yield Figure("SKAB: F1, false alarms", ours, "0.78, 13.55%, published", None, "0.80, 13.5%")
+    stream = Turbine(0)
+    batch = stream.batch(0, 200_000 * SECOND)
+    rows = [dict(enumerate(row)) for row in (batch.values[:20_000] / 600).reshape(-1, 4).tolist()]
+
+    def peer():
+        model = anomaly.HalfSpaceTrees(seed=0)
+        for row in rows:
+            model.score_one(row)
+            model.learn_one(row)
+
+    rate, peers = rate_of(stream.settings, batch), 20_000 / best_time(peer, 1, time.process_time)[0]
+    yield Figure("Machine: readings", f"{rate:,.0f}/s", f"river {peers:,.0f}/s", rate / peers)
+
+
+def mode_figures(data):
+    from aeon.classification.distance_based import KNeighborsTimeSeriesClassifier
+
+    same = total = 0
+    for folder in sorted(path for path in (data / "ucr_classification").iterdir() if path.is_dir()):
+        path, train, labels, test = ucr_split(data, folder.name)
+        wanted = NearestNeighborClassifier().fit(train, labels).predict(test)
+        same, total = same + (wanted == streamed_classes(path, test)).sum(), total + len(test)
+    yield Figure("UCR: streamed answers equal to batch", f"{same:,} of {total:,}", target="all")
+    path, train, labels, test = ucr_split(data, "CBF")
+    model = KNeighborsTimeSeriesClassifier(distance="dtw").fit(train, np.array(labels))
+    ours = best_time(lambda: streamed_classes(path, test), 1, time.process_time)[0]
+    peers = best_time(lambda: model.predict(test), 1, time.process_time)[0]
+    yield Figure("Modes: CBF's 900 windows", f"{ours:.2f} s", f"aeon {peers:.2f} s", peers / ours)
+
+
+def other_figures():
+    right, unnamed = np.mean([naming_result(seed, 13) for seed in range(10, 15)], axis=0)
+    yield Figure("Shapes: right name, sixth unnamed", f"{right:.1%}, {unnamed:.1%}", target="90%")
+    for fans in (33, 333):
+        fleet = Fleet(0, fans=fans)
+        rate = rate_of(fleet.settings, fleet.batch(0, 1000 * fleet.step))
+        yield Figure(f"Fleet of {3 * fans}: readings", f"{rate:,.0f}/s")
+    events = Payments(0).batch(0, 200_000 * SECOND)
+    rate = rate_of({"aggregate": {"every": "1h", "statistics": ["count", "sum"]}}, events)
+    yield Figure("Aggregates of 400 keys: events", f"{rate:,.0f}/s")
+
+
+def figures(data):
+    yield from payment_figures(data)
+    yield from machine_figures(data)
+    yield from mode_figures(data)
+    yield from other_figures()

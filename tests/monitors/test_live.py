@@ -1,7 +1,5 @@
 """Each kind of monitor, through a file's replay and through Kafka with three partitions."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,6 +16,7 @@ from tsmon.simulate.mixer import Mixer
 from tsmon.simulate.payments import Payments
 from tsmon.simulate.turbine import Turbine
 
+SPAN = 3900 * SECOND
 STREAMS = {
     "machine": (Turbine, {}),
     "fleet": (Fleet, {}),
@@ -36,7 +35,7 @@ STREAMS = {
 
 
 def table_of(batch):
-    times = pd.to_datetime(batch.times, utc=True).map(pd.Timestamp.isoformat)
+    times = np.datetime_as_string(batch.times.view("datetime64[ns]"), "us", "UTC")
     names, values = np.array(batch.names)[batch.codes], batch.values[:, 0]
     if batch.event_ids is None:
         return pd.DataFrame({"series": names, "timestamp": times, "value": values})
@@ -47,11 +46,11 @@ def table_of(batch):
 @pytest.mark.parametrize("kind", STREAMS)
 def test_live_gives_the_alerts_of_a_replay_across_a_restart(tmp_path, kind):
     stream, changes = STREAMS[kind][0](ORIGIN), STREAMS[kind][1]
-    batch, monitor = stream.batch(ORIGIN, ORIGIN + 3900 * SECOND), stream.settings | changes
+    batch, monitor = stream.batch(ORIGIN, ORIGIN + SPAN), stream.settings | changes
     if batch.event_ids is not None:  # partitions cannot keep the order of equal times
         batch.times[:] += np.arange(len(batch)) * 1000
     if monitor.get("labels"):
-        frauds = stream.verdicts(ORIGIN, ORIGIN + 3900 * SECOND).event_ids
+        frauds = stream.verdicts(ORIGIN, ORIGIN + SPAN).event_ids
         pd.DataFrame({"id": frauds}).to_csv(tmp_path / "frauds.csv", index=False)
         monitor["labels"] |= {"file": str(tmp_path / "frauds.csv")}
     table = table_of(batch)
@@ -64,8 +63,9 @@ def test_live_gives_the_alerts_of_a_replay_across_a_restart(tmp_path, kind):
         KafkaProducer(bootstrap_servers=broker.address),
     )
     for half in (table[: len(table) * 2 // 3], table[len(table) * 2 // 3 :]):
-        for row in half.to_dict("records"):
-            producer.send(topic, json.dumps(row).encode(), row[table.columns[0]].encode())
+        partitions = np.unique(table.iloc[:, 0], return_inverse=True)[1][half.index] % 3
+        for (partition, _), rows in half.groupby([partitions, half.index // 500]):
+            producer.send(topic, rows.to_json(orient="records").encode(), partition=int(partition))
         producer.flush()
         catch_up(settings_for(url, kafka_source(broker, topic), **monitor))
     producer.close()

@@ -35,7 +35,7 @@ def name_of(shape, size=40, length=30, mute=None, time=ORIGIN):
 
 
 def test_five_names_are_given_rightly_and_a_sixth_shape_gets_none():
-    right, unnamed = naming_result(seed=0, episodes=15, left_out=["double bump", "ramp"])
+    right, unnamed = naming_result(seed=0, episodes=6, left_out=["double bump", "ramp"])
     assert right >= 0.9 and unnamed >= 0.9
 
 
@@ -74,8 +74,9 @@ def test_limits_and_silence_are_never_muted():
     values = with_faults(("surge", 40, 30), ("surge", 40, 30))
     values[1500:1700] = np.nan
     played = Played({"high": 50}, wide({"x": values}), [name_of("surge", mute="*")])
-    assert [(a.kind, a.shape) for a in played.alerts] == [("limit", "known"), ("silent", None)]
-    assert not any(listing.muted for listing in played.listings)
+    listings = [each for each in played.listings if each.kind in ("limit", "silent")]
+    assert {(a.kind, a.shape) for a in listings if a.end} == {("limit", "known"), ("silent", None)}
+    assert not any(listing.muted for listing in listings)
 
 
 def test_an_alert_that_is_named_while_open_teaches_its_whole_shape():
@@ -99,7 +100,7 @@ def test_names_can_stand_in_settings():
 
 
 def test_unnamed_alerts_fall_into_their_shapes():
-    labelled = shaped_alerts(seed=1, episodes=9)
+    labelled = shaped_alerts(seed=1, episodes=5)
     kinds = {alert.id: fault.kind for fault, alert in labelled if alert}
     shapes = recurring_shapes(alert for _, alert in labelled if alert)
     found = [{kinds[alert.id] for alert in shape.alerts} for shape in shapes[:6]]

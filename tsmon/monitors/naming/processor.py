@@ -118,7 +118,8 @@ class Named(Wrapper):
         return Outcome(outcome.points, alerts)
 
     def _name(self, alert: Alert) -> Alert:
-        if named := self._told.get(alert.id):  # it was named while open, and has grown since
+        named = self._told.get(alert.id)
+        if named and len(alert.window) > len(named.window):  # it was named while open
             self._told[alert.id] = replace(
                 named, window=list(alert.window), onset=alert.window_onset
             )
