@@ -1,13 +1,12 @@
 """`tsmon table`: the list of methods, profiles and preparation, and every other table command."""
 
-import importlib.util
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tsmon.errors import InputError, suggest
-from tsmon_cli import table_models
+from tsmon_cli import mining, table_models
 from tsmon_cli import table_parts as parts
 from tsmon_cli.reading import table_options
 from tsmon_cli.table_parts import option
@@ -118,5 +117,4 @@ def prepare(
 
 
 commands.add_typer(table_models.commands)
-if importlib.util.find_spec("tsmon_cli.mining"):  # TEMPORARY
-    commands.add_typer(importlib.import_module("tsmon_cli.mining").commands)
+commands.add_typer(mining.commands)

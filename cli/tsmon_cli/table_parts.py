@@ -63,10 +63,15 @@ def read(
     """The file as a DataFrame. `fields` comes from the `table_options` decorator."""
     from tsmon.io import read_table
     from tsmon.tables.columns import as_frame, require_columns, with_kinds
-    from tsmon_cli.console import announce_compiling
+    from tsmon_cli.console import announce_compiling, note
 
     announce_compiling()
-    frame = as_frame(read_table(path, fields))
+    frame = read_table(path, fields)
+    for warning in frame.attrs.pop("warnings", []):
+        note(warning)
+    if frame.empty:
+        raise InputError(f"{path} has no rows.")
+    frame = as_frame(frame)
     require_columns(frame, ignore or [])
     orders = {}
     for text in ordinal or []:

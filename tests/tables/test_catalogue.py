@@ -15,6 +15,7 @@ from tsmon.tables.catalogue import PACKAGES, is_step
 from tsmon.tables.recipes import Recipe, parse_recipe, parse_settings
 from tsmon_cli.table import commands as table_commands
 
+TASKS = {"classify", "regress", "multilabel", "transform", "resample"}
 SETTINGS = {
     "transfer": ["domain=sour", "target=yes"],
     "derive": ["formulas={strength: 'alcohol * flavanoids'}"],
@@ -87,9 +88,8 @@ def test_the_manual_lists_the_catalogue():
     rows = re.findall(
         r"^\| `\w+` \| .* \| (?:tsmon|scikit-learn|imbalanced-learn) \|$", manual, re.M
     )
-    mining = {"cluster", "outliers", "recommend"}
     wanted = [
-        f"| `{e.name}` | {e.summary} | {e.source} |" for e in entries() if not mining & {*e.classes}
+        f"| `{e.name}` | {e.summary} | {e.source} |" for e in entries() if TASKS & {*e.classes}
     ]
     assert sorted(rows) == sorted(wanted)
 

@@ -2,7 +2,7 @@
 
 import importlib
 import inspect
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from tsmon.errors import InputError, suggest
@@ -10,7 +10,17 @@ from tsmon.tables.entry import Entry
 from tsmon.tables.recipes import Recipe, as_recipe
 
 # Each of these packages lists its methods as ENTRIES, in a module named `entries`.
-PACKAGES = ("prepare", "predict", "trees", "rules", "bayes", "cluster", "outliers", "recommend")
+PACKAGES = (
+    "prepare",
+    "predict",
+    "trees",
+    "rules",
+    "bayes",
+    "cluster",
+    "outliers",
+    "recommend",
+    "miners",
+)
 
 _ENCODINGS: dict[str, dict[str, Any]] = {
     "numbers": {},
@@ -33,10 +43,7 @@ PANEL = {
 def _by_name() -> dict[str, Entry]:
     found = {}
     for package in PACKAGES:
-        try:
-            module = importlib.import_module(f"tsmon.tables.{package}.entries")
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
+        module = importlib.import_module(f"tsmon.tables.{package}.entries")
         found |= {entry.name: entry for entry in module.ENTRIES}
     return found
 
@@ -77,7 +84,7 @@ def build(method: str | Recipe, task: str | None = None, /, **settings: Any) -> 
 
     `method` is a name, or a call such as "bagging(estimator=c45, n_estimators=20)". `task` chooses
     among a method's classes, and the default is its first. A library's class comes as the step
-    "model" of a Pipeline, after the step "encode".
+    "model" of a Pipeline, after the step "encode". A miner of patterns comes as a function.
 
     >>> build("c45(confidence=0.1)")
     C45Classifier(confidence=0.1)
@@ -132,7 +139,7 @@ def _member(method: Any, task: str) -> Any:
 
 def _assemble(kind: Any, settings: dict[str, Any], needs: str, task: str) -> Any:
     if needs == "table":
-        return kind(**settings)
+        return kind(**settings) if inspect.isclass(kind) else partial(kind, **settings)
     from sklearn.compose import TransformedTargetRegressor
     from sklearn.pipeline import Pipeline
     from sklearn.preprocessing import StandardScaler

@@ -15,7 +15,7 @@ from tsmon.compiled import kernel
 from tsmon.errors import InputError
 from tsmon.tables.base import TableEstimator, check_choice, check_range
 from tsmon.tables.columns import Table, label, require_columns
-from tsmon.tables.encoder import TableEncoder
+from tsmon.tables.encoder import SCALES, TableEncoder
 
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": np.inf}
 _BY_COLUMN = ("mixed", "ordinal", "matching")
@@ -70,6 +70,7 @@ class TableDistance(TransformerMixin, TableEstimator):
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_choice("metric", self.metric, METRICS)
+        check_choice("scale", self.scale, SCALES)
         check_range("p", self.p, 1)
         matrix = self._learn_columns(X)
         self.weights_ = self._column_weights(self._select(X))
@@ -156,8 +157,8 @@ class TableDistance(TransformerMixin, TableEstimator):
         if isinstance(weights, Mapping):
             require_columns(frame, list(weights))
             weights = [weights.get(name, 1.0) for name in frame.columns]
-        result = as_floats(weights)
-        if result.shape != (frame.shape[1],) or not (result >= 0).all():
+        result = as_floats(pd.to_numeric(np.ravel(weights), errors="coerce"))
+        if result.shape != (frame.shape[1],) or not (np.isfinite(result) & (result >= 0)).all():
             raise InputError(f"weights needs {frame.shape[1]} numbers, none of them negative.")
         return result
 

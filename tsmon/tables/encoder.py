@@ -10,6 +10,8 @@ from tsmon.arrays import Floats, Ints
 from tsmon.tables.base import TableEstimator, check_choice, check_range
 from tsmon.tables.columns import Table
 
+SCALES = ("none", "range", "zscore", "mean_deviation")
+
 
 def centre_and_spread(values: Floats, method: str) -> tuple[float, float]:
     """What to subtract and what to divide by, for values with none missing."""
@@ -63,7 +65,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
         return np.array(names, dtype=object)
 
     def _fit(self, X: Table) -> Floats:
-        check_choice("scale", self.scale, ("none", "range", "zscore", "mean_deviation"))
+        check_choice("scale", self.scale, SCALES)
         check_range("max_categories", self.max_categories, 1)
         matrix = self._learn_columns(X)
         outputs = []

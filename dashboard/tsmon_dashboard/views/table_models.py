@@ -134,7 +134,7 @@ def _new_rows(model: SavedModel) -> None:
     if path := uploaded_file("A table with the same columns", "new rows"):
         frame = read_table(path)
         table = with_predictions(frame, predict_table(model, frame))
-        for text in unseen_notes(model, frame):
+        for text in [*frame.attrs.get("warnings", []), *unseen_notes(model, frame)]:
             notice(text, "warning")
         show_result("Predictions", partial(add_frame, frame=table), "predictions", table)
 

@@ -26,10 +26,13 @@ class Uploaded:
 
     path: Path
     results: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return as_frame(read_table(self.path))
+        frame = read_table(self.path)
+        self.warnings = frame.attrs.pop("warnings", [])
+        return as_frame(frame)
 
     def result(
         self, job: str, choices: object, work: Callable[[], Result], button: str | None = "Run"

@@ -1,16 +1,12 @@
 """Table mining on an uploaded file. Each job is a function of the upload."""
 
-import importlib.util
-
 import streamlit as st
 
-from tsmon_dashboard.views import table_models
+from tsmon_dashboard.views import table_models, tables_mining
 from tsmon_dashboard.views.table_parts import Uploaded
 from tsmon_dashboard.widgets import notice, uploaded_file
 
-JOBS = dict(table_models.JOBS)
-if importlib.util.find_spec("tsmon_dashboard.views.tables_mining"):  # TEMPORARY
-    JOBS |= importlib.import_module("tsmon_dashboard.views.tables_mining").JOBS
+JOBS = table_models.JOBS | tables_mining.JOBS
 
 
 def show() -> None:
@@ -23,4 +19,8 @@ def show() -> None:
     if upload is None or upload.path != path:
         upload = st.session_state["table"] = Uploaded(path)
     job = st.radio("Job", list(JOBS), horizontal=True, label_visibility="collapsed")
+    remarks = st.container()
     JOBS[job](upload)
+    with remarks:
+        for warning in upload.warnings:
+            notice(warning, "warning")

@@ -1,0 +1,80 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import skops.io
+from sklearn.preprocessing import FunctionTransformer
+
+from tests.tables.samples import wine
+from tsmon.errors import InputError
+from tsmon.tables import Plan, Problem, load_model, predict_table, save_model, train
+from tsmon.tables.saving import FORMAT_VERSION, dump_model, parse_model
+
+FIXTURES = Path(__file__).parent / "saved"
+PLANS = {"c45": Plan("c45"), "logistic": Plan("logistic", ["fill_median", "equal_width"])}
+
+
+def write_fixtures():
+    """Run `python -m tests.tables.test_saving` when the format changes, and keep the old files."""
+    for name, plan in PLANS.items():
+        model = train(Problem.of(wine()), plan)
+        save_model(model, FIXTURES / f"{name}-{FORMAT_VERSION}.tsmon")
+        predict_table(model, wine()[::15]).to_csv(
+            FIXTURES / f"{name}-{FORMAT_VERSION}.csv", index=False
+        )
+
+
+def with_member(content, name, change):
+    changed = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(changed, "w") as new:
+        for member in old.namelist():
+            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
+    return changed.getvalue()
+
+
+@pytest.fixture(scope="module")
+def content():
+    return dump_model(train(Problem.of(wine()), Plan()))
+
+
+@pytest.mark.parametrize("name", PLANS)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_file_of_every_format_still_predicts_the_same(name, version):
+    found = predict_table(load_model(FIXTURES / f"{name}-{version}.tsmon"), wine()[::15])
+    expected = pd.read_csv(FIXTURES / f"{name}-{version}.csv")
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, check_dtype=False)
+
+
+def test_the_columns_and_the_recipe_are_kept(content):
+    model = parse_model(content)
+    assert (model.schema.names, model.targets) == (list(wine())[:-1], ["grower"])
+    assert model.recipe == {"task": "classify", "method": "c45", "steps": []}
+
+
+def test_a_newer_format_is_named(content):
+    newer = with_member(
+        content, "manifest.json", lambda old: json.dumps(json.loads(old) | {"format": 99})
+    )
+    with pytest.raises(InputError, match="has format 99"):
+        parse_model(newer)
+
+
+def test_a_function_is_neither_saved_nor_loaded(content):
+    with pytest.raises(InputError, match="does not load"):
+        dump_model(FunctionTransformer(json.dumps))
+    packed = skops.io.dumps(FunctionTransformer(json.dumps))
+    with pytest.raises(InputError, match=r"does not load: json\.dumps"):
+        parse_model(with_member(content, "estimator.skops", lambda _: packed))
+
+
+@pytest.mark.parametrize("size", [0, 40, -30])
+def test_a_file_cut_short_is_called_damaged(content, size):
+    with pytest.raises(InputError, match="damaged"):
+        parse_model(content[:size])
+
+
+if __name__ == "__main__":
+    write_fixtures()
