@@ -1,4 +1,4 @@
-"""The peer: a Quix Streams app that keeps a z-score for each key. It prints messages a CPU second."""
+"""The peer: a Quix Streams app with a z-score for each key. It prints messages a CPU second."""
 
 import sys
 import time

@@ -56,6 +56,11 @@ class Plan:
     notify: NotifySettings
     monitors: dict[str, MonitorPlan]
 
+    @property
+    def fixed(self) -> tuple[str | None, ...]:
+        """What a reload cannot change."""
+        return self.store, self.service.listen, self.service.log_format, self.service.log_level
+
     @classmethod
     def of(cls, settings: Settings, sources: Mapping[str, Source] | None = None) -> Self:
         """`sources` stand in for the `source` tables of the monitors that they name."""

@@ -15,6 +15,7 @@ from tsmon.errors import InputError, ServiceError
 from tsmon.settings import Settings
 from tsmon_streams import logs
 from tsmon_streams.metrics import Metrics, serve_metrics
+from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.channels import open_channels
 from tsmon_streams.plan import Plan
 from tsmon_streams.sources.source import Source
@@ -51,11 +52,18 @@ def _finish(running: Sequence[_Running[Job]]) -> None:
 
 
 class Service:
-    def __init__(self, settings: Settings, sources: Mapping[str, Source] | None = None) -> None:
-        """`sources` stand in for the `source` tables of the monitors that they name."""
-        self._sources = sources
+    """`sources` stand in for the `source` tables of the monitors that they name, and `channels`
+    are notified beside the receivers of the settings."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        sources: Mapping[str, Source] | None = None,
+        channels: Sequence[Channel] = (),
+    ) -> None:
+        self._sources, self._own_channels = sources, channels
         self._plan = Plan.of(settings, sources)
-        self._channels = open_channels(self._plan.notify)
+        self._channels = [*open_channels(self._plan.notify), *channels]
         self.settings = self._plan.service
         self._metrics = Metrics()
         self._reloads: queue.SimpleQueue[Callable[[], Settings]] = queue.SimpleQueue()
@@ -87,7 +95,7 @@ class Service:
         return [f"{one.name}: {problem}" for one in runners if (problem := one.problem)]
 
     def _route(self, alert: Alert) -> list[str]:
-        return [one.name for one in self._plan.notify.receivers if one.wants(alert)]
+        return [one.receiver.name for one in self._channels if one.receiver.wants(alert)]
 
     def _start_jobs(self, fail_at_once: bool) -> None:
         for name, plan in self._plan.monitors.items():
@@ -125,9 +133,9 @@ class Service:
     def _reload(self, load: Callable[[], Settings]) -> None:
         try:
             plan = Plan.of(load(), self._sources)
-            if (plan.store, plan.service.listen) != (self._plan.store, self.settings.listen):
-                raise InputError("`store` and `service.listen` change only with a restart")
-            channels = open_channels(plan.notify)
+            if plan.fixed != self._plan.fixed:
+                raise InputError("`store`, `listen` and the logs' settings need a restart")
+            channels = [*open_channels(plan.notify), *self._own_channels]
             for name, monitor in plan.monitors.items():
                 if monitor != self._plan.monitors.get(name):
                     monitor.check_secrets()

@@ -44,9 +44,6 @@ class Timeline(Channel):
         self.told.append([f"{record['event']} {record['series']}" for record in records])
         self.last = message
 
-    def check(self):
-        return ""
-
     def alert(self, series, ago=0, **more):
         time = instant(self.now - ago * SECOND)
         fields = {"id": f"{series}-{self.now}", "kind": "spike", "severity": "warning"} | more

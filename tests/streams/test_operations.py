@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -23,6 +24,9 @@ from tests.streams.running import (
     unbroken,
 )
 from tests.streams.workers import Worker, write_settings
+from tsmon.settings import load_settings
+from tsmon_streams.plan import Plan
+from tsmon_streams.service import Service
 from tsmon_streams.store import open_store, schema
 
 BATCH = readings(points=600)
@@ -171,3 +175,11 @@ def test_listing_acknowledging_and_silencing(cli, stored, file, tmp_path):
     assert "boiler-*" in cli("silence", "boiler-*", "--for", "2h", *store).stdout
     assert "No silence" in cli("silence", "--end", 1, *store).stdout
     assert cli("silence", "x", "--for", "soon", *store).returncode == 2
+
+
+@pytest.mark.parametrize("name", ["live.toml", "live_cluster.toml"])
+def test_the_examples_are_valid(name, monkeypatch):
+    monkeypatch.setenv("SLACK_URL", "json://127.0.0.1")
+    settings = load_settings(Path(__file__).parents[2] / "config" / name)
+    assert Plan.of(settings).monitors["plant"].shared
+    assert Service(settings).problems() == []

@@ -41,7 +41,7 @@ def load(store, monitor):
 
 def test_kills_freezes_and_restarts_lose_and_double_nothing(tmp_path, webhook):
     broker, postgres = shared_broker(), shared_postgres()
-    with RoughDay(tmp_path, broker, postgres, 20, 60_000, 2000, webhook) as day:
+    with RoughDay(tmp_path, broker, postgres, 100, 20_000, 2000, webhook) as day:
         day.kill()
         day.kill()
         day.restart(postgres)

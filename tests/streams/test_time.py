@@ -74,23 +74,37 @@ def test_a_sensor_that_stops_while_alerting_is_silent_and_not_recovered(stored):
     assert found == [("stops", False, None), ("stops", True, None)]
 
 
-def ticks(clock, seconds):
-    return [clock.tick(float(second), ORIGIN + DAY) for second in seconds]
+def ticks(clock, seconds, waiting=0):
+    return [clock.tick(float(second), waiting, ORIGIN + DAY) for second in seconds]
 
 
 def test_only_time_spent_caught_up_counts_as_idle():
     clock = Clock(ORIGIN, 5 * MINUTE)
     assert ticks(clock, range(61))[-1] == ORIGIN + 58 * SECOND
-    assert ticks(clock, range(3600, 3610)) == [None] * 10  # after an hour's freeze
-    clock.behind()
-    assert ticks(clock, range(3610, 3670)) == [None] * 60
+    assert ticks(clock, range(61, 200), waiting=5) == [None] * 139
+    assert max(filter(None, ticks(clock, range(200, 260)))) == ORIGIN + 60 * SECOND
+
+
+def test_after_an_outage_senders_get_time_to_reconnect():
+    clock = Clock(ORIGIN, 5 * MINUTE)
+    ticks(clock, range(5))
+    clock.arrived(ORIGIN + MINUTE, ORIGIN + 60 * MINUTE, ORIGIN + DAY)  # one sender is back
+    *held_back, first = ticks(clock, range(3600, 3631))
+    assert (set(held_back), first) == ({None}, ORIGIN + 60 * MINUTE + 28 * SECOND)
+
+
+def test_one_series_of_a_backlog_does_not_at_once_make_the_others_silent():
+    clock = Clock(ORIGIN, 5 * MINUTE)
+    ticks(clock, range(5))
+    clock.arrived(ORIGIN + MINUTE, ORIGIN + 60 * MINUTE, ORIGIN + DAY)
+    assert max(ticks(clock, [5, 6])) < ORIGIN + MINUTE
 
 
 def test_silence_waits_for_as_long_as_uploads_have_been_late():
     clock = Clock(ORIGIN, 5 * MINUTE)
     clock.arrived(ORIGIN - 2 * MINUTE, ORIGIN, ORIGIN + DAY)
     clock.arrived(ORIGIN - 60 * MINUTE, ORIGIN, ORIGIN + DAY)  # too late to wait for
-    assert ticks(clock, [0]) == [ORIGIN - 2 * MINUTE - 2 * SECOND]
+    assert ticks(clock, [0, 2]) == [None, ORIGIN - 2 * MINUTE]
 
 
 def test_a_merge_waits_for_a_lagging_part_but_not_for_an_idle_one():

@@ -91,10 +91,10 @@ class RoughDay(ExitStack):
     def _feed(self, rate):
         to = KafkaConnection(servers=(self._broker.address,), topic=self._topic)
         producer = to.producer(delivery_timeout_ms=600_000, max_block_ms=600_000)
-        step = 20 * len(self._batch.names)
+        step = 5 * len(self._batch.names)
         while self.sent < len(self._batch) and not self._enough.wait(step / rate):
             part = self._batch.take(slice(self.sent, self.sent + step))
-            sent = [producer.send(self._topic, value, key) for key, value, _ in encode(part, 20)]
+            sent = [producer.send(self._topic, value, key) for key, value, _ in encode(part, 5)]
             for future in sent:
                 future.get()
             self.sent += len(part)

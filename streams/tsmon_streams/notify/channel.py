@@ -25,9 +25,9 @@ class Channel(ABC):
     def send(self, message: Message) -> None:
         """Return once the receiver has the message, or raise Undelivered."""
 
-    @abstractmethod
     def check(self) -> str:
         """Try the connection without notifying anyone, and say what was found."""
+        return "cannot be tried without a message"
 
     def close(self) -> None:  # noqa: B027
         pass

@@ -21,7 +21,7 @@ class CsvLines:
         self.header_lines = 1 if fields.header_line is None else fields.header_line
 
     def learn(self, start: bytes) -> bool:
-        """Take the header, and what it means, from the file's start. False if no row is there yet."""
+        """Take the header and its meaning from the file's start. False if no row is there yet."""
         lines = start.split(b"\n")[:-1]
         if len(lines) <= self.header_lines:
             return False

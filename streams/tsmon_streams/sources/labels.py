@@ -1,4 +1,4 @@
-"""Verdicts on a monitor's events, from a file that is rewritten or from a source of JSON objects."""
+"""Verdicts on a monitor's events, from a file that is rewritten or from JSON messages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -66,15 +66,16 @@ def _delete_blocks(store: Store, monitor: str, ids: list[int], keep_evidence: bo
 def _alert_spans(
     connection: sa.Connection, monitor: str, first: int, last: int
 ) -> dict[str, list[Any]]:
-    query = sa.select(alerts.c["series", "start", "end"]).where(
+    query = sa.select(alerts.c["series", "parts", "start", "end"]).where(
         alerts.c.monitor == monitor,
         alerts.c.start <= last + EVIDENCE_MARGIN,
         sa.or_(alerts.c.end.is_(None), alerts.c.end >= first - EVIDENCE_MARGIN),
     )
     spans: dict[str, list[Any]] = {}
-    for name, start, end in connection.execute(query):
+    for series, parts, start, end in connection.execute(query):
         stop = last if end is None else end
-        spans.setdefault(name, []).append((start - EVIDENCE_MARGIN, stop + EVIDENCE_MARGIN))
+        for name in (series, *parts):  # a machine's parts are its sensors
+            spans.setdefault(name, []).append((start - EVIDENCE_MARGIN, stop + EVIDENCE_MARGIN))
     return spans
 
 

@@ -72,14 +72,13 @@ class LivePartition:
             self.partition.apply(Release(watermark))
         known = [backlog for backlog in backlogs.values() if backlog is not None]
         self.progress.lag = sum(b.waiting for b in known) if len(known) == len(backlogs) else None
-        if self.progress.lag is not None:
+        if self.progress.lag is not None and known:
             self.heard = wall
-        if self.progress.lag == 0 and known:
-            self._drained = now
-            if (tick := self.clock.tick(min(b.seen for b in known), wall)) is not None:
+            if not self.progress.lag:
+                self._drained = now
+            tick = self.clock.tick(min(b.seen for b in known), self.progress.lag, wall)
+            if tick is not None:
                 self.partition.apply(Tick(min(tick, watermark or tick)))
-        else:
-            self.clock.behind()
         self.progress.caught_up = now - self._drained < _CURRENT_SECONDS
         return self._merger.ahead(state.held, watermark)
 

@@ -23,7 +23,7 @@ class Merger:
         self._arrived[part] = at
 
     def watermark(self, backlogs: Mapping[int, Backlog | None]) -> int | None:
-        """No part is expected to bring an earlier time. None if a part has yet to show its times."""
+        """No part should bring an earlier time. None if a part has yet to show its times."""
         busy = [
             part
             for part, backlog in backlogs.items()

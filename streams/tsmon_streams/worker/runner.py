@@ -185,7 +185,7 @@ class Runner:
             feed.started.discard(number)
 
     def _recover_from_fence(self) -> None:
-        """Let go of what another worker has taken. If the group says it is ours, it is loaded anew."""
+        """Let go of what another worker took. If the group says it is ours, it is loaded anew."""
         for number, live in list(self.live.items()):
             if not self.patience(live.partition.claim.is_current):
                 self._drop(number)

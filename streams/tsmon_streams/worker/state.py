@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from tsmon.batch import Batch, concatenate
-from tsmon.engine.processor import Outcome, Processor, join
+from tsmon.engine.processor import Outage, Outcome, Processor, join
 from tsmon_streams.worker import inputs
 from tsmon_streams.worker.inputs import Adopt, Flush, Hold, Input, Release, Remember, Seal, Tick
 
@@ -28,6 +28,7 @@ class State:
         self.receipts: OrderedDict[bytes, None] = OrderedDict()
         self.held: list[Hold] = []
         self._adopted: dict[str, bytes] = {}
+        self._outages: list[Outage] = []  # the latest, which a processor does not save
 
     def apply(self, given: Input) -> Outcome | None:
         match given:
@@ -48,6 +49,9 @@ class State:
                 self._remember(given.receipts)
             case Seal():
                 self.processor.seal()
+            case Outage():
+                self._outages = [max([given, *self._outages], key=lambda outage: outage.until)]
+                self.processor.tell(self._outages[0])
             case inputs.Listed():
                 pass
             case _:
@@ -61,12 +65,13 @@ class State:
         yield from ((key, data) for key, data in self._adopted.items() if key not in changed)
         self._adopted = {}
         yield from snapshot.items()
-        yield _HELD, inputs.pack(self.held)
+        yield _HELD, inputs.pack([*self.held, *self._outages])
         yield _RECEIPTS, msgspec.msgpack.encode(list(self.receipts))
 
     def restore(self, saved: Mapping[str, bytes]) -> None:
         if _HELD in saved:
-            self.held = [one for one in inputs.unpack(saved[_HELD]) if isinstance(one, Hold)]
+            for given in inputs.unpack(saved[_HELD]):
+                self.apply(given)
             self._remember(msgspec.msgpack.decode(saved[_RECEIPTS]))
         if rest := {key: data for key, data in saved.items() if key not in OWN_KEYS}:
             self.processor.restore(rest)
