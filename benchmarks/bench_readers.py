@@ -1,8 +1,15 @@
-"""Files beside bare pyarrow and pandas, and messages beside a plain loop over orjson."""
+"""Files beside bare pyarrow and pandas, and messages beside a plain loop over orjson.
+
+`python -m benchmarks.bench_readers` measures the memory that a replay of 50 million rows takes.
+"""
 
 import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -98,3 +105,20 @@ def figures(data):
         yield german_file(Path(folder))
     yield messages(1)
     yield messages(100)
+
+
+def replay_memory(rows=50_000_000):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "long.csv"
+        with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts at its parent's
+            pool.submit(write_readings, path, rows).result()
+        command = [sys.executable, "-m", "tsmon_cli", "replay", path, "--alerts", f"{folder}/a.csv"]
+        _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
+        assert status == 0
+        peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        seconds = usage.ru_utime + usage.ru_stime
+        print(f"{path.stat().st_size / 1e9:.1f} GB: peak {peak:.0f} MiB, {seconds:.0f} CPU seconds")
+
+
+if __name__ == "__main__":
+    replay_memory()

@@ -27,7 +27,7 @@ _ROLES = {
 }
 _SPELLING = {
     "zone": _one("--zone", "NAME", "The zone of times that name none, such as Europe/Berlin."),
-    "time_format": _one("--time-format", "FORMAT", "A strptime pattern, or s, ms, us, ns, excel."),
+    "time_format": _one("--time-format", "FORMAT", "A strptime pattern, a unit (s, ms) or excel."),
     "date_order": _one("--date-order", "dmy|mdy|ymd", "The order of day, month and year."),
     "decimal": _one("--decimal", ".|,", "The decimal mark."),
     "format": _one("--format", "NAME", "csv, json, parquet, excel, arff or line."),

@@ -81,6 +81,14 @@ def test_a_workbook_with_a_cover_a_title_and_two_time_columns():
         reader(saved.getvalue(), "a.xlsx", sheet="data")
 
 
+def test_a_key_merged_down_its_rows():
+    times = pd.date_range("2026-03-12 18:00", periods=2, freq="h")
+    index = pd.MultiIndex.from_product([["a", "b"], times], names=["sensor", "time"])
+    pd.DataFrame({"x": 1.5}, index).to_excel(saved := io.BytesIO())
+    both = [*READ, ("2026-03-12T19:00:00", 1.5)]
+    assert read(saved.getvalue(), "a.xlsx") == {"a": both, "b": both}
+
+
 def test_influx_tables_with_different_tags():
     head = "#datatype,string,long,dateTime:RFC3339,double,string\n,result,table,_time,_value,_field"
     content = f"{head}\n,,0,2026-03-12T18:00:00Z,1.5,a\n\n{head},host\n"
@@ -94,6 +102,12 @@ def test_line_protocol_by_its_own_names():
     assert reader(content, "a.lp", values=("x", "y")).read().values.tolist() == [[1.5, 2]]
     with pytest.raises(InputError, match="line 2: not line protocol"):
         read(f"{content}m x= 1\n", "a.lp")
+
+
+def test_a_metrics_field_with_no_number_is_named():
+    told = reader('m x=1.5,y="2",state="idle" 1773338400\n', "a.lp")
+    assert told.read().names == ["m/x", "m/y"]
+    assert told.quality() == ["no number, so left out, in field 'state': 1"]
 
 
 def test_arff():

@@ -229,6 +229,19 @@ def test_nothing_is_passed_over_in_silence():
     ]
 
 
+def test_keys_that_look_alike_are_pointed_out():
+    told = reader("time,series,value\n" + lines("{t},North,{a}\n{t},NORTH,{b}"))
+    assert len(told.read().names) == 2
+    assert told.quality() == ["keys that look alike are separate series: 'NORTH' and 'North'"]
+
+
+def test_a_mark_among_whole_hundreds_groups_thousands():
+    for content in ('a,n\nx,950\nx,"1,025"\n', "a;n\nx;950\nx;1.025\n"):
+        assert reader(content).read().values[:, 0].tolist() == [950, 1025]
+    with pytest.raises(InputError, match="--decimal"):
+        read("a,n\nx,950\nx,1.025\n")
+
+
 def test_rescaled_units_are_converted():
     assert reader("wait\n900 ms\n1.2 s\n800 ms\n").read().values[:, 0].tolist() == [900, 1200, 800]
 

@@ -56,9 +56,11 @@ class SeriesReader:
     def fields(self) -> Fields:
         """What was given, with what was inferred."""
         layout, clock = self._layout, self._layout.timing
-        marks = {numbers.decimal for numbers in self._numbers.values()}
+        marks = {
+            each.decimal for each in map(layout.columns.__getitem__, layout.values) if each.marks
+        }
         return replace(
-            self._given,
+            self._given.overridden_by(self._rows.spelling),
             key=layout.key,
             time=clock.names if clock else (),
             values=layout.values,
@@ -66,7 +68,7 @@ class SeriesReader:
             zone=clock.zone if clock else self._given.zone,
             time_format=clock.times.format if clock else None,
             date_order=clock.times.order if clock else self._given.date_order,
-            decimal="," if marks == {","} else self._given.decimal,
+            decimal=marks.pop() if len(marks) == 1 else self._given.decimal,
         )
 
     def inferred(self) -> list[str]:
@@ -82,7 +84,6 @@ class SeriesReader:
 
     def __iter__(self) -> Iterator[Batch]:
         self.counts = report.Counts()
-        self._keys: set[str] = set()
         self._repeated_hour: RepeatedHour | None = None
         with errors_in(self._source):
             whole = self._whole
@@ -154,8 +155,8 @@ class SeriesReader:
             raise InputError(
                 f"the key {longest[:40]!r}… is over the limit of {limits.KEY_LENGTH:,} characters"
             )
-        self._keys.update(names)
-        if len(self._keys) * len(self._layout.values) > limits.SERIES:
+        self.counts.keys.update(names)
+        if len(self.counts.keys) * len(self._layout.values) > limits.SERIES:
             raise InputError(
                 f"the key {'/'.join(self._layout.key)!r} makes more than the limit of "
                 f"{limits.SERIES:,} series; choose another with --key"

@@ -1,5 +1,6 @@
 """What a reader tells of a file: what it inferred, and what it could not use."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import pyarrow as pa
 from tsmon.arrays import Floats
 from tsmon.errors import InputError
 from tsmon.io.cells import units
+from tsmon.io.cells.labels import BLANK
 from tsmon.io.cells.numbers import tally
 from tsmon.io.formats.rows import Rows
 from tsmon.io.infer.columns import Kind
@@ -26,6 +28,7 @@ class Counts:
     missing: Counter[int] = field(default_factory=Counter)  # cells, by the place of their column
     unread: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     new_columns: set[str] = field(default_factory=set)
+    keys: set[str] = field(default_factory=set)
     skipped_hour: int = 0
 
     def note_untimed(self, cells: pa.Array) -> None:
@@ -108,12 +111,22 @@ def quality(rows: Rows, layout: Layout, counts: Counts) -> list[str]:
     if counts.skipped_hour:
         lines.append(f"times in an hour that the clocks skipped: {counts.skipped_hour:,}")
     lines += [f"{remark}: {times:,}" for remark, times in rows.remarks.items()]
-    return lines + _doubts(layout)
+    return lines + _doubts(layout) + _lookalikes(counts.keys)
 
 
 def _with_example(name: str, layout: Layout) -> str:
     example = layout.columns[name].example
     return f"{name} (as in {example!r})" if example else f"{name} (empty)"
+
+
+def _lookalikes(keys: set[str]) -> list[str]:
+    """Keys typed by hand may differ by mistake. Machines make the large sets, and mean each."""
+    spelled = defaultdict(list)
+    for key in sorted(keys) if len(keys) <= 10_000 else ():
+        plain = " ".join(unicodedata.normalize("NFKC", key).casefold().split()).rstrip(".")
+        spelled[plain].append(repr(key))
+    alike = [" and ".join(group) for group in spelled.values() if len(group) > 1]
+    return [f"keys that look alike are separate series: {_listed(alike, 3)}"] if alike else []
 
 
 def _doubts(layout: Layout) -> list[str]:
@@ -123,6 +136,8 @@ def _doubts(layout: Layout) -> list[str]:
         if len({units.KNOWN.get(unit, (unit,))[0] for unit in written}) > 1:
             doubts.append(f"{name} mixes units that were not converted: {_listed(written)}")
     for name, each in layout.columns.items():
+        if name in layout.key and each.cells.null_count:
+            doubts.append(f"{name} is empty in some rows, whose series is named {BLANK}")
         if not layout.timing and each.kind is Kind.CLOCK:
             doubts.append(f"{name} holds times of day with no date, so rows are numbered")
     return doubts

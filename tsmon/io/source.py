@@ -11,7 +11,7 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,7 +82,7 @@ class Source:
             magic = raw.read(8)
             size = max(raw.seek(0, os.SEEK_END), 1)
             raw.seek(0)
-            self._share = lambda: raw.tell() / size
+            self._share: Callable[[], float] = lambda: raw.tell() / size
             codecs = [codec for start, codec in _DECOMPRESSORS.items() if magic.startswith(start)]
             try:
                 yield codecs[0].open(raw) if codecs else raw
@@ -115,7 +115,7 @@ def _split_name(name: str) -> tuple[str, str]:
 def expand(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The files that names, folders and globs stand for, each once. "-" is standard input."""
     files: dict[Path, Path] = {}
-    for given in map(os.fspath, paths):
+    for given in (os.fspath(path) for path in paths):
         matches = [given]
         if given != "-" and not Path(given).exists():
             matches = sorted(glob.glob(given, recursive=True))  # noqa: PTH207 (may be absolute)

@@ -47,7 +47,7 @@ def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
         table = table.drop_columns(unused)
         warnings = [f"{remark}: {times:,}" for remark, times in rows.remarks.items()]
         judged = table.select([n for n in table.column_names if _is_open(table[n], rows.typed)])
-        columns = profile(judged, rows.separator, fields.decimal)
+        columns = profile(judged, rows.spelling.separator, fields.decimal)
         typed = {name: _typed(each, columns, fields, warnings) for name, each in columns.items()}
     cells = [typed.get(name, table[name]) for name in table.column_names]
     frame = pa.table(cells, names=table.column_names).to_pandas()
@@ -74,7 +74,9 @@ def _typed(each: Column, columns: dict[str, Column], fields: Fields, warnings: l
         return np.full(len(each.cells), np.nan)
     elif each.kind is Kind.NUMBER and not _holds_codes(each):
         read = try_cast(each.cells, pa.int64()) if not each.cells.null_count else None
-        read = each.numbers.read(each.cells, unread) if read is None else read
+        if read is None:
+            known = each.plain is not None and each.decimal == "."
+            read = each.plain if known else each.numbers.read(each.cells, unread)
     else:
         return _text(each)
     if unread:
@@ -87,8 +89,8 @@ def _holds_codes(each: Column) -> bool:
     if each.is_whole and matches(each.cells, r"^(0\d{2,}|\d{19,})$").any():
         return True
     statuses = all(word.lower() in vocabulary.STATUS_WORDS for word in each.words)
-    few = len(np.unique(each.known)) < 8 and each.is_whole
-    return few and not statuses and each.words.total() > 0.1 * len(each.cells)
+    wordy = not statuses and each.words.total() > 0.1 * len(each.cells)
+    return wordy and each.is_whole and len(np.unique(each.known)) < 8
 
 
 def _times(each: Column, columns: dict[str, Column], fields: Fields, unread: Counter[str]) -> Any:

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection
 from functools import lru_cache
 
 from tsmon.errors import InputError, suggest
+from tsmon.io import limits
 
 
 def _set(words: str) -> frozenset[str]:
@@ -41,7 +42,7 @@ REMARK = _set(
 STATUS_WORDS = _set("ok good bad uncertain warn warning error fail failed normal alarm valid")
 
 
-@lru_cache(4096)
+@lru_cache(2 * limits.COLUMNS)
 def words(name: str) -> tuple[str, ...]:
     """
     >>> words("sensorID (°C)"), words("TX_AMOUNT2")
@@ -103,7 +104,7 @@ def is_unnamed(name: str) -> bool:
     return re.fullmatch(r"column\d+", name) is not None
 
 
-def find_column(wanted: str, names: Sequence[str]) -> str:
+def find_column(wanted: str, names: Collection[str]) -> str:
     """The column that the user means, whatever its letter case, spacing or bracketed unit."""
     if wanted in names:
         return wanted

@@ -1,5 +1,6 @@
 """Raw messages as a batch. A bad message, or a bad point in one, fails alone."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -153,7 +154,7 @@ def _line_records(value: bytes, melt: bool) -> Iterator[Record | InputError]:
     for line in value.splitlines():
         try:
             if metric := metrics.from_line(line.decode()):
-                yield from metrics.records(metric, melt)
+                yield from metrics.records(metric, melt, Counter())
         except UnicodeError:
             yield InputError("not line protocol: it is not UTF-8")
         except InputError as error:

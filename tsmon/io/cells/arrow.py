@@ -1,6 +1,7 @@
 """Small helpers around Arrow arrays."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -41,12 +42,12 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def from_objects(cells: Sequence[Any]) -> pa.Array:
     """A column of plain values; text if they are of several types."""
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds <= {int, float} or (len(kinds) == 1 and not kinds & {list, dict}):
-        try:
-            return pa.array(cells)
-        except (pa.ArrowException, OverflowError, UnicodeError):
-            pass
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        if cells and type(cells[0]) is str:
+            return pa.array(cells, pa.string())
+        kinds = set(map(type, cells)) - {type(None)}
+        if kinds <= {int, float} or (len(kinds) == 1 and not kinds & {list, dict}):
+            return pa.array(cells, pa.float64() if float in kinds else None)
     return from_objects_as_text(cells)
 
 
@@ -75,9 +76,10 @@ def matches(text: pa.Array, pattern: str) -> Bools:
 
 def column(table: pa.Table, name: str) -> pa.Array:
     """One column in one piece. A chunk of JSON may lack it."""
-    if table.schema.get_field_index(name) < 0:
+    try:
+        cells = table.column(name)
+    except KeyError:
         return pa.nulls(table.num_rows, pa.string())
-    cells = table[name]
     return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
 

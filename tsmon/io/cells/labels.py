@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tsmon.arrays import Ints
-from tsmon.io.cells.arrow import as_text, distinct, try_cast
+from tsmon.io.cells.arrow import as_text, distinct, matches, try_cast
 
 BLANK = "(blank)"
 
+_JOINT = "\x1f"
+_TIDY = r"^[!-&(-~]([ -~]*[!-~])?$"  # what `clean` is sure to leave as it is
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")  # how our own CSV keeps text from running as a formula
 
@@ -29,19 +31,19 @@ def clean(text: str | None) -> str:
 
 def read_keys(columns: Sequence[pa.Array]) -> tuple[list[str], Ints]:
     """The distinct keys, and each row's place among them. Several columns are joined by "/"."""
-    texts = [as_text(cells) for cells in columns]
-    if len(texts) == 1:
-        spellings, codes = distinct(texts[0])
-        names = [clean(each) or BLANK for each in spellings]
-    else:
-        spellings, codes = distinct(
-            pc.binary_join_element_wise(*texts, "\x1f", null_handling="replace")
-        )
-        names = [
-            "/".join(clean(part) or BLANK for part in each.split("\x1f")) for each in spellings
-        ]
-    if names == spellings:
+    text, *others = map(as_text, columns)
+    if others:
+        text = pc.binary_join_element_wise(text, *others, _JOINT, null_handling="replace")
+    coded = text.dictionary_encode(null_encoding="encode")
+    codes = np.array(coded.indices, np.int64)
+    names = coded.dictionary.to_pylist()
+    untidy = np.flatnonzero(~matches(coded.dictionary, _TIDY))
+    if not untidy.size:
         return names, codes
+    for at, spelling in zip(
+        untidy.tolist(), coded.dictionary.take(untidy).to_pylist(), strict=True
+    ):
+        names[at] = "/".join(clean(part) or BLANK for part in (spelling or "").split(_JOINT))
     place: dict[str, int] = {}
     merged = np.array([place.setdefault(name, len(place)) for name in names], np.int64)
     return list(place), merged[codes]

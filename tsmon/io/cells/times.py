@@ -22,6 +22,7 @@ _NANOSECONDS |= {"min": 60 * 10**9, "h": 3_600 * 10**9, "excel": 86_400 * 10**9}
 _EXCEL_1970 = 25_569
 _LARGEST = 9.2e18
 # Minutes and seconds are read as whole columns, which leaves one distinct text an hour.
+_ENDS_IN_SECONDS = r"^[^:]*[ T]\d\d?:[0-5]\d:[0-5]\d$"
 _AROUND_MINUTES = (
     r"^(?P<head>(?:.*?[^\d+])??\d\d?):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?(?P<tail>(?:[^\d:].*)?)$"
@@ -93,14 +94,10 @@ class Times:
         return np.where(fits, times, NO_TIME), np.full(len(cells), self.format == "excel")
 
     def _read_spelled(self, text: pa.Array) -> tuple[Ints, Bools]:
-        parts = pc.extract_regex(text, _AROUND_MINUTES)
-        head, minute, second, fraction, tail = parts.flatten()
-        hours = pc.coalesce(pc.binary_join_element_wise(head, tail, ":00"), text)
+        hours, rest = _hours_and_rest(text)
         spellings, codes = distinct(hours)
         stamps = [self._read_one(each) or (NO_TIME, False) for each in spellings]
         times = np.array([stamp[0] for stamp in stamps], np.int64)[codes]
-        seconds = _digits(minute) * 60 + _digits(second)
-        rest = seconds * 10**9 + _digits(pc.utf8_rpad(fraction, 9, "0"))
         local = np.array([stamp[1] for stamp in stamps], bool)[codes]
         return np.where(times == NO_TIME, NO_TIME, times + rest), local
 
@@ -108,6 +105,18 @@ class Times:
         with suppress(*() if self.strict else (Unsettled,)):
             return read_stamp(text, self.order, self.zoned)
         return None
+
+
+def _hours_and_rest(text: pa.Array) -> tuple[pa.Array, Ints]:
+    """Each time cut back to its whole hour, and the nanoseconds that were cut."""
+    if matches(text, _ENDS_IN_SECONDS).all():  # slices are several times quicker than groups
+        cut = pc.utf8_slice_codeunits
+        seconds = _digits(cut(text, -5, -3)) * 60 + _digits(cut(text, -2))
+        return pc.binary_join_element_wise(cut(text, 0, -5), "00", ""), seconds * 10**9
+    head, minute, second, fraction, tail = pc.extract_regex(text, _AROUND_MINUTES).flatten()
+    hours = pc.coalesce(pc.binary_join_element_wise(head, tail, ":00"), text)
+    seconds = _digits(minute) * 60 + _digits(second)
+    return hours, seconds * 10**9 + _digits(pc.utf8_rpad(fraction, 9, "0"))
 
 
 def _ints(times: pa.Array) -> Ints:

@@ -1,5 +1,8 @@
 """Units written inside cells. A dashboard rescales them row by row, as in 900 ms and 1.2 s."""
 
+from collections.abc import Mapping
+from functools import lru_cache
+
 _PREFIXES = {"n": 1e-9, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 1e-2, "": 1.0, "h": 1e2}
 _PREFIXES |= {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 _PREFIXES |= {f"{letter}i": 1024.0 ** (power + 1) for power, letter in enumerate("KMGTP")}
@@ -22,10 +25,11 @@ KNOWN: dict[str, tuple[str, float]] = {
 }
 
 
-def factors(units: list[str]) -> dict[str, float]:
+@lru_cache(256)
+def factors(*units: str) -> Mapping[str, float]:
     """What to multiply by for each unit, given a column's units from commonest to rarest.
 
-    >>> factors(["ms"])["s"], factors(["hPa"])["hPa"], factors(["K", ""])["K"]
+    >>> factors("ms")["s"], factors("hPa")["hPa"], factors("K", "")["K"]
     (1000.0, 1.0, 1000.0)
     """
     size_kept = {"": 1.0} if "" in units or not units else {}

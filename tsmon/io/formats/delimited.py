@@ -23,7 +23,7 @@ from tsmon.io.formats.header import (
     names_in,
 )
 from tsmon.io.formats.rows import Expected, Rows, text_table
-from tsmon.io.formats.text import Text, count_bytes
+from tsmon.io.formats.text import Text, count_bytes, thread_shares
 
 
 def delimited_rows(text: Text, fields: Fields) -> Rows:
@@ -31,7 +31,13 @@ def delimited_rows(text: Text, fields: Fields) -> Rows:
     separator = file.dialect.separator
     header = f"header on line {file.header_line}" if file.header_line else "no header"
     description = f"CSV, separator {NAMES.get(separator, repr(separator))}, {header}"
-    return Rows(file.chunks, description, separator=separator, remarks=file.remarks)
+    spelling = Fields(
+        format="csv",
+        separator=NAMES.get(separator, separator),
+        header_line=file.header_line,
+        encoding=text.encoding,
+    )
+    return Rows(file.chunks, description, spelling=spelling, remarks=file.remarks)
 
 
 class _Delimited:
@@ -98,10 +104,11 @@ class _Delimited:
         return table
 
     def _parse(self, block: bytes, names: list[str], expected: Expected) -> pa.Table | None:
+        threads, share = thread_shares(block)
         with suppress(pa.ArrowInvalid):
             return csv.read_csv(
                 pa.BufferReader(block),
-                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+                csv.ReadOptions(column_names=names, use_threads=threads > 1, block_size=share),
                 csv.ParseOptions(delimiter=self.dialect.separator, quote_char=self.dialect.quote),
                 csv.ConvertOptions(
                     check_utf8=False,

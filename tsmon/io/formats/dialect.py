@@ -62,11 +62,12 @@ class BadQuote(InputError):
 
 def find_dialect(lines: list[str], given: str | None) -> Dialect:
     lines = [line for line in lines if line.strip()]
-    single = sum(bool(re.search(r"(^|[,;\t])'[^']*'[,;\t]", line)) for line in lines[:20])
-    quote = "'" if single and not any('"' in line for line in lines) else '"'
+    quoted = [line for line in lines if '"' in line or "'" in line]
+    single = any(re.search(r"(^|[,;\t])'[^']*'[,;\t]", line) for line in quoted[:20])
+    quote = "'" if single and not any('"' in line for line in quoted) else '"'
     separator = _separator_named(given) if given else _best_separator(lines, quote)
     near = re.escape(separator)
-    padded = any(re.search(f"{near} +{quote}|{quote} +{near}", line) for line in lines)
+    padded = any(re.search(f"{near} +{quote}|{quote} +{near}", line) for line in quoted)
     return Dialect(separator, quote, padded)
 
 
@@ -87,8 +88,9 @@ def _best_separator(lines: list[str], quote: str) -> str:
         titles = [line for line in lines if not holds_data(line.strip())]
         if titles and not any("," in title for title in titles):
             return NONE
-    spaced = _merit(lines, later, Dialect(" ", quote))
-    if spaced and spaced[0] > max([whole, *(2 * merit[0] for merit in usable.values())]):
+    explained = max((merit[0] for merit in usable.values()), default=0)
+    spaced = 2 * explained < sum(map(len, later)) and _merit(lines, later, Dialect(" ", quote))
+    if spaced and spaced[0] > max(whole, 2 * explained):
         return " "
     if usable:
         return max(usable, key=usable.__getitem__)

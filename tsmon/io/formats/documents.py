@@ -1,6 +1,7 @@
 """Any JSON value as flat records, the same for a file and a message."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -46,6 +47,7 @@ class Documents:
     def __init__(self, fields: Fields, melt: bool = True) -> None:
         self.declared = Fields()  # the roles, once a document has shown a known shape
         self.key_end: tuple[str, ...] = ()
+        self.remarks: Counter[str] = Counter()
         self._points = fields.points
         self._named = fields.named()
         self._melt = melt and metrics.is_melted(fields)
@@ -78,7 +80,7 @@ class Documents:
         elif not self._by_path and (metric := metrics.from_telegraf(node)):
             self.declared = metrics.roles(self._melt)
             self.key_end = (metrics.FIELD,) if self._melt else ()
-            yield from metrics.records(metric, self._melt)
+            yield from metrics.records(metric, self._melt, self.remarks)
         elif (samples := metrics.from_prometheus(node)) is not None:
             self.declared = metrics.roles(melt=True)
             yield from samples

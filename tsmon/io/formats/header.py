@@ -19,6 +19,7 @@ ROWS_SEARCHED = 300
 Row = Sequence[str]
 
 _COLUMNS_JUDGED = 64
+_PLAIN = re.compile(r"-?\d+(\.\d+)?|(?P<date>\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[+-][\d:]+)?)?)")
 _UNIT = re.compile(r"(?i)[(\[].*[)\]]|deg.? ?[cf]|volts?|avg|smp|min|max|tot|string|float|double")
 
 
@@ -31,6 +32,8 @@ class Cell(Enum):
 
 @lru_cache(8192)
 def kind_of(text: str) -> Cell:
+    if plain := _PLAIN.fullmatch(text):
+        return Cell.DATE if plain["date"] else Cell.NUMBER
     if means_missing(text):
         return Cell.EMPTY
     if (number := split_number(text)) and (not number.unit or number.unit in KNOWN):
@@ -84,7 +87,7 @@ def find_header(grid: Sequence[Row], given: int | None) -> Header:
     while start < min(len(grid), place + 5) and body.is_subheading(grid[start]):
         start += 1
     header = list(grid[place])
-    if all(filled_width(row) <= len(header) for row in grid[start:]):
+    if body.width > len(header) and all(filled_width(row) <= len(header) for row in grid[start:]):
         # Many loggers end each row, but not the header, with a separator.
         header += [""] * (body.width - len(header))
     _refuse_sideways(grid[place:])

@@ -1,11 +1,14 @@
 """Formats whose readings carry labels: InfluxDB line protocol, Telegraf and Prometheus."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tsmon.errors import InputError
+from tsmon.io.cells.labels import clean
+from tsmon.io.cells.numbers import PLAIN, tally
 from tsmon.io.fields import Fields
 from tsmon.io.formats.rows import Record
 
@@ -43,25 +46,27 @@ def roles(melt: bool) -> Fields:
     return Fields(key=("series",), time=("timestamp",), values=("value",) if melt else None)
 
 
-def records(metric: Metric, melt: bool) -> list[Record]:
+def records(metric: Metric, melt: bool, remarks: Counter[str]) -> list[Record]:
     if not melt:
         return [metric.labels | metric.fields | {"timestamp": metric.time}]
-    return [
-        Reading(metric.labels, field=name, value=cell, timestamp=metric.time)
-        for name, cell in metric.fields.items()
-        if type(cell) in (int, float)
-    ]
+    readings: list[Record] = []
+    for name, cell in metric.fields.items():
+        if type(cell) in (int, float) or (type(cell) is str and re.match(PLAIN, cell)):
+            readings.append(Reading(metric.labels, field=name, value=cell, timestamp=metric.time))
+        else:
+            tally(remarks, f"no number, so left out, in field {name!r}", 1)
+    return readings
 
 
 def _labels(measurement: str, tags: Record) -> Record:
-    series = ",".join([measurement, *(f"{tag}={tags[tag]}" for tag in sorted(tags))])
+    series = ",".join([clean(measurement), *(f"{tag}={tags[tag]}" for tag in sorted(tags))])
     own = {"series": series, "measurement": measurement}
     taken = (*own, FIELD, "value", "timestamp")
     return own | {f"tag.{tag}" if tag in taken else tag: tags[tag] for tag in tags}
 
 
 def from_telegraf(node: Record) -> Metric | None:
-    name, fields, tags = node.get("name"), node.get("fields"), node.get("tags", {})
+    name, fields, tags = node.get("name") or "", node.get("fields"), node.get("tags", {})
     if isinstance(name, str) and isinstance(fields, dict) and isinstance(tags, dict):
         return (
             Metric(_labels(name, tags), fields, node["timestamp"]) if "timestamp" in node else None

@@ -13,8 +13,8 @@ from tsmon.io import limits
 from tsmon.io.fields import Fields
 from tsmon.io.formats import metrics
 from tsmon.io.formats.documents import Documents, parse_json
-from tsmon.io.formats.rows import Expected, Record, Rows, record_tables, unique_names
-from tsmon.io.formats.text import Text
+from tsmon.io.formats.rows import Expected, Record, Rows, flat_table, record_tables
+from tsmon.io.formats.text import Text, thread_shares
 
 
 def json_rows(text: Text, fields: Fields, melt: bool) -> Rows:
@@ -27,7 +27,7 @@ def json_rows(text: Text, fields: Fields, melt: bool) -> Rows:
         tables = list(record_tables(documents.records(_whole_document(text))))
         rows = Rows(lambda _: iter(tables), "JSON")
     rows.declared = documents.declared
-    rows.key_end = documents.key_end
+    rows.key_end, rows.remarks = documents.key_end, documents.remarks
     rows.same_columns = bool(rows.declared.values)
     return rows
 
@@ -52,6 +52,7 @@ def _whole_document(text: Text) -> object:
 
 
 def _line_tables(text: Text, documents: Documents) -> Iterator[pa.Table]:
+    documents.remarks.clear()
     for first, block in text.blocks():
         table = _plain_table(block, documents)
         if table is None:
@@ -72,14 +73,11 @@ def _line_records(first: int, block: bytes, documents: Documents) -> Iterator[Re
 def _plain_table(block: bytes, documents: Documents) -> pa.Table | None:
     """Arrow's reading of a block whose lines are one flat or nested record each."""
     lines = block[: 2**16].splitlines()
-    if b"[" in block or len(lines) < 100 or _may_be_too_deep(block):
+    if documents.declared.key or b"[" in block or len(lines) < 100 or _may_be_too_deep(block):
         return None
     with suppress(pa.ArrowException, InputError):
         sample = next(record_tables(_line_records(1, b"\n".join(lines[:20]), documents)), None)
-        table = _parse(block, parse_json(lines[0]))
-        while any(map(pa.types.is_struct, table.schema.types)):
-            table = table.flatten()
-        table = table.rename_columns(unique_names(table.column_names))
+        table = flat_table(_parse(block, parse_json(lines[0])))
         dated = any(map(pa.types.is_timestamp, table.schema.types))
         if sample and set(sample.column_names) <= set(table.column_names) and not dated:
             return table
@@ -97,12 +95,16 @@ def _parse(block: bytes, first: object) -> pa.Table:
 
     def texts(node: object) -> list[tuple[str, pa.DataType]]:
         cells = node.items() if isinstance(node, dict) else ()
-        kinds = {str: lambda _: pa.string(), dict: lambda cell: pa.struct(texts(cell))}
-        return [(name, kinds[type(cell)](cell)) for name, cell in cells if type(cell) in kinds]
+        return [
+            (name, pa.string() if isinstance(cell, str) else pa.struct(texts(cell)))
+            for name, cell in cells
+            if isinstance(cell, str | dict)
+        ]
 
+    threads, share = thread_shares(block)
     return json.read_json(
         pa.BufferReader(block),
-        json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+        json.ReadOptions(use_threads=threads > 1, block_size=share),
         json.ParseOptions(explicit_schema=pa.schema(texts(first))),
     )
 
@@ -119,10 +121,7 @@ def line_protocol_rows(text: Text, fields: Fields, melt: bool) -> Rows:
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
             if metric:
-                made = metrics.records(metric, melt)
-                if melt and len(made) < len(metric.fields):
-                    remarks["lines with a field that is no number, which is left out"] += 1
-                yield from made
+                yield from metrics.records(metric, melt, remarks)
 
     def chunks(_: Expected) -> Iterator[pa.Table]:
         return record_tables(records())

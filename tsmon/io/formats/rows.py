@@ -31,7 +31,7 @@ class Rows:
     key_end: tuple[str, ...] = ()  # columns that belong to the key, whichever others are chosen
     typed: bool = False  # whether the format says which columns are text
     same_columns: bool = True  # whether the first chunk shows every column
-    separator: str = ""
+    spelling: Fields = field(default_factory=Fields)  # the separator and the like, as found
     remarks: Counter[str] = field(default_factory=Counter)  # what a pass left out or mended
 
 
@@ -60,6 +60,13 @@ def unique_names(written: Sequence[str]) -> list[str]:
             name = f"{base} ({repeats[base] + 1})"
         names[name] = None
     return list(names)
+
+
+def flat_table(table: pa.Table) -> pa.Table:
+    """Each nested field as a column named by its path."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table.rename_columns(unique_names(table.column_names))
 
 
 def text_table(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pa.Table:

@@ -12,15 +12,9 @@ from tsmon.io import limits
 from tsmon.io.cells.arrow import from_objects
 from tsmon.io.fields import Fields
 from tsmon.io.formats.header import ROWS_SEARCHED, find_header
-from tsmon.io.formats.rows import CHUNK_ROWS, Expected, Rows, unique_names
+from tsmon.io.formats.rows import CHUNK_ROWS, Expected, Rows, flat_table
 from tsmon.io.source import Source
 from tsmon.io.writer import as_arrow
-
-
-def _flat(table: pa.Table) -> pa.Table:
-    while any(map(pa.types.is_struct, table.schema.types)):
-        table = table.flatten()
-    return table.rename_columns(unique_names(table.column_names))
 
 
 def parquet_rows(source: Source) -> Rows:
@@ -32,13 +26,13 @@ def parquet_rows(source: Source) -> Rows:
                 file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
                 total, done = file.metadata.num_rows, 0
                 if not total:
-                    yield _flat(file.schema_arrow.empty_table())
+                    yield flat_table(file.schema_arrow.empty_table())
                 size = 16 * CHUNK_ROWS // max(len(file.schema_arrow), 8)
                 for batch in file.iter_batches(size, use_threads=False):
                     done += batch.num_rows
                     source.progress = done / max(total, done, 1)
                     batch.validate(full=True)
-                    yield _flat(pa.table(batch))
+                    yield flat_table(pa.table(batch))
             except (pa.ArrowException, OSError, UnicodeError) as error:
                 raise InputError(f"not a whole Parquet file: {error}") from None
 
@@ -63,7 +57,7 @@ def as_frame(data: Any) -> Any:
 
 
 def frame_rows(data: Any) -> Rows:
-    table = _flat(data if isinstance(data, pa.Table) else as_arrow(as_frame(data)))
+    table = flat_table(data if isinstance(data, pa.Table) else as_arrow(as_frame(data)))
     starts = range(0, max(table.num_rows, 1), 2 * CHUNK_ROWS)
     return Rows(lambda _: (table.slice(at, starts.step) for at in starts), "DataFrame", typed=True)
 
@@ -72,31 +66,43 @@ def workbook_rows(source: Source, fields: Fields) -> Rows:
     calamine = import_extra("python_calamine", "excel")
     with source.open() as stream:
         try:
-            _check_archive(stream)
+            is_ods = "content.xml" in _checked_members(stream)
             book = calamine.CalamineWorkbook.from_filelike(stream)
             if fields.sheet not in (None, *book.sheet_names):
                 advice = suggest(str(fields.sheet), book.sheet_names)
                 raise InputError(f"there is no sheet {fields.sheet!r}. {advice}")
             names = [fields.sheet] if fields.sheet else book.sheet_names
-            sheets = [book.get_sheet_by_name(name) for name in names]
+            sheets = [book.get_sheet_by_name(n, load_merged_cells=not is_ods) for n in names]
         except (calamine.CalamineError, zipfile.BadZipFile) as error:
             raise InputError(f"not a workbook that can be read: {error}") from None
     if not (sheets := [sheet for sheet in sheets if sheet.height]):
         raise InputError("the workbook is empty")
     sheet = max(sheets, key=lambda each: each.height)  # a cover page or a summary is shorter
-    table = _sheet_table(sheet.to_python(skip_empty_area=False), fields.header_line)
+    table = _sheet_table(_cells(sheet, merges=not is_ods), fields.header_line)
     remarks = Counter({"other sheets, which were not read (choose with --sheet)": len(sheets) - 1})
     return Rows(lambda _: iter([table]), f"sheet {sheet.name!r}", remarks=+remarks)
 
 
-def _check_archive(stream: IO[bytes]) -> None:
-    if zipfile.is_zipfile(stream):
-        members = zipfile.ZipFile(stream).infolist()
-        if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
-            raise InputError("this is a zip archive and no workbook; unpack it first")
-        if sum(member.file_size for member in members) > limits.DOCUMENT_BYTES:
-            raise InputError(f"the workbook is over the limit of {limits.DOCUMENT_BYTES >> 20} MiB")
+def _checked_members(stream: IO[bytes]) -> list[str]:
+    """The files inside a workbook, if it is of a kind that is a zip archive."""
+    members = zipfile.ZipFile(stream).infolist() if zipfile.is_zipfile(stream) else []
     stream.seek(0)
+    names = [member.filename for member in members]
+    if names and not any(name.startswith(("xl/", "content.xml")) for name in names):
+        raise InputError("this is a zip archive and no workbook; unpack it first")
+    if sum(member.file_size for member in members) > limits.DOCUMENT_BYTES:
+        raise InputError(f"the workbook is over the limit of {limits.DOCUMENT_BYTES >> 20} MiB")
+    return names
+
+
+def _cells(sheet: Any, merges: bool) -> list[list[Any]]:
+    """A cell that is merged downwards, as a date or a key often is, counts in each of its rows."""
+    grid: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+        if left == right < len(grid[0]):
+            for row in grid[top + 1 : bottom + 1]:
+                row[left] = grid[top][left]
+    return grid
 
 
 def _sheet_table(grid: list[list[Any]], header_line: int | None) -> pa.Table:

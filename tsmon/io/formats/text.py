@@ -120,6 +120,16 @@ def _detect(data: bytes) -> str:
     return next((name for name in usual if name in fitting), fitting[0])
 
 
+def thread_shares(block: bytes) -> tuple[int, int]:
+    """The threads that should parse a block, and the bytes for each."""
+    if len(block) < 2**20:
+        return 1, len(block) + 1
+    from tsmon.threads import thread_count
+
+    threads = min(thread_count(), 8)
+    return threads, len(block) // threads + 1
+
+
 def count_bytes(block: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 

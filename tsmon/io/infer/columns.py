@@ -14,11 +14,11 @@ from tsmon.arrays import Floats, Ints
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
 from tsmon.io.cells import units
-from tsmon.io.cells.arrow import as_text, column, is_number, is_text, matches, try_cast
+from tsmon.io.cells.arrow import as_mask, as_text, column, is_number, is_text, matches, try_cast
 from tsmon.io.cells.dates import is_clock, is_date
 from tsmon.io.cells.numbers import PLAIN, TRUTH, Numbers, Written, means_missing, split_number
 
-_SPELLINGS_JUDGED = 2_000
+_SPELLINGS_JUDGED = 1_000
 _MAY_BE_GROUPED = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"
 
 
@@ -40,21 +40,24 @@ class Column:
     either_way: str = ""  # a cell that reads differently with each
     units: list[str] = field(default_factory=list)  # from the commonest
     words: Counter[str] = field(default_factory=Counter)  # text among numbers
+    plain: Floats | None = None  # the cells, if each is a plain, finite number or is empty
     decimal: str | None = "."  # None where it cannot be told
 
     @cached_property
     def numbers(self) -> Numbers:
         if self.decimal is None:
             raise InputError(
-                f"column {self.name!r}: the comma in {self.either_way!r} may mark decimals or "
+                f"column {self.name!r}: the mark in {self.either_way!r} may mark decimals or "
                 "thousands; give --decimal , or --decimal . (decimal in the settings)"
             )
-        return Numbers(self.decimal, units.factors(self.units), self.kind is Kind.TRUTH)
+        return Numbers(self.decimal, units.factors(*self.units), self.kind is Kind.TRUTH)
 
     @cached_property
     def values(self) -> Floats:
         """The sample's numbers, to judge the column by."""
-        return Numbers(self.decimal or ".", units.factors(self.units)).read(self.cells)
+        if self.plain is not None and self.decimal != ",":
+            return self.plain
+        return Numbers(self.decimal or ".", units.factors(*self.units)).read(self.cells)
 
     @cached_property
     def known(self) -> Floats:
@@ -62,7 +65,7 @@ class Column:
 
     @cached_property
     def is_whole(self) -> bool:
-        return self.kind is Kind.NUMBER and bool((self.known % 1 == 0).all())
+        return self.kind is Kind.NUMBER and bool((np.rint(self.known) == self.known).all())
 
     @cached_property
     def codes(self) -> Ints:
@@ -79,7 +82,7 @@ class Column:
         return str(as_text(filled[:1])[0].as_py())[:60] if len(filled) else ""
 
 
-def profile(sample: pa.Table, separator: str, decimal: str | None) -> dict[str, Column]:
+def profile(sample: pa.Table, separator: str | None, decimal: str | None) -> dict[str, Column]:
     columns = {name: _profile(name, column(sample, name)) for name in sample.column_names}
     numeric = [each for each in columns.values() if each.kind is Kind.NUMBER]
     marks = sum((each.marks for each in numeric), Counter[str]())
@@ -88,20 +91,24 @@ def profile(sample: pa.Table, separator: str, decimal: str | None) -> dict[str, 
     return columns
 
 
-def _decimal(own: Column, marks: Counter[str], separator: str) -> str | None:
+def _decimal(own: Column, marks: Counter[str], separator: str | None) -> str | None:
     """By the column's own cells; or else by the other columns', or by custom."""
     if own.marks:
         return own.marks.most_common(1)[0][0]
-    if len(marks) == 1 and own.either_way:
+    if len(marks) == 1:
         return next(iter(marks))
-    if "," not in own.either_way:
+    if not own.either_way:
         return "."
-    if separator == ";":
-        return ","
-    # Readings do not jump from 1.2 to 987, but they do from 1,200.
-    as_decimals = Numbers(",").read(own.cells)
-    whole = ~matches(as_text(own.cells), ",") & (np.abs(as_decimals) >= 100)
-    return "." if whole.any() else None
+    # Readings do not jump from 987 to 1.025, so there the mark is likely to group thousands.
+    mark = "," if "," in own.either_way else "."
+    marked = as_mask(pc.match_substring(own.cells, mark))
+    sizes = np.abs(Numbers(mark).read(own.cells))
+    grouping = 100 <= np.nanmax(sizes[~marked], initial=0) < 1000
+    if mark == "," and not grouping:
+        return "," if separator == "semicolon" else None
+    if mark == "," or not (grouping and np.nanmin(sizes[marked]) < 2):
+        return "."
+    return "," if separator == "semicolon" else None
 
 
 def _profile(name: str, cells: pa.Array) -> Column:
@@ -126,26 +133,29 @@ def _profile(name: str, cells: pa.Array) -> Column:
 
 
 def _judge_text(found: Column) -> Kind:
-    text = found.cells.drop_null()
-    if (cast := try_cast(text, pa.float64())) is not None:
+    text = found.cells.drop_null() if found.cells.null_count else found.cells
+    if (cast := try_cast(found.cells, pa.float64())) is not None:
         _judge_plain(found, text)
-        return Kind.NUMBER if pc.any(pc.is_finite(cast)).as_py() else Kind.EMPTY
-    spread = text.take(np.linspace(0, len(text) - 1, min(len(text), 24), dtype=int))
+        values = cast.to_numpy(zero_copy_only=False)
+        finite = np.count_nonzero(np.isfinite(values))
+        found.plain = values if finite == len(text) else None
+        return Kind.NUMBER if finite else Kind.EMPTY
+    spread = text.take(np.linspace(0, len(text) - 1, min(len(text), 12), dtype=int))
     some = [each for each in spread.to_pylist() if not means_missing(each)]
     for kind, fits in ((Kind.TIME, is_date), (Kind.CLOCK, is_clock)):
         if 2 * sum(fits(each) and not split_number(each) for each in some) > len(some):
             return kind
-    easy = matches(pc.ascii_trim_whitespace(text), PLAIN)
-    plain = text.filter(easy)
-    _judge_plain(found, plain)
-    others = text.filter(~easy).value_counts()
-    judged = others[:_SPELLINGS_JUDGED].to_pylist()
-    spelled = _judge_spelled(found, {each["values"]: each["counts"] for each in judged})
-    count, kinds = len(plain) + spelled.total(), len(plain.unique()) + len(spelled)
+    spellings, times = text.value_counts().flatten()
+    easy = matches(pc.ascii_trim_whitespace(spellings), PLAIN)
+    _judge_plain(found, spellings.filter(easy))
+    others = [each.filter(~easy)[:_SPELLINGS_JUDGED].to_pylist() for each in (spellings, times)]
+    spelled = _judge_spelled(found, dict(zip(*others, strict=True)))
+    count = np.asarray(times)[easy].sum() + spelled.total()
+    kinds = easy.sum() + len(spelled)
     if not found.words:
         return Kind.NUMBER if count else Kind.EMPTY
     if not count:
-        truths = sum(times for word, times in found.words.items() if word.lower() in TRUTH)
+        truths = sum(n for word, n in found.words.items() if word.lower() in TRUTH)
         return Kind.TRUTH if truths >= 0.9 * found.words.total() else Kind.TEXT
     named = vocabulary.leaf_words(found.name) in (("value",), ("state",))
     mostly = count >= found.words.total() or kinds > max(len(found.words), 3)
@@ -154,12 +164,15 @@ def _judge_text(found: Column) -> Kind:
 
 def _judge_plain(found: Column, plain: pa.Array) -> None:
     """Plain numbers show a decimal point, unless each point could be grouping thousands."""
-    pointed = plain.filter(pc.match_substring(plain, "."))
-    if len(pointed) and not re.match(_MAY_BE_GROUPED, pointed[0].as_py()):
-        found.marks["."] = int(len(pointed) - matches(pointed[:1000], _MAY_BE_GROUPED).sum())
-    elif len(pointed):
-        found.either_way = pointed[0].as_py()
-        found.marks += Counter({".": int((~matches(pointed, _MAY_BE_GROUPED)).sum())})
+    pointed = [cell for cell in plain[:16].to_pylist() if "." in cell]
+    if all(re.match(_MAY_BE_GROUPED, cell) for cell in pointed):
+        every = plain.filter(pc.match_substring(plain, "."))
+        if clear := int(np.count_nonzero(~matches(every, _MAY_BE_GROUPED))):
+            found.marks["."] = clear
+        elif len(every):
+            found.either_way = every[0].as_py()
+    else:
+        found.marks["."] = len(plain) * len(pointed) // min(len(plain), 16)
     found.units = [""] if len(plain) else []
 
 

@@ -38,6 +38,10 @@ def is_remark(each: Column) -> bool:
     )
 
 
+def is_id(each: Column) -> bool:
+    return vocabulary.names_id(each.name) and (each.kind is Kind.TEXT or each.is_whole)
+
+
 def _is_value(each: Column) -> bool:
     return "value" in vocabulary.leaf_words(each.name)
 
@@ -54,8 +58,7 @@ def _is_named_key(each: Column, timed: bool) -> bool:
 
 
 def _is_repeated_id(each: Column) -> bool:
-    coded = each.kind is Kind.TEXT or each.is_whole
-    return coded and vocabulary.names_id(each.name) and _repeats(each)
+    return is_id(each) and _repeats(each)
 
 
 def _combined(columns: Sequence[Column], codes: Ints) -> Ints:

@@ -12,8 +12,8 @@ from tsmon.io import vocabulary
 from tsmon.io.cells.times import NO_TIME
 from tsmon.io.fields import Fields, as_names
 from tsmon.io.formats.rows import Rows
-from tsmon.io.infer.columns import Column, Kind, profile
-from tsmon.io.infer.keys import find_key
+from tsmon.io.infer.columns import Column, Kind
+from tsmon.io.infer.keys import find_key, is_id
 from tsmon.io.infer.timing import Timing, find_time, timing
 
 NO_NUMBERS = "no numbers"
@@ -34,13 +34,15 @@ class Layout:
     left_out: Mapping[str, str]  # with the reason
 
 
-def infer_layout(sample: pa.Table, rows: Rows, given: Fields) -> Layout:
-    columns = profile(sample, rows.separator, given.decimal)
+def infer_layout(
+    sample: pa.Table, columns: Mapping[str, Column], rows: Rows, given: Fields
+) -> Layout:
     fields = _declared(rows, columns).overridden_by(given)
 
     def find(wanted: str | tuple[str, ...] | None) -> tuple[str, ...]:
-        names = list(columns)
-        return tuple(dict.fromkeys(vocabulary.find_column(one, names) for one in as_names(wanted)))
+        return tuple(
+            dict.fromkeys(vocabulary.find_column(one, columns) for one in as_names(wanted))
+        )
 
     time, key, values = find(fields.time), find(fields.key), find(fields.values)
     event_id, tags = find(fields.event_id), {tag: find(tag)[0] for tag in fields.tags}
@@ -60,7 +62,7 @@ def infer_layout(sample: pa.Table, rows: Rows, given: Fields) -> Layout:
     if fields.key is None:
         key = find_key(list(free().values()), times, bool(event_id))
     key = tuple(dict.fromkeys([*key, *rows.key_end]))
-    left_out |= {name: "id" for name, each in free().items() if _is_id(each)}
+    left_out |= {name: "id" for name, each in free().items() if is_id(each)}
     if fields.values is None:
         values = _values(free())
     if not values:
@@ -109,14 +111,8 @@ def _refuse_pairs(columns: list[Column], values: tuple[str, ...]) -> None:
         )
 
 
-def _is_id(each: Column) -> bool:
-    return vocabulary.names_id(each.name) and (each.kind is Kind.TEXT or each.is_whole)
-
-
 def _is_event_id(each: Column) -> bool:
-    return (
-        vocabulary.names_event(each.name) and _is_id(each) and 2 * each.distinct > len(each.cells)
-    )
+    return vocabulary.names_event(each.name) and is_id(each) and 2 * each.distinct > len(each.cells)
 
 
 def _bookkeeping(columns: Mapping[str, Column], first: str) -> dict[str, str]:

@@ -28,26 +28,25 @@ def survey(rows: Rows, fields: Fields) -> tuple[Layout, pa.Table | None]:
     if (first := next(chunks, None)) is None or not first.num_rows:
         raise InputError("there are no rows of data")
     second = next(chunks, None)
-    if second is None and first.num_rows <= _FIRST_ROWS:
-        return infer_layout(first, rows, fields), first
-    later = [first.slice(_FIRST_ROWS), *([] if second is None else [second])]
     sample = first.slice(0, _FIRST_ROWS)
-    unclear = _unclear(sample, rows, fields)
+    later = [first.slice(_FIRST_ROWS), *([] if second is None else [second])]
+    columns = profile(sample, rows.spelling.separator, fields.decimal)
+    unclear = _unclear(columns, rows, fields) if any(map(len, later)) else {}
     for chunk in chain(later, chunks):
+        if not unclear and rows.same_columns:
+            break
         if pieces := _news(chunk, sample, unclear):
             sample = stack([sample, *pieces])
             check_width(sample.num_columns)
-            unclear = _unclear(sample, rows, fields)
-        if not unclear and rows.same_columns:
-            break
-    return infer_layout(sample, rows, fields), first if second is None else None
+            columns = profile(sample, rows.spelling.separator, fields.decimal)
+            unclear = _unclear(columns, rows, fields)
+    return infer_layout(sample, columns, rows, fields), first if second is None else None
 
 
-def _unclear(sample: pa.Table, rows: Rows, fields: Fields) -> dict[str, bool]:
+def _unclear(columns: dict[str, Column], rows: Rows, fields: Fields) -> dict[str, bool]:
     """The columns of which later rows may tell more, and whether they are dates."""
-    columns = profile(sample, rows.separator, fields.decimal)
     unclear = {name: False for name, each in columns.items() if _is_unclear(each, rows, fields)}
-    time = tuple(vocabulary.find_column(name, list(columns)) for name in as_names(fields.time))
+    time = tuple(vocabulary.find_column(name, columns) for name in as_names(fields.time))
     if fields.time is None:
         time = find_time(columns, fields)
     with suppress(Unsettled):

@@ -58,10 +58,8 @@ def joined(parts: Sequence[pa.Array]) -> pa.Array:
     if len(texts) == 2:
         date = pc.replace_substring_regex(texts[0], r"[ T]0?0:00(:00(\.0*)?)?Z?$", "")
         return pc.binary_join_element_wise(date, texts[1], " ")
-    year, month, day, hour, minute, second = (
-        *(pc.utf8_lpad(text, 2, "0") for text in texts[:6]),
-        *["00"] * (6 - len(texts)),
-    )
+    padded = [pc.utf8_lpad(text, 2, "0") for text in texts] + ["00"] * 3
+    year, month, day, hour, minute, second = padded[:6]
     pieces = year, "-", month, "-", day, " ", hour, ":", minute, ":", second
     return pc.binary_join_element_wise(*pieces, "")
 
