@@ -49,7 +49,7 @@ def replay(
         str | None, typer.Option(metavar="NAME", help="default, or light for very many series.")
     ] = None,
     hindsight: Annotated[
-        bool, typer.Option("--hindsight", help="Judge each reading by later ones too.")
+        bool, typer.Option("--hindsight", help="Score by later readings too, and list the oddest.")
     ] = False,
     per_file: shared.PerFile = False,
     monitor: shared.MonitorName = None,
@@ -112,6 +112,9 @@ def replay(
         f"All are in {alerts}." if alerts else "Add --alerts OUT.csv for all, or --report OUT.html."
     )
     show_incidents(result.incidents, limit, where)
+    if result.peaks and limit:
+        console.say("\nThe oddest stretches in hindsight:")
+        console.show_table(*summary.peak_table(result, limit))
     show_evaluations(result)
     if written := [str(path) for path in (alerts, scores, report) if path]:
         console.say(f"\nWrote {', '.join(written)}.")

@@ -83,6 +83,13 @@ def test_labels_lead_to_a_sensitivity_that_fits_them(bumpy):
     assert found.chosen.later.evaluation.incidents > 0
 
 
+def test_an_incident_across_the_cut_counts_once():
+    labels = pd.DataFrame({"start": [at(990), at(1290)], "end": [at(1200), at(1310)]})
+    chosen = tune(readings(spikes=(1000, 1150, 1300)), LIMIT_ONLY, labels=labels).chosen
+    for part in (chosen.earlier.evaluation, chosen.later.evaluation):
+        assert (part.caught, part.incidents, part.false_alerts) == (1, 1, 0)
+
+
 def test_an_alert_that_nobody_judged_is_neither_true_nor_false():
     frame = readings(spikes=(300, 600, 900))
     judged = zip(tsmon.replay(frame, LIMIT_ONLY).incidents, [True, None, False], strict=True)

@@ -85,6 +85,15 @@ def test_a_long_list_is_cut_to_the_gravest(cli, tmp_path):
     assert "--alerts" in text
 
 
+def test_hindsight_lists_a_spike_that_came_during_warm_up(cli, tmp_path):
+    save(readings(spikes=(60,)), tmp_path / "early.csv")
+    text = cli("replay", "early.csv", "--hindsight", "--limit", 1).stdout
+    assert "No incidents" in text
+    time, series, *_, alerted = text.splitlines()[-1].split()[1:]
+    assert "00:30" < time < "01:30"
+    assert (series, alerted) == ("early", "no")
+
+
 def test_labels_are_reported(cli, tmp_path):
     (tmp_path / "known.csv").write_text(
         "series,start,end\npump,2024-03-01 16:30,2024-03-01 17:00\n"

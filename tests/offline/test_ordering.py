@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError, ServiceError
-from tsmon.offline import groups, recording, spool
+from tsmon.offline import merging, recording, spool
 from tsmon.offline.groups import form_groups
 from tsmon.offline.recording import record
 from tsmon.offline.spool import Spool
@@ -42,7 +42,7 @@ def test_the_merge_is_a_stable_sort(files, run, block, size):
     everything, recordings = [], []
     with (
         patch.multiple(recording, RUN_READINGS=run, BLOCK_READINGS=block),
-        patch.object(groups, "BATCH_READINGS", size),
+        patch.object(merging, "BATCH_READINGS", size),
     ):
         for number, chunks in enumerate(files):
             batches, latest, reordered = [], {}, 0

@@ -146,6 +146,16 @@ def test_hindsight_scores_each_whole_series():
         np.testing.assert_array_equal(scores["score"][scores["series"] == name], expected)
 
 
+def test_hindsight_changes_no_alert_and_no_counter():
+    frame = long(readings("a"), readings("meter").assign(value=lambda f: f["value"].cumsum()))
+    config = {"series": [{"match": "meter", "counter": True}]}
+    causal, later = (tsmon.replay(frame, config, hindsight=choice) for choice in (False, True))
+    pd.testing.assert_frame_equal(later.alerts, causal.alerts)
+    pd.testing.assert_frame_equal(*(r.scores.query("series == 'meter'") for r in (causal, later)))
+    with pytest.raises(InputError, match="plain series"):
+        tsmon.replay(frame, {"aggregate": {"every": "5m"}}, hindsight=True)
+
+
 def test_inputs_are_read_once_for_many_settings(tmp_path):
     inputs = Inputs(path := save(readings(), tmp_path / "pump.csv"))
     first = tsmon.replay(inputs, LIMIT_ONLY)

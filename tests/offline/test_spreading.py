@@ -7,8 +7,9 @@ import tsmon
 from tests.offline.samples import assert_same, long, readings, save
 from tests.parts import free_port, missing
 from tsmon.errors import InputError, ServiceError
-from tsmon.offline import groups, playing, spreading
-from tsmon.offline.summary import quality_lines
+from tsmon.offline import inputs, merging, playing, spreading
+from tsmon.offline.summary import inferred_lines, quality_lines
+from tsmon.offline.tuning import tune
 
 
 @pytest.fixture
@@ -39,24 +40,57 @@ def test_the_files_written_do_not_depend_on_the_jobs(cli, folder, tmp_path):
     assert written[0][1].count("\n") == 11_701
 
 
-@pytest.mark.parametrize("wide", [False, True])
-def test_threads_share_the_series_of_one_input_and_give_the_same(monkeypatch, wide):
-    """One series stops and one pauses, so silence must be timed by other threads' rows."""
+@pytest.fixture(params=["long", "wide"])
+def plant(request, monkeypatch):
+    """One series stops and one pauses, so silence must be timed by the rows of other shares."""
     monkeypatch.setattr(playing, "WORTH_SHARING", 1)
-    monkeypatch.setattr(groups, "BATCH_READINGS", 400)
+    monkeypatch.setattr(merging, "BATCH_READINGS", 400)
     parts = [readings(name, seed=seed) for seed, name in enumerate("abcde")]
     for seconds, part in enumerate(parts):
         part["timestamp"] += pd.Timedelta(seconds=7 * seconds * (seconds > 1))
     frame = long(parts[0][:1200], parts[1].drop(range(600, 800)), *parts[2:4], parts[4][-9:])
-    if wide:
-        frame["flow"] = frame["value"] * 2
-    alone = tsmon.replay(frame, n_jobs=1)
-    assert (alone.alerts["kind"] == "silent").sum() == (4 if wide else 2)
+    return frame.assign(flow=frame["value"] * 2) if request.param == "wide" else frame
+
+
+def test_threads_share_the_series_of_one_input_and_give_the_same(plant):
+    alone = tsmon.replay(plant, n_jobs=1)
+    assert (alone.alerts["kind"] == "silent").sum() == (4 if "flow" in plant else 2)
     with patch.object(playing, "Team", wraps=playing.Team) as team:
-        shared = tsmon.replay(frame, n_jobs=3)
+        shared = tsmon.replay(plant, n_jobs=3)
     assert len(team.call_args.args[0]) == 3
     assert_same(shared, alone)
     assert quality_lines(shared) == quality_lines(alone)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 8])
+def test_very_many_series_take_turns_and_give_the_same(plant, monkeypatch, n_jobs):
+    at_once, tuned = tsmon.replay(plant, n_jobs=1), tune(plant, budget=5, n_jobs=1)
+    monkeypatch.setitem(playing.SERIES_AT_ONCE, "default", 4)
+    in_turns = tsmon.replay(plant, n_jobs=n_jobs)
+    assert len(in_turns.runs) > 1
+    pd.testing.assert_frame_equal(in_turns.alerts, at_once.alerts)
+    pd.testing.assert_frame_equal(
+        *(
+            r.scores.sort_values(["series", "timestamp"], ignore_index=True)
+            for r in (in_turns, at_once)
+        )
+    )
+    assert quality_lines(in_turns) == quality_lines(at_once)
+    assert tune(plant, budget=5, n_jobs=n_jobs).trials == tuned.trials
+
+
+def test_many_small_files_go_to_processes_and_give_the_same(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    alone = tsmon.replay("*.csv", n_jobs=1)
+    monkeypatch.setattr(spreading, "MANY", 4)
+    # Only this process is patched, so the work must be done in others.
+    with patch.object(inputs, "SeriesReader", None), patch.object(playing, "build_processor", None):
+        spread = tsmon.replay("*.csv", n_jobs=2)
+    assert_same(spread, alone)
+    assert inferred_lines(spread.recordings) == inferred_lines(alone.recordings)
+    (folder / "pump2.csv").write_text("")
+    with pytest.raises(InputError, match=r"pump2\.csv"):
+        tsmon.replay("*.csv", n_jobs=2)
 
 
 def test_an_error_in_a_job_reaches_the_caller(folder):

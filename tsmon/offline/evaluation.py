@@ -83,7 +83,12 @@ def _on_windows(
     timelines, volumes = [], []
     for name, parts in members.items():
         times, scores = parts[0] if len(parts) == 1 else _pooled(parts)
-        timelines.append(Timeline.place(times, labels.windows.get(name, ()), raised[name]))
+        windows, moments = labels.windows.get(name, ()), raised[name]
+        if not result.runs[0].whole:  # an incident under way at the cut belongs to the part before
+            over = max((end for start, end in windows if start < times[0]), default=times[0] - 1)
+            windows = [(start, end) for start, end in windows if start >= times[0]]
+            moments = [moment for moment in moments if moment > over]
+        timelines.append(Timeline.place(times, windows, moments))
         if ranking and len(timelines[-1].starts):
             volumes.append(vus_pr(timelines[-1].labelled_rows(), scores, buffers[name]))
     figures = {

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,10 @@ from tsmon.monitors.settings import MonitorSettings
 from tsmon.offline.progress import Meter, Progress
 from tsmon.offline.recording import Recording, record
 from tsmon.offline.spool import Spool
-from tsmon.threads import map_threads
+from tsmon.offline.spreading import in_parallel, worth_processes
+from tsmon.threads import map_threads, thread_count
+
+_READING_BYTES = 20  # roughly, in a file
 
 
 @dataclass
@@ -48,34 +52,62 @@ class Inputs:
         if not given:
             raise InputError("There is nothing to replay: give at least one file.")
         self.paths = expand(each for each in given if isinstance(each, str | os.PathLike))
-        self._sources = [*self.paths, *(s for s in given if not isinstance(s, str | os.PathLike))]
-        self._per_file, self._since, self._until = per_file, since, until
-        self._has_feed = any(isinstance(source, Feed) for source in self._sources)
-        self._spool = Spool()
+        self._others = [each for each in given if not isinstance(each, str | os.PathLike)]
+        self._recorder = _Recorder(Spool(), per_file, since, until)
         self._read: dict[Any, list[Recording]] = {}
 
     def recordings(
         self, monitor: MonitorSettings, progress: Progress | None = None, n_jobs: int | None = None
     ) -> list[Recording]:
         """Each input as this monitor's fields read it."""
-        reading = monitor.fields, (monitor.name, repr(monitor.source)) if self._has_feed else None
+        has_feed = any(isinstance(source, Feed) for source in self._others)
+        reading = monitor.fields, (monitor.name, repr(monitor.source)) if has_feed else None
         if reading not in self._read:
-            meter = Meter(progress, len(self._sources))
-            self._read[reading] = map_threads(
-                lambda source: self._record(source, monitor, meter), self._sources, n_jobs
-            )
+            sources = [*self.paths, *self._others]
+            meter = Meter(progress, len(sources))
+            if self._are_many_small_files(n_jobs):
+                self._read[reading] = list(self._in_processes(monitor, meter, n_jobs))
+            else:
+                read = partial(self._recorder.read, monitor=monitor, meter=meter)
+                self._read[reading] = map_threads(read, sources, n_jobs)
         return self._read[reading]
 
-    def _record(self, source: Any, monitor: MonitorSettings, meter: Meter) -> Recording:
+    def _are_many_small_files(self, n_jobs: int | None) -> bool:
+        if self._others or not all(path.is_file() for path in self.paths):
+            return False
+        readings = [path.stat().st_size // _READING_BYTES for path in self.paths]
+        return worth_processes(readings, n_jobs)
+
+    def _in_processes(
+        self, monitor: MonitorSettings, meter: Meter, n_jobs: int | None
+    ) -> Iterator[Recording]:
+        # Workers live on between calls, in the working folder that they started in.
+        read = partial(self._recorder.read, monitor=monitor, meter=None)
+        calls = (partial(read, path.absolute()) for path in self.paths)
+        recordings, adopt = in_parallel(calls, thread_count(n_jobs)), self._recorder.spool.adopt
+        for path, recording in zip(self.paths, recordings, strict=True):
+            blocks = [replace(block, parcel=adopt(block.parcel)) for block in recording.blocks]
+            meter.add(1)
+            yield replace(recording, name=str(path), blocks=blocks)
+
+
+@dataclass(frozen=True)
+class _Recorder:
+    spool: Spool
+    per_file: bool
+    since: int | None
+    until: int | None
+
+    def read(self, source: Any, monitor: MonitorSettings, meter: Meter | None) -> Recording:
         if isinstance(source, Feed):
             notes = Notes()
             batches = self._in_range(source.name, source.read(monitor, notes))
-            return replace(record(source.name, batches, self._spool), **vars(notes))
+            return replace(record(source.name, batches, self.spool), **vars(notes))
         reader = SeriesReader(source, monitor.fields)
         name = str(source) if isinstance(source, Path) else reader.name
-        batches = self._in_range(name, self._from_file(reader, meter))
+        batches = self._in_range(name, self._from_file(reader, meter or Meter(None, 0)))
         return replace(
-            record(name, batches, self._spool),
+            record(name, batches, self.spool),
             fields=reader.fields,
             inferred=reader.inferred(),
             warnings=reader.quality(),
@@ -84,18 +116,18 @@ class Inputs:
     def _from_file(self, reader: SeriesReader, meter: Meter) -> Iterator[Batch]:
         done = 0.0
         for batch in reader:
-            yield _named_after(reader.name, batch) if self._per_file else batch
+            yield _named_after(reader.name, batch) if self.per_file else batch
             meter.add(reader.progress - done)
             done = reader.progress
 
     def _in_range(self, name: str, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
-            if not batch.timed and (self._since, self._until) != (None, None):
+            if not batch.timed and (self.since, self.until) != (None, None):
                 raise InputError(f"{name} has no time column, so no time range can be cut from it.")
-            if self._since is not None:
-                batch = batch.take(batch.times >= self._since)
-            if self._until is not None:
-                batch = batch.take(batch.times < self._until)
+            if self.since is not None:
+                batch = batch.take(batch.times >= self.since)
+            if self.until is not None:
+                batch = batch.take(batch.times < self.until)
             yield batch
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
@@ -14,14 +16,15 @@ from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.offline.copies import find_copies
 from tsmon.offline.groups import Group
-from tsmon.offline.hindsight import with_hindsight
+from tsmon.offline.hindsight import Peak, find_peaks, with_hindsight
 from tsmon.offline.points import take
-from tsmon.offline.sharing import Team
+from tsmon.offline.sharing import Team, is_real
 from tsmon.offline.spool import Parcel, Spool
 
 OpenProcessor = Callable[[MonitorSettings], AbstractContextManager[Processor]]
 
 WORTH_SHARING = 20_000  # readings a thread
+SERIES_AT_ONCE = {"default": 16_000, "light": 160_000}  # about half a gigabyte of state
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Played:
     unscored: int = 0  # accepted, but before its series was warm
     series: Sequence[str] = ()
     learning: list[str] = field(default_factory=list)
+    peaks: list[Peak] = field(default_factory=list)  # with hindsight
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,25 @@ class Job:
     hindsight: bool = False
     spans_series: bool = False
     open_processor: OpenProcessor | None = None  # lends one that has learnt already
+    build: Callable[[MonitorSettings], Processor] | None = None  # in place of the usual one
     threads: int = 1
 
-    def __post_init__(self) -> None:
+    @property
+    def divisible(self) -> bool:
+        """Whether each series stands alone, and each reading comes out as it goes in."""
+        plain = self.monitor.kind == "series" and not self.monitor.allowed_lateness
+        return plain and not self.spans_series and not self.open_processor
+
+    def check(self) -> None:
         if self.monitor.kind == "series" and len(self.group.series) > self.monitor.max_series:
             raise self._too_many_series()
+
+    def in_turns(self) -> list[Self]:
+        """Jobs that together do this one, each with few enough series to hold in memory."""
+        if not self.divisible:
+            return [self]
+        shares = self.group.in_shares(SERIES_AT_ONCE[self.monitor.preset or "default"])
+        return [replace(self, group=share) for share in shares]
 
     def play(
         self,
@@ -61,8 +79,13 @@ class Job:
         alerts: dict[str, Alert] = {}
         with self._open() as processor:
             outcomes = self._outcomes(processor, on_readings)
+            if share := self.group.share:
+                outcomes = map(share.without_clock, outcomes)
             if self.hindsight:
-                outcomes = iter([with_hindsight(join(list(outcomes)), self.threads)])
+                whole = join(list(outcomes))
+                rescored = with_hindsight(whole.points, self.monitor, self.threads)
+                played.peaks = find_peaks(rescored)
+                outcomes = iter([Outcome(rescored, whole.alerts)])
             for outcome in outcomes:
                 alerts.update((alert.id, alert) for alert in outcome.alerts)
                 points = outcome.points
@@ -81,18 +104,18 @@ class Job:
                     on_points(points)
             status = processor.status()
         played.alerts = list(alerts.values())
-        played.series = status.names
-        played.learning = [status.names[row] for row in np.flatnonzero(status.learning)]
+        played.series = list(filter(is_real, status.names))
+        played.learning = list(filter(is_real, compress(status.names, status.learning.tolist())))
         return played
 
     def _open(self) -> AbstractContextManager[Processor | Team]:
         if self.open_processor:
             return self.open_processor(self.monitor)
-        monitor, group = self.monitor, self.group
+        build, group = self.build or build_processor, self.group
         members = min(self.threads, len(group.series), group.readings // WORTH_SHARING)
-        if members < 2 or self.spans_series or monitor.kind != "series" or monitor.allowed_lateness:
-            return nullcontext(build_processor(monitor))
-        return nullcontext(Team([build_processor(monitor) for _ in range(members)]))
+        if members < 2 or not self.divisible:
+            return nullcontext(build(self.monitor))
+        return nullcontext(Team([build(self.monitor) for _ in range(members)]))
 
     def _too_many_series(self) -> InputError:
         return InputError(

@@ -1,7 +1,8 @@
 """One input, read once and kept as sorted blocks, so that it can be played in time order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count, filterfalse
 
 import numpy as np
 
@@ -54,20 +55,35 @@ class Recording:
 def record(name: str, batches: Iterable[Batch], spool: Spool) -> Recording:
     recording = Recording(name)
     latest = np.empty(0, np.int64)
-    for run in map(compact, _runs(batches)):
-        recording.timed = run.timed
-        recording.has_event_ids |= run.event_ids is not None
-        recording.readings += run.values.size
-        recording.series.update(run.take(slice(0)).by_column().names)
-        if _layout(run) not in recording.layouts:
-            recording.layouts.append(_layout(run))
-        codes = recode(run.names, recording.keys)[run.codes]
+    for run in _runs(_noted(recording, batch) for batch in batches if batch.values.size):
         latest = np.pad(latest, (0, len(recording.keys) - len(latest)), constant_values=_NEVER)
-        recording.reordered += _count_reordered(codes, as_ints(run.times), latest)
-        for rows in _blocks(by_time(replace(run, names=(), codes=codes))):
+        recording.reordered += _count_reordered(run.codes, as_ints(run.times), latest)
+        for rows in _blocks(by_time(run)):
             block = Block(int(rows.times[0]), int(rows.times[-1]), spool.put_batch(rows))
             recording.blocks.append(block)
     return recording
+
+
+def _noted(recording: Recording, batch: Batch) -> Batch:
+    """Add a batch to the recording's account, and give it with codes into the recording's keys."""
+    batch = compact(batch)
+    recording.timed = batch.timed
+    recording.has_event_ids |= batch.event_ids is not None
+    recording.readings += batch.values.size
+    if _layout(batch) not in recording.layouts:
+        recording.layouts.append(_layout(batch))
+    known = len(recording.keys)
+    codes = recode(batch.names, recording.keys)
+    if len(recording.keys) > known or len(recording.layouts) > 1:
+        recording.series.update(batch.take(slice(0)).by_column().names)
+    return replace(batch, names=(), codes=codes[batch.codes])
+
+
+def stack(batches: Sequence[Batch]) -> Batch:
+    """As `concatenate`, for batches that share a table of names, which is left unread."""
+    nameless = [replace(batch, names=[""], codes=np.zeros_like(batch.codes)) for batch in batches]
+    codes = np.concatenate([batch.codes for batch in batches])
+    return replace(concatenate(nameless), names=batches[0].names, codes=codes)
 
 
 def by_time(batch: Batch) -> Batch:
@@ -77,9 +93,11 @@ def by_time(batch: Batch) -> Batch:
     return batch.take(np.argsort(batch.times, kind="stable"))
 
 
-def recode(names: Iterable[str], code_of: dict[str, int]) -> Ints:
+def recode(names: Collection[str], code_of: dict[str, int]) -> Ints:
     """Each name's code in a table, which grows by the new ones."""
-    return np.array([code_of.setdefault(name, len(code_of)) for name in names], np.int64)
+    new = dict.fromkeys(filterfalse(code_of.__contains__, names))
+    code_of.update(zip(new, count(len(code_of))))
+    return np.fromiter(map(code_of.__getitem__, names), np.int64, len(names))
 
 
 def compact(batch: Batch) -> Batch:
@@ -110,23 +128,21 @@ def _runs(batches: Iterable[Batch]) -> Iterator[Batch]:
     held: list[Batch] = []
     readings = 0
     for batch in batches:
-        if not batch.values.size:
-            continue
         if held and (readings >= RUN_READINGS or _layout(batch) != _layout(held[0])):
-            yield concatenate(held)
+            yield stack(held)
             held, readings = [], 0
         held.append(batch)
         readings += batch.values.size
     if held:
-        yield concatenate(held)
+        yield stack(held)
 
 
 @kernel
 def _count_reordered(codes: Ints, times: Ints, latest: Ints) -> int:
-    count = 0
+    found = 0
     for row in range(len(codes)):
         if times[row] < latest[codes[row]]:
-            count += 1
+            found += 1
         else:
             latest[codes[row]] = times[row]
-    return count
+    return found

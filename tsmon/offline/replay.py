@@ -17,6 +17,7 @@ from tsmon.offline.progress import Progress, stage
 from tsmon.offline.recording import Recording
 from tsmon.offline.result import Replay, Run
 from tsmon.offline.spreading import play_all
+from tsmon.offline.tapes import Tapes
 from tsmon.settings import Config, Settings
 
 _READING_SHARE = 0.15  # of the progress bar
@@ -92,6 +93,8 @@ class Plan:
             # Plain series share only a list of event ids, and each id belongs to one series.
             groups = form_groups(recordings, together=spans_series and monitor.kind != "series")
             self._jobs += [Job(monitor, each, feedback, hindsight, spans_series) for each in groups]
+        for job in self._jobs:
+            job.check()
 
     def play(
         self,
@@ -99,11 +102,15 @@ class Plan:
         keep_points: bool = True,
         on_points: Callable[[Job, Points], object] | None = None,
         open_processor: OpenProcessor | None = None,
+        tapes: Tapes | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
     ) -> Replay:
         """`open_processor` lends each job its processor. Such jobs run here, one at a time."""
-        jobs = [replace(job, open_processor=open_processor) for job in self._jobs]
+        whole = (replace(job, open_processor=open_processor) for job in self._jobs)
+        jobs = [turn for job in whole for turn in job.in_turns()]
+        if tapes and not cluster and all(job.divisible for job in jobs):
+            jobs = [replace(job, build=tapes.builder(place)) for place, job in enumerate(jobs)]
         results = play_all(
             jobs,
             keep_points=keep_points or bool(self._labels),

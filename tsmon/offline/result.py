@@ -12,6 +12,7 @@ from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.batch import SECOND
 from tsmon.engine.processor import Outcome, Points
 from tsmon.evaluate.timeline import merge_overlaps
+from tsmon.offline.hindsight import Peak
 from tsmon.offline.labels import Labels
 from tsmon.offline.playing import Job, Played
 from tsmon.offline.points import joined, rows_by_series, take
@@ -95,6 +96,12 @@ class Replay:
         return [evaluate(self, monitor, labels) for monitor, labels in self.labels.items()]
 
     @cached_property
+    def peaks(self) -> list[Peak]:
+        """With hindsight, each series' oddest stretches; the oddest of all first."""
+        peaks = (peak for run in self.runs for peak in run.played.peaks)
+        return sorted(peaks, key=lambda peak: (-peak.score, peak.series, peak.time))
+
+    @cached_property
     def series_names(self) -> list[str]:
         return sorted({name for run in self.runs for name in run.played.series})
 
@@ -136,9 +143,17 @@ class Replay:
     def only(self, monitor: str) -> Self:
         return replace(self, runs=[run for run in self.runs if run.job.monitor.name == monitor])
 
-    def split(self, share: float) -> tuple[Self, Self]:
-        """The earlier `share` of each group's readings, and the rest."""
-        cuts = [(run, run.job.group.time_at(share)) for run in self.runs]
+    def times_at(self, part: float) -> list[int]:
+        """For each run, the time by which this part of its inputs' readings has come."""
+        times: list[int] = []
+        for group in (run.job.group for run in self.runs):
+            same_inputs = group.share and group.share.first
+            times.append(times[-1] if same_inputs else group.time_at(part))
+        return times
+
+    def split(self, times: Sequence[int]) -> tuple[Self, Self]:
+        """What came before each run's time, and the rest."""
+        cuts = list(zip(self.runs, times, strict=True))
         earlier = [replace(run, until=max(cut - 1, run.since), whole=False) for run, cut in cuts]
         later = [replace(run, since=cut, whole=False) for run, cut in cuts]
         return replace(self, runs=earlier), replace(self, runs=later)

@@ -29,7 +29,7 @@ class Spool:
         weakref.finalize(self, self._file.close)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A job on another host gets an empty spool of its own."""
+        """A job in another process gets an empty spool of its own."""
         return Spool, ()
 
     def write(self, content: bytes) -> "Parcel":
@@ -48,6 +48,13 @@ class Spool:
         with self._lock:
             self._file.seek(start)
             return self._file.read(size)
+
+    def adopt(self, parcel: "Parcel") -> "Parcel":
+        """Move in what came from another process, which is held in memory until then."""
+        return self.write(parcel.content())
+
+    def put_arrays(self, arrays: Columns) -> "Parcel":
+        return self.write(msgspec.msgpack.encode(_encode(arrays)))
 
     def put_batch(self, batch: Batch, extras: Columns | None = None) -> "Parcel":
         own = {"codes": batch.codes, "times": batch.times, "values": batch.values}
@@ -71,11 +78,14 @@ class Parcel:
     size: int
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Going to another host, it takes its rows along."""
+        """Going to another process, it takes its rows along."""
         return _arrive, (self.spool, self.content())
 
     def content(self) -> bytes:
         return self.spool.read(self.start, self.size)
+
+    def arrays(self) -> dict[str, Any]:
+        return _decode(msgspec.msgpack.decode(self.content()))
 
     def batch(self) -> Batch:
         return self._open()[0]

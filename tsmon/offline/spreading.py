@@ -1,9 +1,9 @@
 """Jobs over cores with joblib, or over hosts with Dask. Results come in the order of the jobs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any, TypeVar
 
 from tsmon.engine.processor import Points
 from tsmon.errors import ServiceError, import_extra
@@ -12,7 +12,24 @@ from tsmon.offline.progress import Meter, Progress
 from tsmon.offline.spool import Spool
 from tsmon.threads import thread_count
 
+Result = TypeVar("Result")
+
+MANY = 200  # small inputs that repay the start of worker processes
+SMALL = 1_000_000  # readings
 _CONNECT_SECONDS = 10
+
+
+def worth_processes(readings: Sequence[int], n_jobs: int | None) -> bool:
+    """Kernels release the GIL, so threads suit all but small inputs, which are mostly Python."""
+    return thread_count(n_jobs) > 1 and len(readings) >= MANY and max(readings) <= SMALL
+
+
+def in_parallel(
+    calls: Iterable[Callable[[], Result]], n_jobs: int, **options: Any
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+
+    yield from Parallel(n_jobs, return_as="generator", **options)(delayed(call)() for call in calls)
 
 
 def play_all(
@@ -24,12 +41,13 @@ def play_all(
     n_jobs: int | None,
     cluster: str | None,
 ) -> Iterator[Played]:
-    total = sum(job.group.readings for job in jobs)
-    meter, threads = Meter(progress, total), thread_count(n_jobs)
+    sizes = [job.group.readings for job in jobs]
+    total, threads = sum(sizes), thread_count(n_jobs)
+    meter = Meter(progress, total)
     if not cluster:  # an input that outweighs the others shares its series among more threads
         jobs = [
-            replace(job, threads=max(round(threads * job.group.readings / total), 1))
-            for job in jobs
+            replace(job, threads=max(round(threads * size / total), 1))
+            for job, size in zip(jobs, sizes, strict=True)
         ]
     if min(threads, len(jobs)) <= 1 and not cluster:
         spool = Spool() if keep_points else None
@@ -39,10 +57,11 @@ def play_all(
 
     # Points wait in a spool for their job's turn, so that the output does not depend on timing.
     spool = Spool() if keep_points or on_points else None
-    if cluster:
-        results = _on_cluster(jobs, spool, meter, cluster)
+    if cluster or (worth_processes(sizes, n_jobs) and not jobs[0].build):
+        results = _elsewhere(jobs, spool, meter, threads, cluster)
     else:
-        results = _on_threads(jobs, spool, meter, threads)
+        calls = (partial(job.play, spool, None, meter.add) for job in jobs)
+        results = in_parallel(calls, threads, require="sharedmem")
     for job, played in zip(jobs, results, strict=True):
         if on_points:
             for parcel in played.parcels:
@@ -52,38 +71,26 @@ def play_all(
         yield played
 
 
-def _on_threads(
-    jobs: Sequence[Job], spool: Spool | None, meter: Meter, threads: int
-) -> Iterator[Played]:
-    """Kernels release the GIL, and threads have no start-up to pay and no rows to copy."""
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(threads, require="sharedmem", return_as="generator")
-    yield from parallel(delayed(job.play)(spool, None, meter.add) for job in jobs)
-
-
-def _on_cluster(
-    jobs: Sequence[Job], spool: Spool | None, meter: Meter, address: str
+def _elsewhere(
+    jobs: Sequence[Job], spool: Spool | None, meter: Meter, processes: int, cluster: str | None
 ) -> Iterator[Played]:
     """Each job carries its rows, so the workers need no shared disk."""
-    from joblib import Parallel, delayed, parallel_config
-
-    with _client(address) as client, parallel_config("dask", client=client):
-        parallel = Parallel(-1, batch_size=1, return_as="generator")
-        results = parallel(delayed(Job.play)(job, spool) for job in jobs)
-        for job, played in zip(jobs, results, strict=True):
-            meter.add(job.group.readings)
-            if spool:
-                played.parcels = [spool.write(parcel.content()) for parcel in played.parcels]
-            yield played
+    calls = (partial(job.play, spool) for job in jobs)
+    results = _on_cluster(calls, cluster) if cluster else in_parallel(calls, processes)
+    for job, played in zip(jobs, results, strict=True):
+        meter.add(job.group.readings)
+        if spool:
+            played.parcels = [spool.adopt(parcel) for parcel in played.parcels]
+        yield played
 
 
-@contextmanager
-def _client(address: str) -> Iterator[object]:
+def _on_cluster(calls: Iterable[Callable[[], Played]], address: str) -> Iterator[Played]:
+    from joblib import parallel_config
+
     distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ServiceError(f"Cannot use the Dask scheduler at {address}: {error}") from None
-    with client:
-        yield client
+    with client, parallel_config("dask", client=client):
+        yield from in_parallel(calls, -1, batch_size=1)

@@ -8,7 +8,7 @@ from heapq import nlargest
 import numpy as np
 
 from tsmon.alerts.alert import SEVERITIES, Alert, instant, nanoseconds
-from tsmon.alerts.wording import length_of_time
+from tsmon.alerts.wording import length_of_time, number
 from tsmon.engine.processor import Fate
 from tsmon.offline.evaluation import Evaluation
 from tsmon.offline.recording import Recording
@@ -84,11 +84,11 @@ def _monitor_lines(result: Replay) -> list[str]:
     runs = result.runs
     if not runs:
         return []
-    groups = [run.job.group for run in runs]
+    recordings = {id(each): each for run in runs for each in run.job.group.recordings}.values()
     fates = np.sum([run.played.fates for run in runs], axis=0)
     learning = sorted(name for run in runs for name in run.played.learning)
-    reordered = sum(recording.reordered for group in groups for recording in group.recordings)
-    readings = counted(sum(group.readings for group in groups), "reading")
+    reordered = sum(recording.reordered for recording in recordings)
+    readings = counted(sum(recording.readings for recording in recordings), "reading")
     extent = f"{readings} in {counted(len(result.series_names), 'series')}"
     if result.timed:
         first, last = min(run.since for run in runs), max(run.until for run in runs)
@@ -137,6 +137,26 @@ def incident_table(alerts: Sequence[Alert]) -> tuple[list[str], list[list[str]]]
         ],
     }
     return list(cells), [list(row) for row in zip(*cells.values(), strict=True)]
+
+
+def peak_table(result: Replay, count: int) -> tuple[list[str], list[list[str]]]:
+    """Column names and rows for the oddest stretches in hindsight."""
+    peaks, spans = result.peaks[:count], defaultdict(list)
+    for alert in result.incidents:
+        end = math.inf if alert.end is None else nanoseconds(alert.end)
+        spans[alert.series].append((nanoseconds(alert.start), end))
+    rows = [
+        [
+            when(peak.time, peak.timed),
+            peak.series,
+            number(peak.value),
+            f"{peak.score:.3g}",
+            "yes" if any(start <= peak.time <= end for start, end in spans[peak.series]) else "no",
+        ]
+        for peak in peaks
+    ]
+    time = "Time (UTC)" if any(peak.timed for peak in peaks) else "Time"
+    return [time, "Series", "Value", "Score", "In an incident"], rows
 
 
 def _lasted(alert: Alert) -> str:

@@ -14,6 +14,7 @@ from tsmon.offline.progress import Meter, Progress
 from tsmon.offline.replay import Plan
 from tsmon.offline.result import Replay
 from tsmon.offline.summary import rate
+from tsmon.offline.tapes import Tapes
 from tsmon.settings import Config, Settings
 
 HOLDOUT = 0.3
@@ -138,14 +139,17 @@ class _Trials:
             recordings = inputs.recordings(self._monitor, n_jobs=n_jobs)
             self._labels = read_labels(labels, self._monitor, recordings)
         self._meter = Meter(progress, _MOST_TRIALS)
+        self._tapes = Tapes()
+        self._cuts: list[int] = []
         self._done: dict[float, Trial] = {}
 
     def at(self, sensitivity: float) -> Trial:
         if sensitivity not in self._done:
             settings = choose_settings(self._settings, sensitivity=sensitivity)
             plan = Plan(self._inputs, settings, labels=self._labels, n_jobs=self._n_jobs)
-            result = plan.play(keep_points=self._labels is not None, cluster=self._cluster)
-            parts = map(self._figures, result.split(1 - self._holdout))
+            result = plan.play(keep_points=False, tapes=self._tapes, cluster=self._cluster)
+            self._cuts = self._cuts or result.times_at(1 - self._holdout)
+            parts = map(self._figures, result.split(self._cuts))
             self._done[sensitivity] = Trial(sensitivity, *parts)
             self._meter.add(1)
         return self._done[sensitivity]

@@ -18,6 +18,7 @@ from tsmon_dashboard.figures.series_chart import series_chart
 
 MOST_ROWS = 1000
 MOST_CHARTS = 60
+MOST_PEAKS = 100
 MOST_CLOSE_UPS = 5
 
 
@@ -26,7 +27,10 @@ def report_page(result: Replay) -> Page:
     page = Page(f"Replay of {names[0] if len(names) == 1 else f'{len(names):,} files'}")
     page.facts(_headline_facts(result))
     _incidents(page, result.incidents)
-    page.heading("Data quality")
+    if result.peaks:
+        page.heading("The oddest stretches in hindsight")
+        page.table(*summary.peak_table(result, MOST_PEAKS))
+    page.heading("The data")
     page.bullets(summary.quality_lines(result))
     for evaluation in result.evaluations:
         page.heading(f"Against the labels{_of(result, evaluation.monitor)}")
@@ -68,7 +72,8 @@ def _incidents(page: Page, alerts: Sequence[Alert]) -> None:
         page.figure(timeline(shown))
     if len(shown) < len(alerts):
         page.text(f"These are the {len(shown):,} gravest. The --alerts option writes them all.")
-    page.table(*summary.incident_table(shown))
+    columns, rows = summary.incident_table(shown)
+    page.table(columns, ([time.replace(" ", "\N{NO-BREAK SPACE}"), *rest] for time, *rest in rows))
 
 
 def _series(page: Page, result: Replay, monitor: str) -> None:

@@ -16,7 +16,7 @@ from tsmon_dashboard.figures.series_chart import hover_text, series_chart
 from tsmon_dashboard.figures.style import GREEN, SEVERITY_COLOURS, SEVERITY_SYMBOLS, chart, inert
 
 _LANES = 20
-_CONTEXT_ROWS = 200  # on each side of a close-up
+_ROWS_BEFORE, _ROWS_AFTER = 240, 60  # of a close-up; what comes much later would set its scale
 
 
 def timeline(alerts: Sequence[Alert]) -> go.Figure:
@@ -71,7 +71,7 @@ def close_up(result: Replay, alerts: Sequence[Alert]) -> Iterator[tuple[Alert, g
 
 def _around(points: Points, alert: Alert) -> Points:
     row = int(points.batch.times.searchsorted(nanoseconds(alert.raised)))
-    rows = np.arange(max(row - _CONTEXT_ROWS, 0), min(row + _CONTEXT_ROWS, len(points.batch)))
+    rows = np.arange(max(row - _ROWS_BEFORE, 0), min(row + _ROWS_AFTER, len(points.batch)))
     return take(points, rows)
 
 
