@@ -220,6 +220,7 @@ DEPARTURES = {
     [NearestNeighborClassifier(), NearestCentroidClassifier(), KMeans(2, n_init=1), KMedoids(2)],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 def test_estimators_keep_scikit_learns_contract(model):
     check_estimator(model, expected_failed_checks=DEPARTURES, on_skip=None)
 

@@ -28,9 +28,10 @@ def best_forecaster(x: ArrayLike, steps: int = 1, *, multiplicative: bool = Fals
     values, steps = without_wild_values(one_series(x, missing=True)), whole(steps, "steps")
     smoothing = HoltWinters(multiplicative=multiplicative).fit(values)
     known = np.flatnonzero(~np.isnan(values))
-    if len(known) < _FEWEST_TO_COMPARE:
-        return smoothing
     split = int(known[len(known) * 4 // 5])
+    span = known[len(known) * 4 // 5 - 1] - known[0]
+    if len(known) < _FEWEST_TO_COMPARE or span < 2 * (smoothing.period_ or 1):
+        return smoothing
     trials = (
         HoltWinters(smoothing.period_, multiplicative=multiplicative),
         Autoregression(multiplicative=multiplicative),

@@ -79,7 +79,8 @@ def _season(values: Floats) -> int:
     """The strongest period, or a multiple of it that adds to it, as a week does to a day."""
     lengths = [period.length for period in find_periods(values)] or [1]
     ratios = np.array(lengths) / lengths[0]
-    return lengths[0] * round(ratios[np.abs(ratios - ratios.round()) <= 0.02 * ratios].max())
+    multiples = ratios[np.abs(ratios - ratios.round()) <= 0.02 * ratios]
+    return lengths[0] * round(float(multiples.max()))
 
 
 def _first_state(values: Floats, period: int) -> Floats:

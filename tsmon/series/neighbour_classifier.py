@@ -82,7 +82,7 @@ class NearestNeighborClassifier(SeriesClassifier):
 
     def predict(self, X: Any, *, progress: Progress = None) -> NDArray[Any]:
         winners = self.predict_proba(X, progress=progress).argmax(axis=1)
-        return np.take(self.classes_, winners)
+        return np.asarray(self.classes_[winners])
 
     def _shares(self, gaps: Floats, found: Ints, trust: Floats) -> Floats:
         weights = distance_weights(gaps) if self.weights == "distance" else trust[found]
