@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def label_key(series: str, keys: Collection[str]) -> str | None:
 
 def _on_windows(
     result: Replay, alerts: Sequence[Alert], labels: Labels, ranking: bool
-) -> tuple[IncidentScore, dict[str, float], int]:
+) -> tuple[IncidentScore, dict[str, Any], int]:
     def unit(series: str) -> str:
         key = label_key(series, labels.windows)
         return series if key is None else key
@@ -123,7 +124,7 @@ def _pooled(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
 
 def _on_events(
     result: Replay, alerts: Sequence[Alert], verdicts: Verdicts, ranking: bool
-) -> tuple[IncidentScore, dict[str, float]]:
+) -> tuple[IncidentScore, dict[str, Any]]:
     """Ids compare as text. An event that is not listed is genuine."""
     import pandas as pd
 

@@ -64,12 +64,10 @@ def read_labels(source: Any, monitor: MonitorSettings, recordings: Sequence[Reco
     fields = recordings[0].fields or monitor.fields
     spelling = Fields(zone=fields.zone, date_order=fields.date_order)
     table = read_table(source, spelling)
-    id_column = _find(
-        table, (monitor.labels and monitor.labels.event_id, fields.event_id, "event_id")
-    )
+    settings = monitor.labels or _ONLY_EVALUATE
+    id_column = _find(table, (settings.event_id, fields.event_id, "event_id"))
     try:
         if monitor.labels or (id_column and any(r.has_event_ids for r in recordings)):
-            settings = monitor.labels or _ONLY_EVALUATE
             named = replace(settings, event_id=settings.event_id or id_column)
             return Labels(events=as_verdicts(table, named, fields.event_id))
         timed = all(recording.timed for recording in recordings)

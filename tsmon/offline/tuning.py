@@ -159,7 +159,8 @@ class _Trials:
 
     def _figures(self, part: Replay) -> Figures:
         count = len(part.incidents)
-        evaluation = self._labels and evaluate(part, self._monitor.name, self._labels, False)
+        name, labels = self._monitor.name, self._labels
+        evaluation = evaluate(part, name, labels, ranking=False) if labels else None
         return Figures(count, part.per_day(count), evaluation)
 
 
