@@ -26,6 +26,7 @@ class Rig(ExitStack):
             {
                 "bootstrap.servers": broker.address,
                 "linger.ms": 10,
+                "log_level": 3,
                 "enable.idempotence": True,
                 "queue.buffering.max.messages": 2_000_000,
             }

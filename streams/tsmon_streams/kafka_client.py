@@ -16,6 +16,14 @@ from tsmon_streams.tls import Tls
 CONNECT_SECONDS = 10
 
 
+def _use_native_checksum() -> None:
+    """The client knows only an LGPL package for this, and in Python it takes most of the CPU."""
+    import google_crc32c
+    from kafka.record import default_records
+
+    default_records.calc_crc32c = lambda data: google_crc32c.value(bytes(data))
+
+
 class Sasl(Options, frozen=True, kw_only=True):
     mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     username: str
@@ -37,6 +45,7 @@ class KafkaConnection(Options, frozen=True, kw_only=True):
         return f"Kafka at {', '.join(self.servers)}"
 
     def client_options(self) -> dict[str, Any]:
+        _use_native_checksum()
         options: dict[str, Any] = {
             "bootstrap_servers": list(self.servers),
             "client_id": "tsmon",

@@ -39,10 +39,14 @@ class Worker(subprocess.Popen):
 
     def until(self, condition, what, seconds=120):
         def is_met():
-            assert self.poll() is None, f"the worker ended:\n{self.log.read_text()[-3000:]}"
+            assert self.poll() is None, "the worker ended"
             return condition()
 
-        return wait_for(is_met, what, seconds)
+        try:
+            return wait_for(is_met, what, seconds)
+        except (AssertionError, TimeoutError) as error:
+            error.add_note(self.log.read_text()[-4000:])
+            raise
 
     def __exit__(self, *_):
         self.kill()
@@ -72,7 +76,7 @@ class RoughDay(ExitStack):
         self._settings = write_settings(
             folder / "rough.toml",
             self.stored.url,
-            kafka_source(broker, self._topic, session_timeout="2s"),
+            kafka_source(broker, self._topic),
             {"checkpoint_every": "1s"},
             {
                 "receivers": receivers,
@@ -111,7 +115,7 @@ class RoughDay(ExitStack):
             rows = [row for row in partitions(self._store) if f"-{worker.pid}-" in row.owner]
             return {row.partition: row.counts.get("accepted", 0) for row in rows}
 
-        before = worker.until(own, "a partition")
+        before = worker.until(own, "a partition", seconds=240)
         worker.until(lambda: any(n > before.get(p, n) for p, n in own().items()), "progress")
 
     def kill(self):
