@@ -163,6 +163,8 @@ def test_settings_that_cannot_work_are_refused_at_once():
         build_codec("jsn")
     with pytest.raises(InputError, match="@time"):
         build_codec("json", Fields(time=()))
+    with pytest.raises(InputError, match="time_format"):
+        build_codec("json", Fields(time_format="%Q"))
 
 
 @pytest.mark.parametrize("points_per_message", [1, 3])

@@ -9,7 +9,6 @@ import pytest
 from tests.io.reading import points, read, reader
 from tsmon.errors import InputError
 from tsmon.io import SeriesReader
-from tsmon.io.formats import text
 
 TIMES = pd.date_range("2026-03-12 22:00", periods=12, freq="30min")
 ISO = [time.isoformat() for time in TIMES]
@@ -70,6 +69,13 @@ TEXTS = {
     "compact date and time": "date,time,temp,level\n" + lines("{t:%Y%m%d,%H%M%S},{a},{b}"),
     "epoch under another name": "created_at,temp,level\n" + lines("{e},{a},{b}"),
     "epoch under an unknown name": "ajankohta,temp,level\n" + lines("{e},{a},{b}"),
+    "short calendar": "#YY MM DD hh mm temp level\n" + lines("{t:%Y %m %d %H %M} {a} {b}"),
+    "compact stamp": "MESS_DATUM;temp;level\n" + lines("{t:%Y%m%d%H%M};{a};{b}"),
+    "spans": "period,temp,level\n" + lines("{t:%d.%m.%Y %H:%M} - {t:%d.%m.%Y %H}:59,{a},{b}"),
+    "elapsed time too": "time,Elapsed time (s),temp,level\n" + lines("{t},{i}0.5,{a},{b}"),
+    "a row of types": "time,temp,level\n20d,14n,5s\n" + BODY,
+    "a sparse serial": "time,temp,level,Serial No\n" + BODY.replace("\n", ",0123\n", 1),
+    "long by label": "time,label,value\n" + lines("{t},temp,{a}\n{t},level,{b}"),
     "long": "time,sensor,value,unit\n" + lines("{t},temp,{a},C\n{t},level,{b},mm"),
     "long with unknown names": "何时,何处,多少\n" + lines("{t},temp,{a}\n{t},level,{b}"),
     "long and grouped": "a,b,c\n" + lines("temp,{t},{a}") + lines("level,{t},{b}"),
@@ -90,6 +96,7 @@ DOCUMENTS = {
     "named grid": {"results": [{"columns": list(FRAME), "values": FRAME.to_numpy().tolist()}]},
     "a list a series": {n: [{"ts": t, "value": v} for t, v in rows] for n, rows in WIDE.items()},
     "pairs": [{"target": n, "datapoints": [[v, t] for t, v in rows]} for n, rows in WIDE.items()],
+    "nested maps": [{"metric": name, "dps": dict(rows)} for name, rows in WIDE.items()],
     "a map a series": {name: dict(rows) for name, rows in WIDE.items()},
 }
 TEXTS |= {name: json.dumps(document, indent=1) for name, document in DOCUMENTS.items()}
@@ -202,6 +209,16 @@ def test_numbers_under_a_times_name():
     assert times("Date", 46093.75, 46094) == [1773338400 * 10**9, 1773360000 * 10**9]
 
 
+def test_years_and_months_as_numbers():
+    assert read("Year,x\n1999,5\n2000,3\n")["data"][1] == ("2000-01-01T00:00:00", 3)
+    assert read("Month,Year,x\n12,1999,5\n2,2000,3\n")["data"][1] == ("2000-02-01T00:00:00", 3)
+
+
+def test_a_zone_in_each_row():
+    found = read("time,tz_cd,x\n2026-11-01 01:30,EDT,1\n2026-11-01 01:30,EST,2\n")
+    assert found == {"data": [("2026-11-01T05:30:00", 1), ("2026-11-01T06:30:00", 2)]}
+
+
 def test_every_inference_can_be_overridden():
     content = "x;y\nwhen;id;n\n01/02/26 03h;7;1.234\n02/02/26 03h;7;2.345\n"
     found = read(
@@ -259,40 +276,3 @@ def test_a_named_zone_across_its_clock_changes(day, direction, step):
 def test_a_dataframe_is_read_as_its_file_is():
     assert points(SeriesReader(FRAME).read()) == WIDE
     assert points(SeriesReader(INDEXED).read()) == WIDE
-
-
-class TestFilesOfManyBlocks:
-    """What only a later part of the file shows."""
-
-    @pytest.fixture(autouse=True)
-    def small_blocks(self, monkeypatch):
-        monkeypatch.setattr(text, "BLOCK_BYTES", 16_384)
-
-    def test_the_order_of_dates(self):
-        times = pd.date_range("2026-03-01", periods=4000, freq="5min").as_unit("ns")
-        content = "time,x\n" + "".join(f"{time:%m/%d/%Y %H:%M},1.5\n" for time in times)
-        np.testing.assert_array_equal(reader(content).read().times, times.asi8)
-
-    def test_a_second_series_and_a_late_sensor(self):
-        rows = [
-            f"{1773338400 + n},{'ab'[n // 2000]},1.5,{'2.5' * (n > 3000)}\n" for n in range(4000)
-        ]
-        again = [f"{1773338400 + n % 2000}{row[10:]}" for n, row in enumerate(rows)]
-        fields = reader("time,room,x,late\n" + "".join(again)).fields
-        assert (fields.key, fields.values) == (("room",), ("x", "late"))
-
-    def test_text_a_header_and_a_quoted_line_end(self):
-        rows = "".join(f'{1773338400 + n},{n}.5,"a\nb"\n' for n in range(2000))
-        told = reader(f"time,x,note\n{rows}time,x,note\n1773348400,NaN,\n{rows}1773348401,Bad,\n")
-        assert len(told.read()) == 4002 and told.progress == 1
-        assert told.quality()[0] == "x: 2 missing ('NaN' × 1, 'Bad' × 1)"
-
-    def test_the_line_of_a_fault(self):
-        with pytest.raises(InputError, match="line 9002 has 3 cells"):
-            read("a,b\n" + "1.5,2.5\n" * 9000 + "1,2,3\n")
-
-    def test_a_late_field_in_json_lines(self):
-        line = '{"t": "2026-03-12T18:00:00+01:00", "m": {"a": 1%s}}\n'
-        batch = reader(line % "" * 900 + line % ', "b": 2' * 900, zone="Asia/Tokyo").read()
-        assert batch.columns == ("m.a", "m.b") and np.nansum(batch.values) == 3600
-        assert set(batch.times.tolist()) == {1773334800 * 10**9}

@@ -23,7 +23,14 @@ AROUND_TIME = _set(
     "sample reading measurement min minutes h hours dd mm yy yyyy hh ss"
 )
 OTHER_TIME = _set("end stop until to received ingested inserted updated modified exported loaded")
-CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+CALENDAR = [
+    _set("year yr yyyy yy jahr"),
+    _set("month mo mon mm monat"),
+    _set("day dy dd tag"),
+    _set("hour hr hh stunde"),
+    _set("minute min mn mm"),
+    _set("second sec ss"),
+]
 KEY = _set(
     "series sensor device entity host hostname tag tagname metric measurement field variable "
     "parameter name key symbol ticker channel machine station meter instance node asset signal "
@@ -34,7 +41,7 @@ EVENT = _set("event transaction tx txn trans payment message msg")
 COUNTER = _set("index idx row rownum record recno no nr num number seq sequence line unnamed scan")
 LABEL = _set("label labels anomaly anomalous changepoint outlier fraud attack class truth verdict")
 AMOUNT = _set("count total sum rate score ratio")
-QUALITY = _set("status quality flag flags qc")
+QUALITY = _set("status quality validity flag flags qc")
 REMARK = _set(
     "status state quality flag flags qc unit units uom note notes comment comments remark remarks "
     "description message error mode weekday value"

@@ -29,6 +29,7 @@ class Batcher:
         self._mapping, fields = mapping, mapping.fields
         written = "ms" if mapping.time == (RECORD_TIME,) else fields.time_format
         self._times = Times(written, fields.date_order, bool(fields.zone), strict=False)
+        self._times.read(pa.array(["0"]))  # so that a bad pattern is refused now
         self._numbers = Numbers(fields.decimal or ".", dict.fromkeys(KNOWN, 1.0), truth=True)
         self._repeated_hour = RepeatedHour(np.empty(0, np.int64))
 

@@ -77,6 +77,7 @@ def split_stamp(text: str) -> Stamp | None:
     if len(text) > 100:
         return None
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    text = re.sub(r"(?<=:\d\d) [-–] \d.*[ t]\d\d?:\d\d.*", "", text)  # a span counts from its start
     if not text.isascii():
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
         text = re.sub(r"(?<=\d)[时時시分분] ?(?=\d)", ":", text).rstrip("分분秒초")

@@ -90,7 +90,8 @@ def _best_separator(lines: list[str], quote: str) -> str:
             return NONE
     explained = max((merit[0] for merit in usable.values()), default=0)
     spaced = 2 * explained < sum(map(len, later)) and _merit(lines, later, Dialect(" ", quote))
-    if spaced and spaced[0] > max(whole, 2 * explained):
+    regular = max((merit[1] for merit in usable.values()), default=0)
+    if spaced and spaced[0] > max(whole, 2 * explained) and spaced[1] >= regular:
         return " "
     if usable:
         return max(usable, key=usable.__getitem__)

@@ -164,7 +164,12 @@ def _flatten(node: Record, depth: int, prefix: str = "") -> Record:
         return _flatten({"payload": node["payload"]}, depth, prefix)  # as Kafka Connect wraps it
     flat = {}
     for name, cell in node.items():
-        if isinstance(cell, dict):
+        if isinstance(cell, dict) and _is_indexed(cell) and _index_name(cell) == "timestamp":
+            flat[prefix + name] = [
+                {"timestamp": time} | (row if isinstance(row, dict) else {"value": row})
+                for time, row in cell.items()
+            ]
+        elif isinstance(cell, dict):
             flat.update(_flatten(cell, depth + 1, f"{prefix}{name}."))
         else:
             flat[prefix + name] = cell

@@ -138,9 +138,11 @@ class _Body:
 
     def is_subheading(self, row: Row) -> bool:
         """Whether a row under the header holds units or the like."""
+        if self.dates and not self.fits(row) and not any(map(_PLAIN.fullmatch, row)):
+            return True
         if not self.kinds or any(map(holds_data, row[:_COLUMNS_JUDGED])):
             return is_comment(row)
-        return bool(self.dates) or self._kinds_in(row)[Cell.TEXT] > 1 or _unit_count(row) > 0
+        return self._kinds_in(row)[Cell.TEXT] > 1 or _unit_count(row) > 0
 
 
 def _unit_count(row: Row) -> int:
@@ -159,8 +161,7 @@ def _best_header(rows: Sequence[Row], body: _Body) -> int | None:
             return covered(row), plain, -place
         named = [cell for cell in row[:_COLUMNS_JUDGED] if vocabulary.names_time(cell)]
         timed = bool(named) and not any(kind_of(cell) is Cell.DATE for cell in row)
-        units = _unit_count(row)
-        return timed, plain, covered(row), not units, -place if timed else place
+        return timed, plain, covered(row), -_unit_count(row), -place if timed else place
 
     wide_enough = [at for at, row in enumerate(rows) if 2 * covered(row) >= len(body.filled)]
     return max(wide_enough, key=merit, default=None)

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,7 +15,7 @@ BLOCK_BYTES = 4 * 2**20
 
 # What spreadsheets and loggers save in.
 _LATIN = ["cp1252", "cp1250", "mac_roman"]
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", *_LATIN]
+_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", *_LATIN]
 _ENCODINGS += ["cp1251", "cp932", "gb18030", "cp949", "big5"]
 _FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}|([\x81-\x9f].){3}")
 _FOREIGN_LINE = re.compile(rb"(?m)^[^\n\x80-\xff]*[\x80-\xff].*")
@@ -102,9 +103,13 @@ def _is_wide(data: bytes) -> bool:
 
 
 def _detect(data: bytes) -> str:
+    wide = _is_wide(data)
+    with suppress(UnicodeError):
+        if not wide:
+            codecs.utf_8_decode(data, "strict", False)  # the block may end within a character
+            return "utf_8"
     from charset_normalizer import from_bytes
 
-    wide = _is_wide(data)
     # The detector judges a few stretches only, so it is shown the lines that are not ASCII.
     whole_lines = data[: data.rfind(b"\n") + 1] or data
     lines = _FOREIGN_LINE.findall(whole_lines) or _FOREIGN_LINE.findall(data)
@@ -116,7 +121,7 @@ def _detect(data: bytes) -> str:
         raise InputError("this is not text in a known encoding; give --encoding or --format")
     # A few lone accents and degree signs give the detector nothing to go on.
     other_script = [name for name in fitting if name not in _LATIN]
-    usual = ["utf_8", *(other_script if _FOREIGN_WORD.search(sample) else ["cp1252"])]
+    usual = other_script if _FOREIGN_WORD.search(sample) else ["cp1252"]
     return next((name for name in usual if name in fitting), fitting[0])
 
 

@@ -24,6 +24,7 @@ def find_key(columns: Sequence[Column], times: Ints | None, events: bool) -> tup
         candidates = [each for each in (*texts, *whole[: len(readings) - 1]) if each not in chosen]
         chosen += _parting_equal_times(candidates, chosen, times)
         if not chosen and numbers:
+            texts = [each for each in texts if not vocabulary.names_label(each.name)]
             chosen = [each for each in texts if _parts_series(each, numbers, times)][:1]
     return tuple(each.name for each in columns if each in chosen)
 
@@ -58,7 +59,7 @@ def _is_named_key(each: Column, timed: bool) -> bool:
 
 
 def _is_repeated_id(each: Column) -> bool:
-    return is_id(each) and _repeats(each)
+    return is_id(each) and _repeats(each) and 2 * each.cells.null_count < len(each.cells)
 
 
 def _combined(columns: Sequence[Column], codes: Ints) -> Ints:

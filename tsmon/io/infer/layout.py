@@ -14,7 +14,7 @@ from tsmon.io.fields import Fields, as_names
 from tsmon.io.formats.rows import Rows
 from tsmon.io.infer.columns import Column, Kind
 from tsmon.io.infer.keys import find_key, is_id
-from tsmon.io.infer.timing import Timing, find_time, timing
+from tsmon.io.infer.timing import Timing, find_time, is_steady, timing
 
 NO_NUMBERS = "no numbers"
 
@@ -55,6 +55,8 @@ def infer_layout(
     if fields.time is None:
         time = find_time(free(), fields)
     clock = timing(time, columns, fields) if time else None
+    if clock and clock.zone_column:
+        left_out[clock.zone_column] = "zone"
     if fields.event_id is None:
         event_id = tuple(name for name, each in free().items() if _is_event_id(each))[:1]
     left_out |= _bookkeeping(free(), next(iter(columns), ""))
@@ -68,7 +70,7 @@ def infer_layout(
     if not values:
         raise InputError(_nothing_to_monitor(columns, left_out))
     if clock and fields.time is None:
-        _refuse_pairs(list(columns.values()), values)
+        _refuse_pairs(list(columns.values()), set(values))
     if not rows.declared.values:
         left_out |= {name: _reason(each, fields) for name, each in free().items()}
     return Layout(columns, clock, key, values, next(iter(event_id), None), tags, left_out)
@@ -98,7 +100,7 @@ def _sample_times(clock: Timing | None, sample: pa.Table) -> Ints | None:
     return times
 
 
-def _refuse_pairs(columns: list[Column], values: tuple[str, ...]) -> None:
+def _refuse_pairs(columns: list[Column], values: set[str]) -> None:
     """Some historians give each value a time column of its own."""
     order = [each for each in columns if each.kind is Kind.TIME or each.name in values]
     times, readings = order[::2], order[1::2]
@@ -124,17 +126,22 @@ def _bookkeeping(columns: Mapping[str, Column], first: str) -> dict[str, str]:
         if said == ("target",) and each.is_whole and each.distinct <= 2:
             found[name] = "label"
         elif vocabulary.names_label(name):
-            if (each.is_whole and each.distinct <= 20) or each.kind in (
-                Kind.TEXT,
-                Kind.TRUTH,
-                Kind.EMPTY,
-            ):
+            if (each.is_whole and each.distinct <= 20) or each.kind in (Kind.TRUTH, Kind.EMPTY):
                 found[name] = "label"
         elif numbers > 1 and _counts_rows(each, name == first):
             found[name] = "row counter"
+        elif numbers > 1 and _is_clock(each):
+            found[name] = "another time"
+        elif numbers > 1 and name[0] == "_" and each.kind is Kind.NUMBER and each.distinct == 1:
+            found[name] = "the exporter's own"
         elif numbers > 1 and said and said[-1] in vocabulary.QUALITY and each.is_whole:
             found |= {name: "status code"} if each.distinct <= 10 else {}
     return found
+
+
+def _is_clock(each: Column) -> bool:
+    named = vocabulary.names_time(each.name) and vocabulary.leaf_words(each.name) != ("t",)
+    return named and each.kind is Kind.NUMBER and is_steady(each.known)
 
 
 def _counts_rows(each: Column, first: bool) -> bool:
@@ -161,6 +168,8 @@ def _reason(each: Column, fields: Fields) -> str:
         return ""
     if fields.values is not None:
         return "not chosen"
+    if vocabulary.names_label(each.name):
+        return "label"
     if each.kind is Kind.TRUTH:
         return "true or false"
     return "another time" if each.kind in (Kind.TIME, Kind.CLOCK) else NO_NUMBERS

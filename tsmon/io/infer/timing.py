@@ -13,7 +13,7 @@ from tsmon.arrays import Bools, Floats, Ints
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
 from tsmon.io.cells.arrow import as_text, column, is_text, matches, try_cast
-from tsmon.io.cells.dates import Unsettled, infer_order
+from tsmon.io.cells.dates import Unsettled, infer_order, is_date, split_stamp
 from tsmon.io.cells.times import NO_TIME, Times, is_epoch
 from tsmon.io.fields import DateOrder, Fields, zone_named
 from tsmon.io.infer.columns import Column, Kind
@@ -32,6 +32,8 @@ class Timing:
     names: tuple[str, ...]
     times: Times
     zone: str | None
+    calendar: bool = False
+    zone_column: str | None = None  # where each row names its zone, as EST or EDT
     clock_digits: int = 0  # of a time of day that is a number, such as 7, 730 or 73000
 
     def cells(self, table: pa.Table) -> pa.Array:
@@ -42,6 +44,11 @@ class Timing:
             )
             digits = pc.utf8_rpad(digits, 6, "0")
             parts[1] = pc.replace_substring_regex(digits, r"^(..)(..)(..)$", r"\1:\2:\3")
+        if self.calendar:
+            parts += [pa.repeat("1", table.num_rows)] * (3 - len(parts))
+        if self.zone_column:
+            zones = column(table, self.zone_column)
+            return pc.binary_join_element_wise(as_text(joined(parts)), zones, " ")
         return joined(parts)
 
     def read(self, table: pa.Table) -> tuple[Ints, Bools]:
@@ -67,7 +74,6 @@ def joined(parts: Sequence[pa.Array]) -> pa.Array:
 def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
     """The columns that hold the time, if any do."""
     dated = [each for each in columns.values() if each.kind is Kind.TIME or _counts_time(each)]
-    calendar = {" ".join(vocabulary.words(name)): name for name in columns}
     if dated:
         best = max(dated, key=_merit)
         if best.kind is not Kind.TIME and _number_format(best) != _COMPACT[8]:
@@ -75,9 +81,8 @@ def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
         clocks = [name for name, each in columns.items() if each.kind is Kind.CLOCK]
         clocks += [name for name, each in columns.items() if _counts_hours(each)]
         return (best.name, clocks[0]) if clocks and _holds_days(best) else (best.name,)
-    parts = [calendar.get(part) for part in vocabulary.CALENDAR]
-    if (count := [*parts, None].index(None)) >= 3:
-        return tuple(map(str, parts[:count]))
+    if parts := _calendar(columns):
+        return parts
     for name, each in columns.items():
         if vocabulary.names_time(name) and (fields.time_format or _may_be_time(each)):
             return (name,)
@@ -85,8 +90,25 @@ def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
     if first and first.kind is Kind.TEXT and "%" in (fields.time_format or ""):
         return (first.name,)
     if first and len(columns) > 1 and first.is_whole and _is_epoch(first.known):
-        return (first.name,) if _is_steady(first.known) else ()
+        return (first.name,) if is_steady(first.known) else ()
     return ()
+
+
+def _is_year(each: Column) -> bool:
+    named = "".join(vocabulary.words(each.name)) in vocabulary.CALENDAR[0]
+    return named and each.is_whole and bool(((each.known > 1677) & (each.known < 2262)).all())
+
+
+def _calendar(columns: Mapping[str, Column]) -> tuple[str, ...]:
+    """A year, and as many as there are of its month, day, hour, minute and second."""
+    found = [name for name, each in columns.items() if _is_year(each)][:1]
+    for spellings in vocabulary.CALENDAR[1:] if found else ():
+        named = [n for n in columns if "".join(vocabulary.words(n)) in spellings and n not in found]
+        if not named or not columns[named[0]].is_whole:
+            break
+        found.append(named[0])
+    # A lone year in no order is a property, such as a car's.
+    return tuple(found) if len(found) > 1 or (found and is_steady(columns[found[0]].known)) else ()
 
 
 def _counts_hours(each: Column) -> bool:
@@ -95,7 +117,7 @@ def _counts_hours(each: Column) -> bool:
     return clocklike and 0 <= each.known.min(initial=0) <= each.known.max(initial=0) <= 240_000
 
 
-def _is_steady(values: Floats) -> bool:
+def is_steady(values: Floats) -> bool:
     """Whether numbers nearly always go the same way."""
     steps = np.diff(values)
     return bool(steps.any() and max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9)
@@ -142,12 +164,12 @@ def _counts_time(each: Column) -> bool:
         return False
     if hinted and _is_epoch(each.known):
         return True
-    if not _is_steady(each.known):
+    if not is_steady(each.known):
         return False
     if named and said == {"t"}:  # which may as well be a temperature, unless it ticks evenly
         steps = np.abs(np.diff(each.known[:50]))
         return each.name.startswith("t") and bool(np.allclose(steps[steps > 0], steps.max()))
-    return named or _is_epoch(each.known)
+    return named or _is_epoch(each.known) or _number_format(each) in _COMPACT.values()
 
 
 def _number_format(each: Column) -> str | None:
@@ -178,6 +200,8 @@ def timing(names: tuple[str, ...], columns: Mapping[str, Column], fields: Fields
     first = columns[names[0]]
     zone = fields.zone or _zone_named(names, columns)
     written, order = fields.time_format, fields.date_order
+    if written is None and _is_year(first):
+        return Timing(names, Times(zoned=bool(zone)), zone, calendar=True)
     if written is None and first.kind is Kind.NUMBER and len(names) == 1:
         written = _number_format(first)
     if order is None and "%" not in (written or "") and len(names) < 3 and is_text(first.cells):
@@ -189,7 +213,9 @@ def timing(names: tuple[str, ...], columns: Mapping[str, Column], fields: Fields
     if len(names) == 2 and (clock := columns[names[1]]).is_whole:
         longest = pc.max(pc.utf8_length(pc.utf8_trim_whitespace(as_text(clock.cells)))).as_py()
         digits = min(longest + longest % 2, 6)
-    return Timing(names, Times(written, order, bool(zone)), zone, digits)
+    zones = None if zone or written else _zone_column(names, columns)
+    times = Times(written, order, bool(zone))
+    return Timing(names, times, zone, zone_column=zones, clock_digits=digits)
 
 
 def dates_in(text: pa.Array) -> list[str]:
@@ -208,11 +234,25 @@ def _order_named(name: str) -> DateOrder | None:
     return None
 
 
+def _names_zone(name: str) -> bool:
+    said = vocabulary.words(name)
+    return said[:1] in (("tz",), ("timezone",)) or said == ("time", "zone")
+
+
+def _zone_column(names: tuple[str, ...], columns: Mapping[str, Column]) -> str | None:
+    time = " ".join(columns[name].example for name in names)
+    if (stamp := split_stamp(time)) and stamp.offset is None:
+        for name, each in columns.items():
+            if _names_zone(name) and each.kind is Kind.TEXT and is_date(f"{time} {each.example}"):
+                return name
+    return None
+
+
 def _zone_named(names: tuple[str, ...], columns: Mapping[str, Column]) -> str | None:
     """The zone in the time's header, or in a column of its own."""
     places = list(names)
     for name, each in columns.items():
-        if "".join(vocabulary.words(name)) in ("tz", "timezone") and each.distinct == 1:
+        if _names_zone(name) and each.distinct == 1:
             places.append(each.example)
     for found in filter(None, map(_ZONE.search, places)):
         with suppress(InputError):
