@@ -35,7 +35,11 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(RESPONSE_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(RESPONSE_HEADERS)
+                if headers.get("content-type", "").startswith("text/html"):
+                    # So that Plotly arrives while Streamlit starts, and not after it.
+                    headers["Link"] = "<plotly.min.js>; rel=preload; as=script"
             await send(message)
 
         reason = None if scope["type"] == "lifespan" else self.refusal(scope)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import streamlit as st
 
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Floats
@@ -13,7 +12,7 @@ from tsmon_dashboard.alert_list import COLUMNS, alert_address, alert_cells
 from tsmon_dashboard.figures.anatomy import alignment_chart
 from tsmon_dashboard.links import Cell, show_table
 from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import heading, remark, show_chart
+from tsmon_dashboard.widgets import heading, show_chart
 from tsmon_streams.store import Store
 from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert, find_alerts
 
@@ -46,14 +45,16 @@ def look_alikes(store: Store, alert: Alert, curve: Floats) -> list[LookAlike]:
 def show_look_alikes(alert: Alert) -> None:
     if (own := outline_of(alert)) is None:
         return
-    heading("Most similar past incidents", level=2)
+    title = "Most similar past incidents"
     nearest = look_alikes(current().store, alert, own.curve)
     if not nearest:
-        remark("No earlier incident has a shape to compare with.")
+        heading(title, 2, "No earlier incident has a shape to compare with.")
         return
-    remark(
+    heading(
+        title,
+        2,
         f"Compared by dynamic time warping, whatever their size and speed. Up to a distance of "
-        f"{ALIKE:g}, two count as one shape. Grey threads join the parts that were matched."
+        f"{ALIKE:g}, two count as one shape. Grey threads join the parts that were matched.",
     )
     rows = [
         [
@@ -63,9 +64,8 @@ def show_look_alikes(alert: Alert) -> None:
         for each, _, gap in nearest
     ]
     show_table("look-alikes", (*COLUMNS, "Distance"), rows)
-    columns = st.columns(SHOWN)
-    for place, (stored, curve, _) in enumerate(nearest):
-        path = dtw_path(own.curve, curve, RADIUS).path
-        with columns[place]:
-            figure = alignment_chart(own.curve, curve, path, stored.alert.series)
-            show_chart(figure, f"alignment {place}")
+    matches = [
+        (each.alert.series, curve, dtw_path(own.curve, curve, RADIUS).path)
+        for each, curve, _ in nearest
+    ]
+    show_chart(alignment_chart(own.curve, matches, SHOWN), "alignments")

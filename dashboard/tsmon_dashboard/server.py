@@ -5,20 +5,18 @@ import os
 import secrets
 import socket
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import streamlit as st
 import uvicorn
-from plotly.offline import get_plotlyjs, get_plotlyjs_version
-from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route
 from streamlit.web.bootstrap import load_config_options
 
 from tsmon.errors import InputError, ServiceError, import_extra
 from tsmon_dashboard import app
 from tsmon_dashboard.guard import Guard
+from tsmon_dashboard.plotly_script import plotly_script
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin
 from tsmon_dashboard.visit import Site
 from tsmon_dashboard.warm_up import warming_up
@@ -91,7 +89,7 @@ def serve(site: Site, listener: socket.socket, announce: Callable[[str], None]) 
     application = st.App(
         partial(app.main, site),
         secrets=_secrets(settings),
-        routes=[Route("/plotly.min.js", _plotly)],
+        routes=[Route("/plotly.min.js", plotly_script)],
         on_script_error=app.explain,
     )
     config = uvicorn.Config(
@@ -126,15 +124,3 @@ def _secrets(settings: DashboardSettings) -> dict[str, Any] | None:
         "cookie_secret": secrets.token_urlsafe(),  # never stored, so a restart signs everyone out
     }
     return {"auth": auth}
-
-
-def _plotly(request: Request) -> Response:
-    headers = {"ETag": f'"{get_plotlyjs_version()}"', "Cache-Control": "max-age=3600"}
-    if request.headers.get("if-none-match") == headers["ETag"]:
-        return Response(status_code=304, headers=headers)
-    return Response(_plotly_source(), media_type="text/javascript", headers=headers)
-
-
-@cache
-def _plotly_source() -> bytes:
-    return str(get_plotlyjs()).encode()

@@ -7,7 +7,7 @@ from tsmon.alerts.wording import number
 from tsmon_dashboard.figures.sparkline import sparkline
 from tsmon_dashboard.links import Cell, address, show_table
 from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import heading, remark
+from tsmon_dashboard.widgets import heading
 from tsmon_streams.store.points import LATEST
 from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
 from tsmon_streams.store.queries_health import find_series, get_series
@@ -39,7 +39,6 @@ def show_wall() -> None:
             name, reading = Cell(series.name, href=link), Cell(latest, "short")
             rows.append([name, reading, Cell("", "spark", lines=lines)])
     if rows:
-        heading("Latest readings", level=2)
-        if alerted:
-            remark("Of the series that alerted last. An open alert is drawn in orange.")
+        about = "Of the series that alerted last. An open alert is drawn in orange."
+        heading("Latest readings", 2, about if alerted else "")
         show_table("wall", ("Series", "Latest reading", "Shape"), rows)

@@ -8,6 +8,7 @@ from importlib import import_module
 import numpy as np
 
 from tsmon_dashboard.links import PAGES
+from tsmon_dashboard.plotly_script import compressed_plotly
 
 _HUMP = np.exp(-np.square(np.linspace(-6, 6, 48)))
 
@@ -16,6 +17,7 @@ _HUMP = np.exp(-np.square(np.linspace(-6, 6, 48)))
 def warming_up() -> Iterator[None]:
     """In small steps on a thread, so that Ctrl-C need wait for only one of them."""
     thread = ThreadPoolExecutor(1, "warm-up")
+    thread.submit(compressed_plotly)
     thread.submit(_plotly)
     for path in PAGES:
         thread.submit(import_module, f"tsmon_dashboard.views.{path}")

@@ -33,8 +33,10 @@ def literal(text: object) -> str:
     return f"{fence} {line} {fence}"
 
 
-def heading(text: str, level: int = 3) -> None:
-    st.html(f'<h{level:d} class="heading">{escape(text)}</h{level:d}>')
+def heading(text: str, level: int = 3, about: str = "") -> None:
+    """`about` is small print beneath it."""
+    below = f'<p class="remark">{escape(about)}</p>' if about else ""
+    st.html(f'<h{level:d} class="heading">{escape(text)}</h{level:d}>{below}')
 
 
 def remark(text: str) -> None:

@@ -96,7 +96,7 @@ def test_triage_from_an_open_alert_to_its_name_on_a_later_one(page, plant):
         later.get_by_role("link").click()
         expect(fact(page, "Looks like")).to_have_text(NAME)
         expect(alert_row(page, FIRST).first).to_contain_text(NAME)
-        expect(page.locator(".legendtext").filter(has_text=FIRST)).to_be_visible()
+        expect(page.locator(".annotation-text").filter(has_text=FIRST)).to_be_visible()
         go_to(page, "Shapes and fleets")
         expect(page.locator("h3.heading")).to_have_text(NAME)
         go_to(page, "Overview")

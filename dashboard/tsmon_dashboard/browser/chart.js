@@ -37,12 +37,12 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const figure = JSON.parse(data.figure);
   const { color, fontFamily } = getComputedStyle(place);
   figure.layout.font = { color, family: fontFamily, ...figure.layout.font };
-  figure.layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8c8c8c", activecolor: color };
+  figure.layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8c8c8c", activecolor: color, ...figure.layout.modebar };
   figure.layout.uirevision ??= "kept";
   place.style.height = `${figure.layout.height ?? 450}px`;
   loadPlotly().then(async (Plotly) => {
     if (!place.isConnected) return;
-    await Plotly.react(place, { ...figure, config: data.config });
+    await Plotly.react(place, { ...figure, config: { ...data.config, responsive: false } });
     listen(place, data.events, (name, value) => setTriggerValue("event", { [name]: value }));
     place.resizer ??= new ResizeObserver(() => {
       if (place.offsetWidth && place.offsetWidth !== place._fullLayout?.width) Plotly.Plots.resize(place);

@@ -1,13 +1,14 @@
 """Why an alert was raised: its scores, and its window beside a normal one in each form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 import pywt
 
-from tsmon.arrays import Floats
+from tsmon.arrays import Floats, Ints
+from tsmon_dashboard.figures.shapes import strokes
 from tsmon_dashboard.figures.style import BLUE, GREY, SCALE, VERMILION, chart, faint, inert
 
 MOST_PARTS = 12
@@ -17,6 +18,7 @@ _LINES = {
     "Normal": {"color": BLUE, "width": 1.5, "dash": "dot"},
 }
 _SMALL = {"size": 12}
+_BELOW = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
 
 
 def parts_chart(parts: Mapping[str, float], threshold: float | None = None) -> go.Figure:
@@ -38,7 +40,7 @@ def parts_chart(parts: Mapping[str, float], threshold: float | None = None) -> g
         [bars],
         height=10 + 30 * len(shown),
         margin={"l": 10, "r": 50, "t": 5, "b": 5},
-        modebar={"remove": ["toImage", "select", "lasso"]},
+        modebar={"remove": ["toImage"]},
         xaxis={"fixedrange": True, "visible": False},
         yaxis={"type": "category", "fixedrange": True, "ticksuffix": " "},
     )
@@ -106,7 +108,7 @@ def anatomy_chart(window: Floats, normal: Floats | None, onset: int) -> go.Figur
         traces,
         height=290,
         coloraxis={"colorscale": SCALE, "showscale": False, "cmin": 0},
-        legend={"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+        legend=_BELOW,
         **layout,
     )
 
@@ -123,22 +125,28 @@ def _panel_title(text: str, left: float) -> dict[str, Any]:
     return place | {"text": text, "x": left, "y": 1, "showarrow": False}
 
 
-def alignment_chart(window: Floats, earlier: Floats, path: Any, name: str) -> go.Figure:
-    """Two outlines, one above the other, with a thread for each step of a DTW path."""
-    lowered = earlier - (earlier.max() - window.min()) - 0.5
-    pairs = np.asarray(path)[:: max(1, len(path) // 80)]
-    breaks = np.full(len(pairs), np.nan)
-    threads = go.Scatter(
-        x=np.column_stack([pairs[:, 0], pairs[:, 1], breaks]).ravel(),
-        y=np.column_stack([window[pairs[:, 0]], lowered[pairs[:, 1]], breaks]).ravel(),
-        mode="lines",
-        line={"color": GREY, "width": 0.5},
-        showlegend=False,
-        hoverinfo="skip",
-    )
-    lines = [
-        go.Scatter(y=values, name=label, mode="lines", line={"color": tint}, hoverinfo="skip")
-        for values, label, tint in ((window, "This alert", VERMILION), (lowered, inert(name), BLUE))
+def alignment_chart(
+    own: Floats, matches: Sequence[tuple[str, Floats, Ints]], room: int
+) -> go.Figure:
+    """An outline above each of its matches, which come with a title and a DTW path.
+
+    A thread joins the two ends of each step of a path. There is `room` for so many side by side.
+    """
+    stride = round(1.15 * len(own))
+    steps = np.arange(len(own))
+    lowered = [curve - (curve.max() - own.min()) - 0.5 for _, curve, _ in matches]
+    threads, above, below, titles = [], [], [], []
+    for place, ((title, _, path), curve) in enumerate(zip(matches, lowered, strict=True)):
+        left = place * stride
+        threads += [([left + i, left + j], [own[i], curve[j]]) for i, j in path.tolist()]
+        above.append((left + steps, own))
+        below.append((left + steps, curve))
+        titles.append(_panel_title(inert(title), place / room))
+    traces = [
+        strokes(threads, "Matched", {"color": GREY, "width": 0.5}),
+        strokes(above, "This alert", {"color": VERMILION}),
+        strokes(below, "The past incident", {"color": BLUE}),
     ]
     hidden = {"visible": False, "fixedrange": True}
-    return chart([threads, *lines], 220, xaxis=hidden, yaxis=hidden)
+    xaxis = hidden | {"range": [0, room * stride]}
+    return chart(traces, 250, xaxis=xaxis, yaxis=hidden, annotations=titles, legend=_BELOW)

@@ -36,16 +36,13 @@ def overlay(
 
 
 def _lines(curves: Sequence[Any], name: str, line: dict[str, Any]) -> go.Scatter:
-    """Many curves as one trace, which a browser draws far faster than one each."""
-    shown = list(curves)[:MOST_CURVES]
-    return go.Scatter(
-        x=np.concatenate([[], *([*range(len(curve)), np.nan] for curve in shown)]),
-        y=np.concatenate([[], *(np.append(curve, np.nan) for curve in shown)]),
-        name=name,
-        mode="lines",
-        line=line,
-        hoverinfo="skip",
-    )
+    return strokes([(range(len(curve)), curve) for curve in list(curves)[:MOST_CURVES]], name, line)
+
+
+def strokes(pieces: Sequence[tuple[Any, Any]], name: str, line: dict[str, Any]) -> go.Scatter:
+    """Many lines, each an x and a y, as one trace: a browser draws that far faster."""
+    x, y = (np.concatenate([[], *([*piece[axis], np.nan] for piece in pieces)]) for axis in (0, 1))
+    return go.Scatter(x=x, y=y, name=name, mode="lines", line=line, hoverinfo="skip")
 
 
 def modes_chart(spells: Mapping[str, Sequence[Spell]], clock: Clock) -> go.Figure:

@@ -16,7 +16,12 @@ SEVERITY_COLOURS = {"critical": VERMILION, "warning": ORANGE, "info": SKY}
 SEVERITY_SYMBOLS = {"critical": "diamond", "warning": "triangle-up", "info": "circle"}
 
 # Plotly's own default offers to upload the chart.
-PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
+PLOTLY_CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    "responsive": True,
+    "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
+}
 
 _ENTITIES = {ord(sign): f"&#{ord(sign)};" for sign in "&<>%$"}
 
@@ -64,6 +69,7 @@ _TEMPLATE = {
         "yaxis": _AXIS,
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
+        "modebar": {"orientation": "v"},  # clear of the legend
         "hoverlabel": {"align": "left"},
     }
 }

@@ -23,7 +23,7 @@ from tsmon_dashboard.links import address, follow, link
 from tsmon_dashboard.look_alikes import show_look_alikes
 from tsmon_dashboard.triage import show_actions, show_silences
 from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import Tone, facts, heading, notice, remark, show_chart
+from tsmon_dashboard.widgets import Tone, facts, heading, notice, show_chart
 from tsmon_dashboard.words import label
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert
@@ -134,8 +134,7 @@ def _facts(stored: StoredAlert) -> list[tuple[str, ...]]:
 def _parts(alert: Alert) -> None:
     if any(np.isfinite(score) for score in alert.parts.values()):
         title, meaning = _PARTS.get(alert.kind, _SCORES)
-        heading(title, level=2)
-        remark(meaning)
+        heading(title, 2, meaning)
         show_chart(parts_chart(alert.parts, None if alert.kind in _PARTS else 1), "parts")
 
 
@@ -146,14 +145,13 @@ def _anatomy(alert: Alert, history: Points) -> None:
     times = history.batch.times
     others = _of_series(alert, int(times[0]), nanoseconds(alert.start)) if len(times) else []
     normal = evidence.normal_window(replace(alert, window=tuple(window)), history, others)
-    heading("Beside a normal window", level=2)
-    if normal is None:
-        remark("No quiet stretch of this length is stored from before the alert.")
-    else:
-        remark(
-            "The normal window is the quiet stretch that began most like this one. The spectrum "
-            "shows which rhythms are present, and a scalogram shows when: brighter is stronger."
-        )
+    about = (
+        "No quiet stretch of this length is stored from before the alert."
+        if normal is None
+        else "The normal window is the quiet stretch that began most like this one. The spectrum "
+        "shows which rhythms are present, and a scalogram shows when: brighter is stronger."
+    )
+    heading("Beside a normal window", 2, about)
     show_chart(anatomy_chart(window, normal, alert.window_onset), "anatomy")
     words = _SAX.words(_SAX.transform([window] if normal is None else [window, normal]))
     titles = ("SAX word of this alert (a is low, d is high)", "SAX word of the normal window")
@@ -165,9 +163,9 @@ def _nearby(alert: Alert) -> None:
     reach = NEARBY if alert.timed else 10
     start, raised = nanoseconds(alert.start), nanoseconds(alert.raised)
     found = alerts.nearest_alerts(store, alert, start - reach, raised + reach, SHOWN)
-    heading("What else fired at that time", level=2)
     within = f"within {length_of_time(reach) if alert.timed else '10 rows'}"
-    remark(f"Alerts {within}, the nearest first." if found else f"Nothing {within}.")
+    about = f"Alerts {within}, the nearest first." if found else f"Nothing {within}."
+    heading("What else fired at that time", 2, about)
     if found:
         show_alerts("nearby", found)
     if alert.timed and (sentences := _habits(alert)):

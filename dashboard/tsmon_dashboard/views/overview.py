@@ -11,7 +11,7 @@ from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout, timeline
 from tsmon_dashboard.links import Cell, address, follow, link, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.wall import show_wall
-from tsmon_dashboard.widgets import facts, heading, notice, remark, show_chart
+from tsmon_dashboard.widgets import facts, heading, notice, show_chart
 from tsmon_dashboard.words import label
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
@@ -130,8 +130,7 @@ def _series_list(condition: Literal["learning", "silent"], total: int, meaning: 
     if not total:
         return
     visit = current()
-    heading(f"{label(condition)} series", level=2)
-    remark(meaning)
+    heading(f"{label(condition)} series", 2, meaning)
     rows = [
         [
             Cell(row.name, "name", address("series", monitor=row.monitor, name=row.name)),
