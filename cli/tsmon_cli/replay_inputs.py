@@ -1,5 +1,6 @@
 """The options with which replay, compare and tune choose their data, and their guard on outputs."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from tsmon.io.fields import Fields
     from tsmon.offline.inputs import Inputs
     from tsmon.settings import Config, Settings
+
+# Each would otherwise be read as seconds since 1970.
+_SHORT_DATE = re.compile(r"(\d{4})(?:-?(\d\d)(\d\d)?)?")
+_EPOCH_DIGITS = 9
 
 Files = Annotated[
     list[str] | None,
@@ -116,6 +121,10 @@ def moment(option: str, text: str | None, fields: "Fields") -> int | None:
     try:
         if text[:1].isdigit() and text.lstrip("0123456789.").isalpha():
             return time.time_ns() - Duration.parse(text)
+        if date := _SHORT_DATE.fullmatch(text):
+            text = "-".join(date.groups("01"))
+        elif text.isdigit() and len(text) < _EPOCH_DIGITS:
+            raise ValueError(f"{text} needs a unit, as in {text}d or {text}h")
         return parse_time(text, fields)
     except ValueError as error:
         raise InputError(f"{option}: {error}") from None

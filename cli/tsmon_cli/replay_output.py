@@ -22,3 +22,5 @@ def show_evaluations(result: Replay) -> None:
         console.say("")
         facts = summary.evaluation_facts(evaluation, result.timed)
         console.show_table([f"Against the labels{owner}", ""], facts)
+        for warning in summary.label_warnings(result, evaluation):
+            console.say(warning)

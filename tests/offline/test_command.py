@@ -70,6 +70,17 @@ def test_a_time_range_holds_its_start_and_not_its_end(cli):
     assert "60 readings in 1 series, from 2024-03-01 01:00:00 to 2024-03-01 01:59:00" in done.stdout
 
 
+@pytest.mark.parametrize(("since", "rows"), [("2024", 1), ("2024-04", 0), ("20240401", 0)])
+def test_a_year_or_a_month_is_a_time(cli, since, rows):
+    assert ("1,500 readings" in cli("replay", "pump.csv", "--since", since).stdout) == rows
+
+
+def test_labels_that_miss_the_data_are_pointed_out(cli, tmp_path):
+    (tmp_path / "known.csv").write_text("series,start\nPump 1,2024-03-01 16:30\n")
+    text = cli("replay", "pump.csv", "--labels", "known.csv").stdout
+    assert "They name Pump 1; the data has pump." in text
+
+
 def test_standard_input(cli, pump, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(pump.read_bytes())))
     assert "1 incident" in cli("replay", "-").stdout
@@ -120,6 +131,7 @@ def test_labels_are_reported(cli, tmp_path):
         ("replay pump.csv --report r.html --labels old.csv", "labels need"),
         ("replay pump.csv --from-kafka", "only one"),
         ("replay pump.csv --since whenever", "--since"),
+        ("replay pump.csv --since 7", "7d"),
         ("replay pump.csv --since 1d --until 2d", "earlier"),
         ("replay pump.csv --store t.db --hindsight", "--hindsight"),
         ("replay pump.csv --preset heavy", "light"),

@@ -86,6 +86,7 @@ def test_labels_of_events_give_average_precision():
     labels = pd.DataFrame({"payment": ["7003", "4"], "reason": ["stolen", "unknown"]})
     found = evaluated(data, labels, fields={"event_id": "payment"})
     assert (found.incidents, found.unused_labels, found.average_precision) == (1, 1, 1)
+    assert (found.caught, found.false_alerts) == (1, 0)
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,13 @@ def test_a_series_is_silent_against_its_own_file_only(tmp_path):
     assert together[["series", "kind"]].values.tolist() == [["short", "silent"]]
 
 
+def test_machines_in_files_of_their_own_have_their_own_clocks(tmp_path):
+    for name, first in (("may", 0), ("june", 5000)):
+        frame = readings(rows=300, spikes=(), first=first)
+        save(frame.assign(flow=frame["value"] * 2), tmp_path / f"{name}.csv")
+    assert len(tsmon.replay(tmp_path, {"machine": {}}, per_file=True).runs) == 2
+
+
 def test_series_names(tmp_path):
     frame = readings(rows=20, spikes=())
     layouts = {
@@ -201,3 +208,8 @@ def test_settings_survive_being_written_as_text(tmp_path):
 def test_a_bad_choice_is_named(choice, message):
     with pytest.raises(InputError, match=message):
         choose_settings(None, **choice)
+
+
+def test_a_choice_that_a_kind_of_monitor_does_not_obey_is_refused():
+    with pytest.raises(InputError, match=r"monitor 'rig'.*preset"):
+        choose_settings({"name": "rig", "transactions": {}}, preset="light")

@@ -35,10 +35,13 @@ def choose_settings(
     if preset is not None:
         changes |= {"preset": preset, "detectors": None}
     convert(changes, SeriesRule)
-    chosen = (
-        replace(each, fields=each.fields.overridden_by(fields or Fields()), **changes)
-        for each in monitors
-    )
+    chosen = []
+    for each in monitors:
+        try:
+            overridden = each.fields.overridden_by(fields or Fields())
+            chosen.append(replace(each, fields=overridden, **changes))
+        except ValueError as error:
+            raise InputError(f"monitor {each.name!r}: {error}") from None
     return replace(settings, monitors=tuple(chosen))
 
 

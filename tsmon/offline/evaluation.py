@@ -131,6 +131,7 @@ def _on_events(
     final = dict(zip(map(str, verdicts.event_ids.tolist()), verdicts.bad.tolist(), strict=True))
     bad_ids = {event_id for event_id, bad in final.items() if bad}
     present: set[str] = set()
+    bad_id_at: dict[tuple[str, int], str] = {}  # for alerts on plain series, which name no event
     marks, scores = [np.empty(0, bool)], [np.empty(0)]
     for run in result.runs:
         for points in run.points():
@@ -138,8 +139,12 @@ def _on_events(
                 ids = pd.Index(points.batch.event_ids).astype("str")
                 marks.append(ids.isin(bad_ids))
                 scores.append(points.scores)
-                present.update(ids[marks[-1]])
-    hits = [alert.event_id for alert in alerts if alert.event_id in present]
+                bad, own_ids = points.batch.take(marks[-1]), ids[marks[-1]].tolist()
+                places = zip([bad.names[c] for c in bad.codes], bad.times.tolist(), strict=True)
+                bad_id_at.update(zip(places, own_ids, strict=True))
+                present.update(own_ids)
+    named = (a.event_id or bad_id_at.get((a.series, nanoseconds(a.raised))) for a in alerts)
+    hits = [event_id for event_id in named if event_id in present]
     score = IncidentScore(len(present), len(alerts), len(alerts) - len(hits), (0,) * len(set(hits)))
     if not ranking:
         return score, {}

@@ -45,11 +45,11 @@ def with_hindsight(points: Points, monitor: MonitorSettings, threads: int) -> Po
 def find_peaks(points: Points) -> list[Peak]:
     batch, peaks = points.batch, []
     for name, rows in rows_by_series(batch):
-        left = np.nan_to_num(points.scores[rows], nan=-np.inf, neginf=-np.inf)
+        left = np.nan_to_num(points.scores[rows])
         for _ in range(_PEAKS_A_SERIES):
-            if left[top := int(left.argmax())] == -np.inf:
+            if left[top := int(left.argmax())] <= 0:
                 break
             time, value = int(batch.times[rows[top]]), float(batch.values[rows[top], 0])
             peaks.append(Peak(name, time, batch.timed, value, float(left[top])))
-            left[max(top - _PEAK_REACH, 0) : top + _PEAK_REACH + 1] = -np.inf
+            left[max(top - _PEAK_REACH, 0) : top + _PEAK_REACH + 1] = 0
     return peaks

@@ -53,6 +53,7 @@ class Inputs:
             raise InputError("There is nothing to replay: give at least one file.")
         self.paths = expand(each for each in given if isinstance(each, str | os.PathLike))
         self._others = [each for each in given if not isinstance(each, str | os.PathLike)]
+        self.per_file = per_file
         self._recorder = _Recorder(Spool(), per_file, since, until)
         self._read: dict[Any, list[Recording]] = {}
 

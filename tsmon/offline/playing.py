@@ -104,7 +104,9 @@ class Job:
                     on_points(points)
             status = processor.status()
         played.alerts = list(alerts.values())
-        played.series = list(filter(is_real, status.names))
+        # A payment monitor has one status for all of its cards.
+        names = self.group.series if self.monitor.transactions else status.names
+        played.series = list(filter(is_real, names))
         played.learning = list(filter(is_real, compress(status.names, status.learning.tolist())))
         return played
 

@@ -90,8 +90,7 @@ class Plan:
             if labels is not None:
                 self._labels[monitor.name] = read_labels(labels, monitor, recordings)
             feedback = self._feedback(monitor, recordings)
-            # Plain series share only a list of event ids, and each id belongs to one series.
-            groups = form_groups(recordings, together=spans_series and monitor.kind != "series")
+            groups = form_groups(recordings, spans_series and _joins_files(monitor, inputs))
             self._jobs += [Job(monitor, each, feedback, hindsight, spans_series) for each in groups]
         for job in self._jobs:
             job.check()
@@ -135,3 +134,8 @@ class Plan:
         if labels is None and monitor.labels.file:
             labels = read_labels(monitor.labels.file, monitor, recordings)
         return [*feedback, labels.events] if labels and labels.events else feedback
+
+
+def _joins_files(monitor: MonitorSettings, inputs: Inputs) -> bool:
+    """Plain series share only a list of event ids, and with `per_file` a machine is one file."""
+    return monitor.kind not in ("series", "modes") and not (monitor.machine and inputs.per_file)

@@ -95,7 +95,8 @@ def _monitor_lines(result: Replay) -> list[str]:
         extent += f", from {when(first, True)} to {when(last, True)} UTC"
     counts = [f"{fates[Fate.MISSING]:,} missing", f"{counted(reordered, 'row')} reordered"]
     counts += [f"{fates[fate]:,} {reason}" for fate, reason in _SET_ASIDE.items() if fates[fate]]
-    counts.append(f"{sum(run.played.unscored for run in runs):,} used to warm up")
+    if runs[0].job.monitor.kind == "series":  # other kinds score only what they work out
+        counts.append(f"{sum(run.played.unscored for run in runs):,} used to warm up")
     counts.append(f"{counted(len(learning), 'series')} still learning")
     lines = [f"{extent}.", f"Data quality: {', '.join(counts)}."]
     if learning:
@@ -168,6 +169,15 @@ def _lasted(alert: Alert) -> str:
 
 def _length(length: float, timed: bool) -> str:
     return length_of_time(length) if timed else counted(round(length), "row")
+
+
+def label_warnings(result: Replay, evaluation: Evaluation) -> list[str]:
+    """With labels that miss the data altogether, every alert would pass for a false one."""
+    if evaluation.incidents or not evaluation.unused_labels:
+        return []
+    named = sorted(filter(None, result.labels[evaluation.monitor].windows))
+    hint = f" They name {some(named)}; the data has {some(result.series_names)}." if named else ""
+    return [f"No label falls in this data, so check the labels' series, times or ids.{hint}"]
 
 
 def evaluation_facts(evaluation: Evaluation, timed: bool) -> list[tuple[str, str]]:

@@ -35,6 +35,8 @@ def report_page(result: Replay) -> Page:
     for evaluation in result.evaluations:
         page.heading(f"Against the labels{_of(result, evaluation.monitor)}")
         page.facts(summary.evaluation_facts(evaluation, result.timed))
+        for warning in summary.label_warnings(result, evaluation):
+            page.text(warning)
     for monitor in result.settings.monitors:
         _series(page, result.only(monitor.name), monitor.name)
     page.heading("How the data was read")
