@@ -199,7 +199,7 @@ def machine_figures(data):
 
 
 def mode_figures(data):
-    from aeon.classification.distance_based import KNeighborsTimeSeriesClassifier
+    from dtaidistance import dtw
 
     same = total = 0
     for folder in sorted(path for path in (data / "ucr_classification").iterdir() if path.is_dir()):
@@ -208,10 +208,16 @@ def mode_figures(data):
         same, total = same + (wanted == streamed_classes(path, test)).sum(), total + len(test)
     yield Figure("UCR: streamed answers equal to batch", f"{same:,} of {total:,}", target="all")
     path, train, labels, test = ucr_split(data, "CBF")
-    model = KNeighborsTimeSeriesClassifier(distance="dtw").fit(train, np.array(labels))
+    every, block = np.vstack([train, test]), ((0, len(train)), (len(train), len(train) + len(test)))
+
+    def peer():
+        return dtw.distance_matrix_fast(every, block=block, compact=True, parallel=False)
+
     ours = best_time(lambda: streamed_classes(path, test), 1, time.process_time)[0]
-    peers = best_time(lambda: model.predict(test), 1, time.process_time)[0]
-    yield Figure("Modes: CBF's 900 windows", f"{ours:.2f} s", f"aeon {peers:.2f} s", peers / ours)
+    peers = best_time(peer, 1, time.process_time)[0]
+    yield Figure(
+        "Modes: CBF's 900 windows", f"{ours:.2f} s", f"dtaidistance {peers:.2f} s", peers / ours
+    )
 
 
 def other_figures():

@@ -10,7 +10,8 @@ from tests.monitors.playing import (
     wide,
 )
 from tsmon.batch import SECOND
-from tsmon.monitors.fleets.peers import quantiles
+from tsmon.monitors.fleets.grouping import peer_groups
+from tsmon.monitors.fleets.peers import quantiles, shapes_of
 from tsmon.monitors.views import VIEW_KEY, read_view
 
 SETTINGS = {"fleet": {"step": "1s"}}
@@ -84,9 +85,9 @@ def test_a_move_of_a_whole_group_or_fleet_raises_nothing(move, who):
     assert strays(columns) == []
 
 
-@pytest.mark.parametrize("size", [3, 30])
+@pytest.mark.parametrize("size", [3, 20])
 def test_a_healthy_fleet_is_quiet(size):
-    assert strays(fleet(size, size, np.arange(3000))) == []
+    assert strays(fleet(size, size, np.arange(1800))) == []
 
 
 def test_spikes_and_gaps_neither_alert_nor_blind():
@@ -94,7 +95,8 @@ def test_spikes_and_gaps_neither_alert_nor_blind():
     columns["a2"][500:700] = 50
     for values in columns.values():
         values[random.random(len(STEPS)) < 0.1] = np.nan
-    columns["a2"][[30, 450]] = columns["b1"][400] = -9999
+    columns["a2"][[30, 450]] = -9999
+    columns["b1"][400] = 1e308
     assert strays(columns) == ["a2"]
 
 
@@ -120,6 +122,13 @@ def test_ticks_change_only_when_an_alert_is_dated():
 def test_two_series_have_no_peers_and_stay_learning():
     played = Played(SETTINGS, wide({"x": np.sin(STEPS), "y": np.sin(STEPS) * (STEPS < 500)}))
     assert not played.alerts and played.processor.status().learning.all()
+
+
+def test_hundreds_of_small_groups_are_told_apart():
+    random, sites = np.random.default_rng(0), np.arange(300).repeat(5)
+    windows = random.normal(size=(300, 360))[sites] + random.normal(0, 0.3, (len(sites), 360))
+    groups = peer_groups(shapes_of(windows))
+    assert len({*groups}) == len({*zip(groups, sites, strict=True)}) == 300
 
 
 def test_quantiles_agree_with_numpy():

@@ -40,7 +40,7 @@ def test_a_broken_relation_is_one_alert_that_names_the_sensor(method):
     (alert,) = Played(settings(methods=[method]), wide(broken_rig())).alerts
     assert (alert.series, alert.kind, alert.detector) == ("rig", "relation", method)
     assert 1000 <= seconds(alert.start) <= seconds(alert.raised) < 1005
-    assert 1060 <= seconds(alert.end) < 1080
+    assert 1060 <= seconds(alert.end) < 1090
     assert next(iter(alert.parts)) == "c" and alert.summary.startswith("c reads")
     assert alert.observed > alert.expected_high
 
@@ -88,6 +88,18 @@ def test_a_dead_sensor_is_silent_and_the_others_are_still_judged():
     alerts = Played(settings(), wide(sensors)).alerts
     found = [(alert.kind, next(iter(alert.parts), alert.series)) for alert in alerts]
     assert found == [("relation", "c"), ("silent", "a"), ("relation", "a")]
+
+
+def test_absurd_readings_stop_nothing():
+    sensors = broken_rig(2500) | {"setpoint": np.full(2500, 7.1)}
+    sensors["setpoint"][100] = sensors["a"][600] = 1e308
+    alerts = Played(settings(), wide(sensors)).alerts
+    assert [next(iter(alert.parts)) for alert in alerts] == ["a", "c"]
+
+
+def test_one_sensor_alone_stays_learning():
+    played = Played(settings(), wide({"a": np.arange(900)}), cuts=900 // 30)
+    assert played.processor.status().learning.tolist() == [True]
 
 
 def test_empty_cells_raise_nothing():

@@ -39,6 +39,12 @@ def test_an_unknown_mode_that_turns_into_a_chosen_one_is_news():
     assert (first.end, second.summary) == (second.raised, "In the mode 'jammed'.")
 
 
+def test_an_absurd_reading_stops_nothing():
+    readings = torque("idle", "jammed")
+    readings[40] = -1e308
+    assert "jammed" in Played(SETTINGS, wide({"x": readings})).alerts[-1].parts
+
+
 def test_flapping_between_bad_modes_still_alerts():
     readings = torque(*["jammed", "unknown"] * 6, length=32)
     assert len(Played(with_table(hop=32, confirm=3), wide({"x": readings})).alerts) == 1

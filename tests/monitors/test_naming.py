@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.bench_monitors import naming_result, shaped_alerts
+from tests.conftest import ROOT
 from tests.monitors.playing import (
     ORIGIN,
     Played,
@@ -93,7 +94,9 @@ def test_a_later_name_replaces_an_earlier_one():
 
 
 def test_names_can_stand_in_settings():
-    alerts = Played("config/shapes.toml", wide({"x": with_faults(("ramp", 50, 40))})).alerts
+    alerts = Played(
+        ROOT / "config" / "shapes.toml", wide({"x": with_faults(("ramp", 50, 40))})
+    ).alerts
     assert [alert.shape for alert in alerts] == ["bearing wear"]
     with pytest.raises(InputError, match="'flat' show no incident"):
         monitor({"shapes": [{"name": "flat", "readings": [1] * 9, "onset": 3}]})

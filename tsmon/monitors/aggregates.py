@@ -22,7 +22,6 @@ from tsmon.monitors.wrapper import Wrapper
 _KEY = "aggregate"
 _DORMANT = 10_080  # empty intervals in a row, after which a key has no more until its next event
 _CELLS = 1 << 20  # keys by intervals, at a time
-_EVENTS, _VALUES, _SUM = range(3)
 
 
 class Events(NamedTuple):
@@ -30,6 +29,9 @@ class Events(NamedTuple):
     intervals: Ints  # in order
     times: Ints
     values: Floats
+
+    def take(self, rows: slice) -> "Events":
+        return Events(self.slots[rows], self.intervals[rows], self.times[rows], self.values[rows])
 
 
 class AggregateProcessor(Wrapper):
@@ -42,7 +44,7 @@ class AggregateProcessor(Wrapper):
         self._dormant = min((settings.forget_after or 2**62) // table.every + 1, _DORMANT)
         self._slots: dict[str, int] = {}
         self._active = np.zeros(0, np.int64)  # each key's latest interval with an event
-        self._totals = np.zeros((3, 0))  # of the open interval
+        self._totals = np.zeros((3, 0))  # of the open interval: events, values and their sum
         self._open = self._newest = self._sealed = NEVER
         self._unwatched = (NEVER, NEVER)  # intervals that were not seen whole: the first and last
         self._raised: dict[str, int] = {}  # of open alerts
@@ -89,9 +91,11 @@ class AggregateProcessor(Wrapper):
     def tick(self, now: int) -> Outcome:
         if self._open == NEVER or now // self._every <= self._open:
             return Outcome()
-        nothing = Events(*np.zeros((3, 0), np.int64), np.zeros(0))
+        nothing = Events(as_ints([]), as_ints([]), as_ints([]), np.zeros(0))
         closed = list(self._advance(nothing, now // self._every, now))
-        return join([*closed, self.inner.tick((self._open - 1) * self._every)])
+        idle = self.inner.tick((self._open - 1) * self._every).alerts
+        dated = [self._dated(alert, as_ints([self._open]), as_ints([now])) for alert in idle]
+        return join([*closed, Outcome(alerts=dated)])
 
     def _advance(self, events: Events, last: int, now: int) -> Iterator[Outcome]:
         """Close every interval before `last`, which is then the open one."""
@@ -105,9 +109,9 @@ class AggregateProcessor(Wrapper):
                 self._open = upcoming
             span = min(last - self._open, max(_CELLS // max(len(self._slots), 1), 1))
             count = int(events.intervals.searchsorted(self._open + span, "right"))
-            outcome = self._close(Events(*(column[:count] for column in events)), span)
+            outcome = self._close(events.take(slice(count)), span)
             yield replace(outcome, alerts=[self._dated(each, *closers) for each in outcome.alerts])
-            events = Events(*(column[count:] for column in events))
+            events = events.take(slice(count, None))
             if self._open == last:
                 break
         if len(self._slots) > 2 * (awake := self._active > last - self._dormant - 1).sum():
@@ -121,12 +125,11 @@ class AggregateProcessor(Wrapper):
         totals[:, 0] = self._totals
         cells = (events.intervals - self._open) * len(self._slots) + events.slots
         known = np.isfinite(events.values)
-        for total, added in zip(
-            totals, (1.0, known * 1.0, np.where(known, events.values, 0)), strict=True
-        ):
-            np.add.at(total.reshape(-1), cells, added)
+        added = np.array([np.ones(len(known)), known, np.where(known, events.values, 0)])
+        for total, addends in zip(totals, added, strict=True):
+            np.add.at(total.reshape(-1), cells, addends)
         intervals = self._open + np.arange(span + 1)[:, None]
-        active = np.maximum.accumulate(np.where(totals[_EVENTS], intervals, self._active))
+        active = np.maximum.accumulate(np.where(totals[0], intervals, self._active))
         self._open, self._active, self._totals = self._open + span, active[-1], totals[:, -1].copy()
         watched = (intervals < self._unwatched[0]) | (intervals > self._unwatched[1])
         rows, slots = np.nonzero(((active >= intervals - self._dormant) & watched)[:-1])

@@ -14,6 +14,8 @@ from tsmon.engine.series_processor import SeriesProcessor
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.wrapper import Wrapper
 
+_LARGEST = 1e100  # a reading is cut back to this, so that sums of squares stay finite
+
 
 class Overlay(Wrapper, ABC):
     """The engine decides each reading's fate, and sees to limits and silence.
@@ -54,6 +56,7 @@ class Overlay(Wrapper, ABC):
         if not len(rows):
             return outcome
         readings = Points.unscored(points.batch.take(rows))
+        np.clip(readings.batch.values, -_LARGEST, _LARGEST, out=readings.batch.values)
         own = self.judge(readings)
         points.scores[rows] = np.fmax(points.scores[rows], readings.scores)
         points.fates[rows] = readings.fates

@@ -34,7 +34,7 @@ class Aligner:
 
     def push(self, columns: Ints, times: Ints, values: Floats) -> Aligned:
         distinct = np.count_nonzero(np.diff(times // (self._step or 1)))
-        most = min(len(times), distinct + 2 + np.bincount(columns).max())
+        most = min(len(times) + 1, distinct + 2 + np.bincount(columns).max())
         out = self._room(int(most), len(times))
         count = _align(columns, times, values, self._step, *self.dump(), *out)
         return Aligned(out.times[:count], out.values[:count], out.latest)

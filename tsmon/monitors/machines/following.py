@@ -12,7 +12,7 @@ from tsmon.state import record
 NOTHING, RAISED, ENDED = range(3)
 OVERDUE_ROWS = 20  # rows in a row that lack a sensor, before the others are judged without it
 
-_CALM_ROWS = 10
+_CALM_ROWS = 20
 _CALM = 0.7  # the share of the threshold below which a row is calm
 # Heat and vibration take time to fade. So a severe incident is over at a third of its usual score,
 # and for as long again as it lasted, a new one has to stand out from that.

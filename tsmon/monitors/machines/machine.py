@@ -114,7 +114,7 @@ class Machine:
         lead, reach = order[0], found.reach[order[0]] * threshold
         observed = float(model.centre[lead] + standard[lead] * model.scale[lead])
         low, high = float(found.expected[lead] - reach), float(found.expected[lead] + reach)
-        named = np.count_nonzero(found.shares >= _NAMED * found.shares[lead])
+        named = int((found.shares >= _NAMED * found.shares[lead]).sum())
         first, *others = (name.rpartition("/")[2] for name in names[: min(named, 3)])
         summary = (
             f"{first} reads {number(observed, reach)}, "

@@ -129,6 +129,8 @@ class MachineProcessor(Overlay):
             m for m in self._machines if m and (m.name in self._changed or not changed_only)
         ]
         learning = {name for machine in machines if machine.learning for name in machine.sensors}
+        taken = set(sensors.names)
+        machines = [machine for machine in machines if machine.name not in taken]
         waiting = np.array([name in learning for name in sensors.names], bool) | sensors.learning
         return Status(
             [*sensors.names, *(machine.name for machine in machines)],

@@ -8,6 +8,7 @@ import numpy as np
 
 from tsmon.arrays import Floats
 from tsmon.engine.processor import Snapshot
+from tsmon.errors import InputError
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.transactions.history import History
 from tsmon.monitors.transactions.tallies import BAD
@@ -28,6 +29,8 @@ class Learner:
             self._untrained = load_class(find(method), "classify")(**_BOOSTING, random_state=0)
         else:
             self._untrained = build(method, "classify")
+        if not hasattr(self._untrained, "predict_proba"):
+            raise InputError(f"transactions.classifier: {method} gives no probabilities.")
         self._names = list(names)
         self._training: dict[str, Any] = {}
         self._model: Any = None

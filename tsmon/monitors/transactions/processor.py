@@ -67,7 +67,7 @@ class TransactionProcessor:
         }
         clock = np.maximum(np.maximum.accumulate(as_ints(batch.times)), self._history.clock)
         periods = clock // self._table.refit
-        refits = np.flatnonzero(np.diff(periods)) + 1 if self._scorer.learner else []
+        refits = (np.flatnonzero(np.diff(periods)) + 1).tolist() if self._scorer.learner else []
         points, alerts = Points.unscored(self._as_amounts(batch)), []
         for start, stop in pairwise(sorted({*range(0, len(batch), _CHUNK), *refits, len(batch)})):
             if self._scorer.learner and periods[start] > self._history.clock // self._table.refit:
@@ -109,7 +109,7 @@ class TransactionProcessor:
         return replace(batch, values=amounts[:, None], columns=("value",), tags={})
 
     def _alerts(self, batch: Batch, clock: Ints, amounts: Floats, found: Assessment) -> list[Alert]:
-        broken = found.broken.any(axis=1)
+        broken = np.any(found.broken, axis=1)
         rows = np.flatnonzero(broken | (found.scores >= self._threshold))
         if self._budget and len(rows):
             priorities = np.where(broken[rows], np.inf, found.scores[rows])

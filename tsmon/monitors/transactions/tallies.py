@@ -4,7 +4,6 @@ Every total is exact, so totals rebuilt from the event log equal those kept alon
 why only the log is saved, and why an idle key costs nothing once its events have left the log.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ FACTS = FRAUD_AGE + 1
 
 # These kernels allocate nothing, and counting references to their many arrays would be most of
 # their work.
-_uncounted = partial(kernel, _nrt=False)
+_UNCOUNTED = {"_nrt": False}
 
 
 class Events(NamedTuple):
@@ -59,7 +58,7 @@ class Changes(NamedTuple):
     labels: Ints
 
 
-@_uncounted()
+@kernel(**_UNCOUNTED)
 def advance(
     events: Events,
     tallies: Tallies,
@@ -101,7 +100,7 @@ def advance(
             _count(events, tallies, tally, row, 1)
 
 
-@_uncounted(inline="always")
+@kernel(inline="always", **_UNCOUNTED)
 def _count(events: Events, tallies: Tallies, tally: int, row: int, sign: int) -> None:
     slot = events.slots[row, tallies.groupings[tally]]
     if slot >= 0:
@@ -123,7 +122,7 @@ def _count(events: Events, tallies: Tallies, tally: int, row: int, sign: int) ->
             totals[key, LOG_SQUARES] += sign * logarithm * logarithm
 
 
-@_uncounted()
+@kernel(**_UNCOUNTED)
 def _label(events: Events, tallies: Tallies, row: int, label: int) -> None:
     before, events.labels[row] = events.labels[row], label
     for tally, grouping in enumerate(tallies.groupings):
@@ -136,7 +135,7 @@ def _label(events: Events, tallies: Tallies, row: int, label: int) -> None:
             newest[grouping, slot] = max(newest[grouping, slot], row)
 
 
-@_uncounted(inline="always")
+@kernel(inline="always", **_UNCOUNTED)
 def _report(
     events: Events, tallies: Tallies, tally: int, row: int, facts: Floats, place: int
 ) -> None:
