@@ -60,13 +60,15 @@ def demo(
         from tsmon_cli.demo import Demo
         from tsmon_dashboard.server import bind, serve
         from tsmon_dashboard.visit import Site
+        from tsmon_dashboard.warm_up import warm_up
 
         own = _dashboard_settings({}, port=port)
         with bind(own) as listener, Demo(seed) as running:
             announce_compiling()
             note("Loading simulated history, so that the monitors know what is normal.")
             with progress("Loading") as advance:
-                running.load_history(advance)
+                running.load_history(lambda share: advance(0.8 * share))
+                warm_up()  # now, since compiling beside the first page would slow it
             running.go_live()
             with closing(Site(running.url, own, running.banner)) as site:
                 serve(site, listener, lambda url: say(f"The demo is at {url} (Ctrl-C stops it)"))

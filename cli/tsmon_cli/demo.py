@@ -23,7 +23,7 @@ from tsmon_streams.store import open_store
 from tsmon_streams.store.feedback import name_shape
 
 _CHUNK = 600 * SECOND
-_AHEAD = 120 * SECOND
+_AHEAD = 200 * SECOND
 _NAMED_FAULT, _NAME = "oscillation", "bearing wear"
 
 

@@ -23,9 +23,9 @@ def show_sensors(alert: Alert, since: int, until: int) -> None:
     columns = st.columns(2)
     leading = sorted(alert.parts, key=lambda name: -alert.parts[name])[:MOST_SENSORS]
     for place, name in enumerate(leading):
-        figure = _chart(alert, name, _read(alert, name, since, until), 230)
+        figure = _chart(alert, name, _read(alert, name, since, until), 200)
         with columns[place % 2]:
-            show_chart(figure.update_layout(showlegend=False), f"sensor {place}")
+            show_chart(figure.update_layout(showlegend=False, xaxis_title=None), f"sensor {place}")
 
 
 def show_peers(alert: Alert, since: int, until: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from tsmon.alerts.alert import Alert
-from tsmon.monitors.naming.outline import outline_of
+from tsmon.monitors.naming.outline import can_be_named
 from tsmon.options import Duration
 from tsmon_dashboard.links import Cell, show_table
 from tsmon_dashboard.visit import current
@@ -45,7 +45,7 @@ def show_actions(stored: StoredAlert) -> None:
                 icon=f":material/{icon}:",
                 on_click=partial(give_verdict, store, alert.id, None if given else verdict),
             )
-        if outline_of(alert) and st.button("Name the shape", icon=":material/label:"):
+        if can_be_named(alert) and st.button("Name the shape", icon=":material/label:"):
             _ask_name(stored)
         if st.button("Add a note", icon=":material/edit_note:"):
             _ask_note(alert)

@@ -1,8 +1,9 @@
 """Imports and kernels made ready at start-up, so that a page's first visitor need not wait."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -13,20 +14,26 @@ from tsmon_dashboard.plotly_script import compressed_plotly
 _HUMP = np.exp(-np.square(np.linspace(-6, 6, 48)))
 
 
+def warm_up() -> None:
+    for step in _steps():
+        step()
+
+
 @contextmanager
 def warming_up() -> Iterator[None]:
     """In small steps on a thread, so that Ctrl-C need wait for only one of them."""
     thread = ThreadPoolExecutor(1, "warm-up")
-    thread.submit(compressed_plotly)
-    thread.submit(_plotly)
-    for path in PAGES:
-        thread.submit(import_module, f"tsmon_dashboard.views.{path}")
-    for step in (_words, _distances, _alignment):
+    for step in _steps():
         thread.submit(step)
     try:
         yield
     finally:
         thread.shutdown(cancel_futures=True)
+
+
+def _steps() -> list[Callable[[], object]]:
+    pages = [partial(import_module, f"tsmon_dashboard.views.{path}") for path in PAGES]
+    return [compressed_plotly, _plotly, *pages, _words, _distances, _alignment]
 
 
 def _plotly() -> None:

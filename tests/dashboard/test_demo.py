@@ -25,8 +25,8 @@ def test_the_demo_shows_every_kind_of_monitor_and_ctrl_c_leaves_nothing(page, tm
         assert list(scratch.iterdir())
 
         go_to(page, "Shapes and fleets")
-        for title in ("Recurring shapes", "bearing wear", "Fleet:", "Modes"):
-            expect(page.get_by_role("heading", name=title)).to_be_visible()
+        for title in ("Recurring shapes", "bearing wear", "6 series", "Modes"):
+            expect(page.get_by_role("heading", name=title).first).to_be_visible()
         for kind, title in SECTIONS.items():
             go_to(page, "Alerts")
             page.get_by_label("Search", exact=True).fill(kind)
@@ -37,6 +37,12 @@ def test_the_demo_shows_every_kind_of_monitor_and_ctrl_c_leaves_nothing(page, tm
             page.locator("tbody a").nth(1).click()
             expect(page.get_by_role("heading", name=title)).to_be_visible()
             settle(page)
+        name = page.locator("h2.heading").first.inner_text()
+        page.get_by_role("link", name="Explore this series").click()
+        expect(page.locator("td.name").first).to_have_text(name)
+        expect(page.locator("h1.heading")).to_have_text("Series")
+        settle(page)
+        assert set(page.locator("td.name").all_inner_texts()) == {name}
         go_to(page, "Health")
         expect(fact(page, "Rejected")).to_have_text("0")
 

@@ -93,7 +93,7 @@ def test_a_selected_stretch_finds_its_like_and_a_zoom_is_an_address(page, plant)
     assert chart(page, "_fullData.at(-1).y.reduce((a, b) => Math.max(a, b))") > 88
 
     page.get_by_role("radio", name="Finds others like it").click()
-    page.wait_for_function("document.querySelector('.chart').layout.dragmode == 'select'")
+    page.wait_for_function("() => document.querySelector('.chart').layout.dragmode == 'select'")
     drag(page, 0.19, 0.23)
     best = page.locator("tbody tr").first
     expect(best.get_by_role("link")).to_have_text(HOSTILE[0])
@@ -101,7 +101,7 @@ def test_a_selected_stretch_finds_its_like_and_a_zoom_is_an_address(page, plant)
     assert found.value == pytest.approx(second - 100e9, abs=30e9)
 
     page.get_by_role("radio", name="Zooms").click()
-    page.wait_for_function("document.querySelector('.chart').layout.dragmode == 'zoom'")
+    page.wait_for_function("() => document.querySelector('.chart').layout.dragmode == 'zoom'")
     drag(page, 0.1, 0.2)
     page.wait_for_url("**since=**")
     page.reload()

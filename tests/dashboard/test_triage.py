@@ -75,12 +75,14 @@ def test_triage_from_an_open_alert_to_its_name_on_a_later_one(page, plant):
         click(page, "Acknowledge")
         expect(fact(page, "State")).to_have_text("Open, acknowledged by night-shift")
 
+        click(page, "Add a note")
+        page.get_by_role("textbox", name="Note").fill(NOTE)
         sensors.send(600, FIRST, HUMP[15:])
         expect(fact(page, "State")).to_contain_text("Ended")
+        click(page, "Save note")  # the refresh has left the half-written note alone
+        expect(page.locator(".notice").filter(has_text=NOTE)).to_be_visible()
         click(page, "Mark real")
         expect(fact(page, "State")).to_contain_text("real")
-        submit(page, "Add a note", "Note", NOTE, "Save note")
-        expect(page.get_by_text(NOTE)).to_be_visible()
         submit(page, "Silence", "Reason", NOTE, "Start silence")
         assert [(row.author, row.comment) for row in running_silences(store)] == [
             ("night-shift", NOTE)

@@ -34,8 +34,10 @@ function listen(place, events, report) {
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const place = parentElement.querySelector(".chart");
-  const figure = JSON.parse(data.figure);
   const { color, fontFamily } = getComputedStyle(place);
+  // The palette's blue is too dim on the dark theme, which is the one with light text.
+  const dark = Number(color.match(/\d+/)[0]) > 128;
+  const figure = JSON.parse(dark ? data.figure.replaceAll('"#0072B2"', '"#2F9BE0"') : data.figure);
   figure.layout.font = { color, family: fontFamily, ...figure.layout.font };
   figure.layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8c8c8c", activecolor: color, ...figure.layout.modebar };
   figure.layout.uirevision ??= "kept";

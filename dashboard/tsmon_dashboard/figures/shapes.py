@@ -69,6 +69,6 @@ def modes_chart(spells: Mapping[str, Sequence[Spell]], clock: Clock) -> go.Figur
         100 + 30 * len(spells),
         barmode="overlay",
         showlegend=True,
-        xaxis=clock.axis_layout(),
+        xaxis=clock.axis_layout() | {"showgrid": False},
         yaxis=lanes_axis | {"fixedrange": True, "autorange": "reversed", "showgrid": False},
     )

@@ -1,13 +1,12 @@
 """One alert: what happened, why it was raised, and what it resembles."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.alerts.wording import length_of_time, number
+from tsmon.arrays import Floats
 from tsmon.engine.processor import Points
 from tsmon.offline.summary import counted
 from tsmon.patterns import alert_rules
@@ -30,13 +29,13 @@ from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert
 from tsmon_streams.store.queries_health import get_series
 
 NEARBY = 10 * MINUTE
-SHOWN = 10
+SHOWN = 8
 RULE_HISTORY = 3000  # alerts
 _SAX = SAX(size=8, alphabet=4)
 _TONES: dict[str, Tone] = {"critical": "problem", "warning": "warning", "info": "plain"}
 _SCORES = (
     "Each detector's score",
-    "The dotted line, at 1, is enough to alert at the usual sensitivity.",
+    "The dotted line, at 1, is enough to alert at the usual sensitivity. Lower ones add up.",
 )
 _PARTS = {
     "transaction": ("Reasons", "How much each one added to this payment's risk."),
@@ -61,10 +60,10 @@ def show() -> None:
         _parts(alert)
         if alert.kind in _COMPANIONS:
             _COMPANIONS[alert.kind](alert, *evidence.shown_range(alert, history))
-    with st.container():
-        _anatomy(alert, history)
-    with st.container():
-        show_look_alikes(alert)
+    if np.isfinite(alert.window).sum() >= _SAX.size:
+        grown, normal = evidence.windows(current().store, alert, history)
+        _anatomy(grown, normal)
+        show_look_alikes(grown)
     with st.container():
         _nearby(alert)
 
@@ -138,15 +137,10 @@ def _parts(alert: Alert) -> None:
         show_chart(parts_chart(alert.parts, None if alert.kind in _PARTS else 1), "parts")
 
 
-def _anatomy(alert: Alert, history: Points) -> None:
-    if np.isfinite(alert.window).sum() < _SAX.size:
-        return
+def _anatomy(alert: Alert, normal: Floats | None) -> None:
     window = fill_gaps(alert.window)
-    times = history.batch.times
-    others = _of_series(alert, int(times[0]), nanoseconds(alert.start)) if len(times) else []
-    normal = evidence.normal_window(replace(alert, window=tuple(window)), history, others)
     about = (
-        "No quiet stretch of this length is stored from before the alert."
+        "No quiet stretch that can be compared is stored from before the alert."
         if normal is None
         else "The normal window is the quiet stretch that began most like this one. The spectrum "
         "shows which rhythms are present, and a scalogram shows when: brighter is stronger."

@@ -10,7 +10,7 @@ from tsmon_dashboard.alert_list import show_alerts
 from tsmon_dashboard.figures.downsample import CHART_POINTS
 from tsmon_dashboard.figures.series_chart import series_chart
 from tsmon_dashboard.figures.timeline import DAY, HOUR
-from tsmon_dashboard.links import address, follow
+from tsmon_dashboard.links import address, follow, link
 from tsmon_dashboard.stretches import show_stretches
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, notice, remark, show_chart
@@ -121,6 +121,9 @@ def _explore(monitor: str, name: str, listed: list[Any]) -> None:
             "Dragging over the chart", ["Zooms", FINDS], default="Zooms", required=True, key="drag"
         )
     points = read_points(visit.store, monitor, name, since, until, CHART_POINTS)
+    if not len(points.batch):
+        _no_readings(monitor, name, whole=since is None)
+        return
     wanted = AlertFilter(monitor=monitor, series=name, since=since, until=until)
     found = alerts.find_alerts(visit.store, wanted, MOST_MARKED)
     times, values = points.batch.times, points.batch.values[:, 0]
@@ -138,12 +141,20 @@ def _explore(monitor: str, name: str, listed: list[Any]) -> None:
     if "zoom" in event:
         _set_range(*sorted(map(clock.instant, event["zoom"])))
         st.rerun()
-    remark(_about(series, len(times)))
+    remark(_about(series))
     with st.container():
         show_stretches(series, listed, sorted(map(clock.instant, event.get("select", ()))))
     if found:
         heading("Latest alerts in this range", level=2)
         show_alerts("series alerts", found[:10])
+
+
+def _no_readings(monitor: str, name: str, whole: bool) -> None:
+    if whole and name == monitor:  # how a monitor of payments lists itself
+        notice("This monitor scores events. Each of its alerts shows the history of its own key.")
+        link("See its alerts", "alerts", monitor=monitor)
+    else:
+        notice("No readings are stored in this range." + " Choose another." * (not whole))
 
 
 def _range_controls(last: int, timed: bool) -> Range:
@@ -176,12 +187,11 @@ def _exact_range(limits: tuple[int, int]) -> None:
             st.rerun()
 
 
-def _about(series: Any, shown: int) -> str:
+def _about(series: Any) -> str:
     remarks = [
         f"{counted(series.points, 'reading')} learnt in all.",
         "It is still learning what is normal." * series.learning,
         "It has stopped reporting." * series.silent,
-        "There are no readings in this range." * (shown == 0),
         "Long ranges keep their highs and lows. Drag to zoom in, and double-click to return.",
     ]
     return " ".join(filter(None, remarks))

@@ -59,8 +59,7 @@ def _recurring() -> None:
 
 
 def _recurring_card(shape: Recurring, key: str) -> None:
-    heading(counted(len(shape.alerts), "alert"))
-    remark(_extent(shape.alerts))
+    heading(counted(len(shape.alerts), "alert"), about=_extent(shape.alerts))
     show_chart(overlay(shape.centre, shape.curves, ("Centre", "Alerts")), key)
     link("Open the most typical", "alert", id=shape.alerts[0].id)
 
@@ -76,8 +75,7 @@ def _named_card(example: tuple[str, Alert], key: str) -> None:
     name, named = example
     found = find_alerts(current().store, AlertFilter(shape=name), MOST_CURVES)
     alike = [stored.alert for stored in found]
-    heading(name)
-    remark(_extent([named, *alike]))
+    heading(name, about=_extent([named, *alike]))
     if curves := [own.curve for own in map(outline_of, [named, *alike]) if own]:
         show_chart(overlay(curves[0], curves[1:], ("Named", "Look-alikes")), key)
     link("See its alerts", "alerts", search=name)
@@ -85,25 +83,23 @@ def _named_card(example: tuple[str, Alert], key: str) -> None:
 
 def _fleets() -> None:
     fleets = sorted(dict(read_views(current().store, FleetView)).items())
+    heading("Fleets", level=2)
     if not fleets:
-        heading("Fleets", level=2)
         notice(
             "No fleet is being watched. Give a monitor a [monitors.fleet] table, and series that "
             "move alike are grouped here, with an alert when one leaves its group."
         )
     for number, (monitor, view) in enumerate(fleets):
-        heading(f"Fleet: {monitor}", level=2)
         if not view.groups:
-            notice("It is still learning which series move alike.")
+            notice(f"The monitor “{monitor}” is still learning which series move alike.")
             continue
-        remark(f"Series that move alike, as of {current().written(view.time)}.")
+        remark(f"Series of “{monitor}” that move alike, as of {current().written(view.time)}.")
         groups = sorted(view.groups, key=lambda group: (not group.strays, -len(group.members)))
         _cards(groups, f"fleet {number}", partial(_group_card, monitor))
 
 
 def _group_card(monitor: str, group: PeerGroup, key: str) -> None:
-    heading(counted(len(group.members), "series"))
-    st.text(some(sorted(group.members)))
+    heading(counted(len(group.members), "series"), about=some(sorted(group.members)))
     curves = dict(zip(group.members, group.curves, strict=False))
     strays = [curves.pop(name) for name in group.strays if name in curves]
     show_chart(overlay(group.centre, list(curves.values()), ("Centre", "Peers"), strays), key)
@@ -115,7 +111,7 @@ def _modes() -> None:
     histories = list(read_spells(current().store).items())
     if not histories:
         return
-    heading("Modes", level=2)
+    heading("Modes", 2, "The labelled example that each series has most resembled, over time.")
     place = st.container()
     several = len({monitor for (monitor, _), _ in histories}) > 1
     lanes = {
@@ -123,5 +119,4 @@ def _modes() -> None:
         for (monitor, name), spells in histories[paged(len(histories), MOST_LANES, "modes")]
     }
     with place:
-        remark("The labelled example that each series has most resembled, over time.")
         show_chart(modes_chart(lanes, current().clock_for(histories[0][1][-1].end)), "modes")
