@@ -19,7 +19,7 @@ from pyarrow import csv
 from pyarrow import json as arrow_json
 
 from benchmarks.timing import Figure, best_time
-from tsmon.io import SeriesReader, TableWriter
+from tsmon.io import SeriesReader, TableWriter, read_table
 from tsmon_streams.codecs import build_codec
 
 START = np.datetime64("2026-01-01", "s")
@@ -40,7 +40,8 @@ def count_rows(path):
     return sum(map(len, SeriesReader(path)))
 
 
-def compare(job, rows, ours, peer_name, peer, target="", clock=time.process_time):
+def compare(job, rows, ours, peer_name, peer, target=""):
+    clock = time.process_time
     (our_time, count), (peer_time, _) = best_time(ours, 2, clock), best_time(peer, 2, clock)
     assert count == rows
     rates = f"{rows / our_time / 1e6:.2f}M/s", f"{peer_name} {rows / peer_time / 1e6:.2f}M/s"
@@ -49,9 +50,9 @@ def compare(job, rows, ours, peer_name, peer, target="", clock=time.process_time
 
 def clean_files(folder):
     write_readings(path := folder / "long.csv", rows := 10_000_000)
-    jobs = lambda: count_rows(path), "pyarrow", lambda: csv.read_csv(path).num_rows
-    yield compare("CSV, 10M rows, CPU time", rows, *jobs, "0.5x")
-    yield compare("CSV, 10M rows, wall time", rows, *jobs, "0.5x", time.perf_counter)
+    bare = "pyarrow", lambda: csv.read_csv(path)
+    yield compare("CSV, 10M rows, as series", rows, lambda: count_rows(path), *bare, "0.5x")
+    yield compare("CSV, 10M rows, as a table", rows, lambda: len(read_table(path)), *bare, "0.5x")
     write_readings(path := folder / "long.jsonl", rows := 1_000_000)
     jobs = lambda: count_rows(path), "pyarrow", lambda: arrow_json.read_json(path).num_rows
     yield compare("JSON Lines, 1M rows", rows, *jobs)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.io.reading import read, reader
 from tsmon.errors import InputError
+from tsmon.io import Fields, Upload, read_table
 from tsmon.io.formats import text
 
 
@@ -64,3 +65,16 @@ def test_a_letter_that_is_not_ascii():
 def test_a_block_that_ends_within_a_character(shift):
     row = '{"series": "' + "温" * 300 + '", "t": 1773338400, "value": 1}'
     assert reader(f"[{' ' * shift}{','.join([row] * 100)}]").read().names == ["温" * 300]
+
+
+@pytest.mark.parametrize("zone", [None, "+01:00"])
+@pytest.mark.parametrize("late", ["", "soon,2026-03-12T18:00Z,2.5,Bad, ?\n", ",,,, b \n"])
+def test_a_table_is_typed_as_if_it_were_one_block(monkeypatch, late, zone):
+    row = "2026-03-12 18:00:{0:02},2026-03-12T18:00:{0:02}+02:00,{0},{0}.25,k{0}\n".format
+    body = "".join(map(row, range(60))) * 20
+    upload = Upload("a.csv", f"local,zoned,n,x,word\n{body}{late}{body}".encode())
+    in_blocks = read_table(upload, Fields(zone=zone))
+    monkeypatch.setattr(text, "BLOCK_BYTES", 2**22)
+    whole = read_table(upload, Fields(zone=zone))
+    pd.testing.assert_frame_equal(in_blocks, whole)
+    assert in_blocks.attrs == whole.attrs

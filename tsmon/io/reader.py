@@ -11,9 +11,10 @@ from tsmon.arrays import Ints
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
 from tsmon.io import limits, report
-from tsmon.io.cells.arrow import as_text, column, is_text, try_cast
+from tsmon.io.ahead import ahead
+from tsmon.io.cells.arrow import as_text, column, first_fit
 from tsmon.io.cells.labels import read_ids, read_keys, read_tags
-from tsmon.io.cells.times import NO_TIME
+from tsmon.io.cells.times import ISO_TYPES, NO_TIME
 from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in, is_file, open_rows
@@ -87,7 +88,7 @@ class SeriesReader:
         self._repeated_hour: RepeatedHour | None = None
         with errors_in(self._source):
             whole = self._whole
-            for table in self._rows.chunks(self._expected()) if whole is None else [whole]:
+            for table in ahead(self._rows.chunks(self._expected())) if whole is None else [whole]:
                 batch = self._batch(table)
                 self.progress = self._source.progress if self._source else 1.0
                 yield batch
@@ -103,9 +104,8 @@ class SeriesReader:
         clock = layout.timing
         if clock and len(clock.names) == 1 and "%" not in (clock.times.format or ""):
             cells = layout.columns[clock.names[0]].cells[:100]
-            for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.int64(), pa.float64()):
-                if is_text(cells) and try_cast(cells, kind) is not None:
-                    kinds.setdefault(clock.names[0], kind)
+            if kind := first_fit(cells, (*ISO_TYPES, pa.int64(), pa.float64())):
+                kinds.setdefault(clock.names[0], kind)
         texts = {*layout.key, *layout.tags.values(), layout.event_id}
         return {name: kind for name, kind in kinds.items() if name not in texts}
 

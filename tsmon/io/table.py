@@ -10,19 +10,24 @@ import pyarrow.compute as pc
 
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
-from tsmon.io.cells.arrow import as_text, is_text, matches, stack, try_cast
-from tsmon.io.cells.labels import clean
-from tsmon.io.cells.times import NO_TIME
+from tsmon.io.ahead import ahead
+from tsmon.io.cells.arrow import as_mask, as_text, first_fit, is_text, matches, stack, try_cast
+from tsmon.io.cells.labels import TIDY, clean
+from tsmon.io.cells.times import ISO_TYPES, NO_TIME
 from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in, is_file, open_rows
+from tsmon.io.formats.rows import Rows
 from tsmon.io.formats.tables import as_frame
 from tsmon.io.infer.columns import Column, Kind, profile
 from tsmon.io.infer.timing import timing
 from tsmon.io.report import spellings
 from tsmon.io.source import Source
 
-_MISSING_TEXT = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"])
+_MISSING_TEXT = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
+_TRUTH = "(?i)^(true|false)$"
+_ROWS_JUDGED = 20_000
+_UTC = pa.timestamp("ns", "UTC")
 
 
 def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
@@ -39,20 +44,62 @@ def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
     fields, file = fields or Fields(), Source(source)
     with errors_in(file):
         rows = open_rows(file, fields, melt=False)
-        if not (chunks := list(rows.chunks({}))):
-            raise InputError("there are no rows of data")
-        table = stack(chunks)
+        table, settled = _whole(rows, file, fields)
         # Many loggers end each line with a separator.
         unused = [n for n in table.column_names[1:] if _is_filler(n, table[n])]
         table = table.drop_columns(unused)
         warnings = [f"{remark}: {times:,}" for remark, times in rows.remarks.items()]
-        judged = table.select([n for n in table.column_names if _is_open(table[n], rows.typed)])
+        judged = table.select(
+            [n for n in table.column_names if n not in settled and _is_open(table[n], rows.typed)]
+        )
         columns = profile(judged, rows.spelling.separator, fields.decimal)
         typed = {name: _typed(each, columns, fields, warnings) for name, each in columns.items()}
     cells = [typed.get(name, table[name]) for name in table.column_names]
     frame = pa.table(cells, names=table.column_names).to_pandas()
     frame.attrs["warnings"] = warnings
     return frame
+
+
+def _whole(rows: Rows, file: Source, fields: Fields) -> tuple[pa.Table, set[str]]:
+    """All rows, and the columns that need no more typing."""
+    chunks = rows.chunks({})
+    if (first := next(chunks, None)) is None:
+        raise InputError("there are no rows of data")
+    if file.progress == 1 or rows.spelling.format != "csv":
+        return stack([first, *chunks]), set()
+    # The start of a large CSV file shows which columns Arrow can type as it parses.
+    start = profile(first.slice(0, _ROWS_JUDGED), rows.spelling.separator, fields.decimal)
+    kinds = {name: _plain_type(each, start, fields) for name, each in start.items()}
+    expected = {name: kind for name, kind in kinds.items() if kind}
+    texts = {name for name, each in start.items() if _is_words(each, fields)}
+    tables = []
+    for chunk in ahead(rows.chunks(expected)):
+        pairs = zip(chunk.column_names, chunk.columns, strict=True)
+        tables.append(pa.table({n: _text(cells) if n in texts else cells for n, cells in pairs}))
+    table = stack(tables)
+    timed = {name for name in expected if pa.types.is_timestamp(table[name].type)}
+    in_utc = [f.with_type(_UTC) if f.name in timed else f for f in table.schema]
+    return table.cast(pa.schema(in_utc)), texts | timed
+
+
+def _is_words(each: Column, fields: Fields) -> bool:
+    """Whether a column is surely text. One word may be a sensor that is still starting up."""
+    return each.kind is Kind.TEXT and each.distinct > 3 and not _is_patterned(each, fields)
+
+
+def _is_patterned(each: Column, fields: Fields) -> bool:
+    return "%" in (fields.time_format or "") and vocabulary.names_time(each.name)
+
+
+def _plain_type(each: Column, columns: dict[str, Column], fields: Fields) -> pa.DataType | None:
+    if _is_patterned(each, fields):
+        return None
+    if each.kind is Kind.TIME and (kind := first_fit(each.cells, ISO_TYPES)):
+        return kind if kind.tz or not timing((each.name,), columns, fields).zone else None
+    if each.plain is None or each.kind is not Kind.NUMBER or _holds_codes(each):
+        return None
+    pointed = each.marks and each.decimal == "."
+    return pa.float64() if pointed else first_fit(each.cells, [pa.int64()])
 
 
 def _is_filler(name: str, cells: pa.ChunkedArray) -> bool:
@@ -66,9 +113,8 @@ def _is_open(cells: pa.ChunkedArray, typed: bool) -> bool:
 
 
 def _typed(each: Column, columns: dict[str, Column], fields: Fields, warnings: list[str]) -> Any:
-    patterned = "%" in (fields.time_format or "") and vocabulary.names_time(each.name)
     unread: Counter[str] = Counter()
-    if each.kind is Kind.TIME or patterned:
+    if each.kind is Kind.TIME or _is_patterned(each, fields):
         read = _times(each, columns, fields, unread)
     elif each.kind is Kind.EMPTY:
         return np.full(len(each.cells), np.nan)
@@ -78,7 +124,7 @@ def _typed(each: Column, columns: dict[str, Column], fields: Fields, warnings: l
             known = each.plain is not None and each.decimal == "."
             read = each.plain if known else each.numbers.read(each.cells, unread)
     else:
-        return _text(each)
+        return _truths(_text(each.cells))
     if unread:
         warnings.append(f"{each.name}: {unread.total():,} missing ({spellings(unread)})")
     return read
@@ -101,15 +147,26 @@ def _times(each: Column, columns: dict[str, Column], fields: Fields, unread: Cou
         times, _ = to_utc(times, local, clock.zone, lambda _, *both: hour.choose(None, *both))
     lost = as_text(each.cells.filter(times == NO_TIME)).drop_null()
     unread.update(cell[:60] for cell in lost.to_pylist())
-    return pa.array(times, pa.timestamp("ns", "UTC"), mask=times == NO_TIME)
+    return pa.array(times, _UTC, mask=times == NO_TIME)
 
 
-def _text(each: Column) -> pa.Array:
-    coded = each.cells.dictionary_encode()
-    words = [
-        None if (w := clean(cell)) in _MISSING_TEXT else w for cell in coded.dictionary.to_pylist()
-    ]
-    text = pa.array(words, pa.string()).take(coded.indices)
-    if not text.null_count and {str(word).lower() for word in words} <= {"true", "false"}:
+def _text(cells: pa.Array | pa.ChunkedArray) -> Any:
+    spellings = cells.unique().drop_null()
+    odd = ~matches(spellings, TIDY) | as_mask(pc.is_in(spellings, pa.array(_MISSING_TEXT)))
+    if not odd.any():
+        return cells
+    spellings = spellings.filter(odd)
+    words = [None if word in _MISSING_TEXT else word for word in map(clean, spellings.to_pylist())]
+    places = pc.index_in(cells, spellings)
+    return pc.if_else(places.is_valid(), pa.array(words, pa.string()).take(places), cells)
+
+
+def _truths(text: pa.Array) -> pa.Array:
+    if (
+        len(text)
+        and not text.null_count
+        and matches(text[:1], _TRUTH).all()
+        and matches(text, _TRUTH).all()
+    ):
         return pc.equal(pc.utf8_lower(text), "true")
     return text

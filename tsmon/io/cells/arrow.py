@@ -35,6 +35,11 @@ def try_cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
         return None
 
 
+def first_fit(cells: pa.Array, kinds: Sequence[pa.DataType]) -> pa.DataType | None:
+    """The first type that all the cells convert to."""
+    return next((kind for kind in kinds if try_cast(cells, kind) is not None), None)
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     text = try_cast(cells, pa.string())
     return from_objects_as_text(cells.to_pylist()) if text is None else text

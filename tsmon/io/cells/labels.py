@@ -16,7 +16,7 @@ from tsmon.io.cells.arrow import as_text, distinct, matches, try_cast
 BLANK = "(blank)"
 
 _JOINT = "\x1f"
-_TIDY = r"^[!-&(-~]([ -~]*[!-~])?$"  # what `clean` is sure to leave as it is
+TIDY = r"^[!-&(-~]([ -~]*[!-~])?$"  # what `clean` is sure to leave as it is
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")  # how our own CSV keeps text from running as a formula
 
@@ -37,7 +37,7 @@ def read_keys(columns: Sequence[pa.Array]) -> tuple[list[str], Ints]:
     coded = text.dictionary_encode(null_encoding="encode")
     codes = np.array(coded.indices, np.int64)
     names = coded.dictionary.to_pylist()
-    untidy = np.flatnonzero(~matches(coded.dictionary, _TIDY))
+    untidy = np.flatnonzero(~matches(coded.dictionary, TIDY))
     if not untidy.size:
         return names, codes
     for at, spelling in zip(

@@ -16,6 +16,7 @@ from tsmon.io.cells.numbers import PLAIN
 from tsmon.io.fields import DateOrder
 
 NO_TIME = np.iinfo(np.int64).min
+ISO_TYPES = pa.timestamp("ns"), pa.timestamp("ns", "UTC")
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NANOSECONDS |= {"min": 60 * 10**9, "h": 3_600 * 10**9, "excel": 86_400 * 10**9}

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from tsmon.errors import InputError
+from tsmon.io.ahead import ahead
 from tsmon.io.fields import Fields
 from tsmon.io.formats.dialect import NAMES, NONE, BadQuote, find_dialect
 from tsmon.io.formats.header import (
@@ -44,7 +45,7 @@ class _Delimited:
     def __init__(self, text: Text, fields: Fields) -> None:
         self._text = text
         self.remarks: Counter[str] = Counter()
-        start = io.StringIO(next(text.blocks(), (1, b""))[1].decode(), newline=None)
+        start = io.TextIOWrapper(io.BytesIO(next(text.blocks(), (1, b""))[1]), "utf-8")
         skipped = max((fields.header_line or 0) - 1, 0)
         lines = list(islice(start, skipped, skipped + ROWS_SEARCHED))
         separator = fields.separator
@@ -67,7 +68,8 @@ class _Delimited:
     def chunks(self, expected: Expected) -> Iterator[pa.Table]:
         self.remarks.clear()
         names, empty = self._first_names, True
-        for line, block in self._text.blocks(quoted=True):
+        blocks = self._text.blocks(quoted=True)
+        for line, block in ahead(blocks) if expected else blocks:  # a survey soon stops
             if line < self._first_line:
                 line, block = _skip_to(self._first_line, line, block)
             if self.dialect.separator == " " or self.dialect.padded:

@@ -136,7 +136,9 @@ def thread_shares(block: bytes) -> tuple[int, int]:
 
 
 def count_bytes(block: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+    codes, step = np.frombuffer(block, np.uint8), 2**18  # steps that stay in the cache
+    pieces = (codes[at : at + step] for at in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def _outside_quotes(block: bytes) -> int:

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from tsmon.arrays import Bools, Floats, Ints
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
-from tsmon.io.cells.arrow import as_text, column, is_text, matches, try_cast
+from tsmon.io.cells.arrow import as_text, column, first_fit, is_text, matches
 from tsmon.io.cells.dates import Unsettled, infer_order, is_date, split_stamp
-from tsmon.io.cells.times import NO_TIME, Times, is_epoch
+from tsmon.io.cells.times import ISO_TYPES, NO_TIME, Times, is_epoch
 from tsmon.io.fields import DateOrder, Fields, zone_named
 from tsmon.io.infer.columns import Column, Kind
 
@@ -206,7 +206,7 @@ def timing(names: tuple[str, ...], columns: Mapping[str, Column], fields: Fields
         written = _number_format(first)
     if order is None and "%" not in (written or "") and len(names) < 3 and is_text(first.cells):
         try:
-            order = _order_named(first.name) or infer_order(dates_in(first.cells))
+            order = _order_named(first.name) or infer_order(_dates_in(first.cells))
         except Unsettled as error:
             raise Unsettled(f"column {first.name!r}: {error}") from None
     digits = 0
@@ -218,11 +218,10 @@ def timing(names: tuple[str, ...], columns: Mapping[str, Column], fields: Fields
     return Timing(names, times, zone, zone_column=zones, clock_digits=digits)
 
 
-def dates_in(text: pa.Array) -> list[str]:
+def _dates_in(text: pa.Array) -> list[str]:
     """The distinct dates that may need an order, without their times of day."""
-    for plain in (pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.float64()):
-        if try_cast(text, plain) is not None:
-            return []
+    if first_fit(text, (*ISO_TYPES, pa.float64())):
+        return []
     dates = pc.replace_substring_regex(text, r"\d\d?:\d\d(:\d\d([.,]\d+)?)?", "1:00").unique()
     return list(dates.drop_null().to_pylist())
 
