@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.request import urlopen
 
-from confluent_kafka import Producer
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.parts import free_port
@@ -18,6 +17,8 @@ from tsmon_streams.codecs import encode
 
 class Rig(ExitStack):
     def __init__(self, broker, partitions=4):
+        from confluent_kafka import Producer  # which comes with Quix Streams
+
         super().__init__()
         self.broker, self.topic = broker, broker.new_topic(partitions)
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))

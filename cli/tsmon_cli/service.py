@@ -48,7 +48,7 @@ def run(
 
     handlers = {signal.SIGINT: ask_to_stop, signal.SIGTERM: ask_to_stop}
     if hasattr(signal, "SIGHUP"):
-        handlers[signal.SIGHUP] = lambda *_: service.reload(partial(load_settings, config))  # type: ignore[assignment]
+        handlers[signal.SIGHUP] = lambda *_: service.reload(partial(load_settings, config))
     before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     gc.set_threshold(50_000)  # a step makes thousands of short-lived objects, and no cycles
     try:

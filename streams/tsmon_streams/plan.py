@@ -42,7 +42,8 @@ class MonitorPlan:
         expand(repr([self.settings.source, labels]), f"monitor {self.settings.name!r}")
 
     def labels(self) -> Labels | None:
-        return self.settings.labels and Labels(self.settings.labels, self.settings.fields)
+        labels = self.settings.labels
+        return Labels(labels, self.settings.fields) if labels else None
 
     def open_labels(self, labels: Labels) -> Source:
         assert self.label_source is not None

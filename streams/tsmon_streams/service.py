@@ -150,8 +150,9 @@ class Service:
         logs.info("settings reloaded", restarted=changed)
 
     def _leave(self, error: BaseException | None) -> None:
-        explained = isinstance(error, InputError | ServiceError)
-        problem = str(error) if explained else error and type(error).__name__
+        problem = None if error is None else type(error).__name__
+        if isinstance(error, InputError | ServiceError):  # only these are sure to hold no secret
+            problem = str(error)
         with suppress(ServiceError):
             self._member.beat(problem, stopped=True)
         logs.info("stopped", worker=self._member.id)

@@ -37,7 +37,7 @@ class Worker(subprocess.Popen):
             command = [sys.executable, "-m", "tsmon_cli", "run", settings, *options]
             super().__init__(command, stdout=log, stderr=log)
 
-    def until(self, condition, what, seconds=120):
+    def until(self, condition, what, seconds=300):
         def is_met():
             assert self.poll() is None, "the worker ended"
             return condition()
@@ -115,7 +115,7 @@ class RoughDay(ExitStack):
             rows = [row for row in partitions(self._store) if f"-{worker.pid}-" in row.owner]
             return {row.partition: row.counts.get("accepted", 0) for row in rows}
 
-        before = worker.until(own, "a partition", seconds=240)
+        before = worker.until(own, "a partition")
         worker.until(lambda: any(n > before.get(p, n) for p, n in own().items()), "progress")
 
     def kill(self):

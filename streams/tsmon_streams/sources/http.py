@@ -67,10 +67,7 @@ class HttpSource(Inbox[_Post]):
                 continue
             receipts = [post.receipt] if post.receipt else []
             fresh.update(receipts)
-            place = "request line {}".format
-            delivery = deliver(
-                self._decoder, post.messages, lambda at, name=place: name(at + 1), receipts=receipts
-            )
+            delivery = deliver(self._decoder, post.messages, _place, receipts=receipts)
             deliveries.append(delivery)
             self._unanswered.append((post, _answer(delivery)))
         return deliveries
@@ -85,6 +82,10 @@ class HttpSource(Inbox[_Post]):
         for post in [*(post for post, _ in self._unanswered), *self.take(0)]:
             if not post.answer.done():
                 post.answer.set_result(_BUSY)
+
+
+def _place(index: int) -> str:
+    return f"request line {index + 1}"
 
 
 def _answer(delivery: Delivery) -> Answer:

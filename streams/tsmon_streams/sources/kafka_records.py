@@ -122,11 +122,11 @@ def _split(data: Bytes, heads: Ints, found: Ints) -> bool:
 @kernel
 def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """A zigzag number, and the place after it: past `end`, if it is cut short."""
-    value = shift = 0
+    value, shift = np.int64(0), 0
     while 0 <= at < end and shift < _LONGEST_VARINT:
         byte = np.int64(data[at])
         value |= (byte & 0x7F) << shift
         at, shift = at + 1, shift + 7
         if byte < 0x80:
-            return (value >> 1) ^ -(value & 1), at
+            return int((value >> 1) ^ -(value & 1)), at
     return 0, end + 1

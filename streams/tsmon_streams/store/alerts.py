@@ -46,7 +46,7 @@ def save_alerts(store: Store, connection: sa.Connection, changed: Iterable[Alert
     update = {name: insert.excluded[name] for name in _FIELDS if name != "id"}
     saved = connection.execute(
         insert.on_conflict_do_update(index_elements=["id"], set_=update).returning(
-            alerts.c["id", "stored"]
+            alerts.c.id, alerts.c.stored
         ),
         [alert_to_row(alert) | {"stored": now} for alert in latest.values()],
     )

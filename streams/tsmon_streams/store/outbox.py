@@ -82,7 +82,7 @@ class StoredOutbox:
             connection.execute(update, rows)
 
     def silences(self, since: int) -> list[Silence]:
-        query = sa.select(silences.c["monitor", "series", "starts", "ends"])
+        query = sa.select(silences.c.monitor, silences.c.series, silences.c.starts, silences.c.ends)
         with self._store.read() as connection:
             rows = connection.execute(query.where(silences.c.ends > since))
             return [Silence(*row) for row in rows]

@@ -66,7 +66,7 @@ def _delete_blocks(store: Store, monitor: str, ids: list[int], keep_evidence: bo
 def _alert_spans(
     connection: sa.Connection, monitor: str, first: int, last: int
 ) -> dict[str, list[Any]]:
-    query = sa.select(alerts.c["series", "parts", "start", "end"]).where(
+    query = sa.select(alerts.c.series, alerts.c.parts, alerts.c.start, alerts.c.end).where(
         alerts.c.monitor == monitor,
         alerts.c.start <= last + EVIDENCE_MARGIN,
         sa.or_(alerts.c.end.is_(None), alerts.c.end >= first - EVIDENCE_MARGIN),

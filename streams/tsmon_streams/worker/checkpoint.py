@@ -2,12 +2,13 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from functools import partial
 from typing import IO
 
 import msgspec
 
-from tsmon.engine.processor import SERIES_KEY, Status
+from tsmon.engine.processor import SERIES_KEY
 from tsmon.errors import ServiceError
 from tsmon_streams.store import state as stored
 from tsmon_streams.store.partitions import Claim
@@ -20,7 +21,7 @@ _IN_MEMORY = 128 << 20  # beyond this a snapshot waits on disk, so that memory d
 
 def checkpoint(claim: Claim, state: State, patiently: Patience) -> Iterator[None]:
     """Every input applied so far must be committed. Steps may follow each `yield`."""
-    step, status = claim.step, _copy(state.processor.status(changed_only=True))
+    step, status = claim.step, deepcopy(state.processor.status(changed_only=True))
     with tempfile.SpooledTemporaryFile(_IN_MEMORY) as spool:
         sizes = _spool(state.changes(), spool)
         keys: list[list[str]] = []
@@ -41,11 +42,6 @@ def checkpoint(claim: Claim, state: State, patiently: Patience) -> Iterator[None
     for some in keys:
         yield
         patiently(partial(stored.drop_older_state, claim, step, some))
-
-
-def _copy(status: Status) -> Status:
-    columns = (status.points, status.last_times, status.learning, status.silent)
-    return Status(list(status.names), *(column.copy() for column in columns))
 
 
 def _spool(changes: Iterable[tuple[str, bytes | None]], spool: IO[bytes]) -> list[int]:

@@ -37,7 +37,8 @@ class LivePartition:
 
     def take(self, deliveries: Sequence[tuple[str, Delivery]], merge: bool) -> None:
         """Each delivery comes with the label of its position."""
-        wall, batches = time.time_ns(), []
+        wall = time.time_ns()
+        batches: list[Batch] = []
         for label, delivery in deliveries:
             batch, aside = screen(delivery.batch, delivery.place, wall, self._settings.max_ahead)
             self.partition.reject([*delivery.rejections, *aside])

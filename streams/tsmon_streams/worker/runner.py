@@ -115,6 +115,7 @@ class Runner:
     def _step(self) -> None:
         readings, *labels = self._feeds
         if (parts := readings.source.parts()) is None:
+            readings.started.clear()  # whatever comes back starts from its stored position
             readings.poll(_POLL_SECONDS)
             return
         self._follow(parts)
