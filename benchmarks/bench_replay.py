@@ -1,4 +1,7 @@
-"""Whole `tsmon replay` commands, start-up and reading included, on generated exports."""
+"""Whole `tsmon replay` commands, start-up and reading included, on generated exports.
+
+`python -m benchmarks.bench_replay` runs the longer ones.
+"""
 
 import subprocess
 import sys
@@ -12,7 +15,9 @@ import pandas as pd
 from benchmarks.timing import Figure
 from tsmon.io import write_table
 
-# What a user would write with the fastest streaming detector on PyPI: one Gaussian a series.
+TSMON = (sys.executable, "-m", "tsmon_cli")
+
+# What a user would write with river's simplest detector: one Gaussian a series.
 PEER = """
 import sys, collections, pandas as pd
 from river import anomaly
@@ -61,8 +66,8 @@ def run(*command, repeats=1):
 
 
 def replay(source, *options, repeats=1):
-    command = (sys.executable, "-m", "tsmon_cli", "replay", source, *options)
-    return run(*command, "--alerts", source.parent / "alerts.csv", repeats=repeats)
+    alerts = source.parent / "alerts.csv"
+    return run(*TSMON, "replay", source, *options, "--alerts", alerts, repeats=repeats)
 
 
 def small_file(folder):
@@ -76,21 +81,24 @@ def against_river(folder):
     write_table(export(20, 100_000), path := folder / "long.csv")
     peer, _ = run(sys.executable, "-c", PEER, path, folder / "peer.csv")
     for preset in ("default", "light"):
+        replay(folder / "small.csv", "--preset", preset)  # compiles
         ours, _ = replay(path, "--preset", preset, "--jobs", 1)
         job = f"CSV of 2 million readings to alerts, {preset} preset, one thread"
         yield Figure(job, f"{ours:.1f} s", f"pandas and river: {peer:.1f} s", peer / ours)
 
 
-def two_jobs(folder):
-    (many := folder / "many").mkdir()
-    for number in range(60):
-        frame = export(1, 100_000, seed=number).drop(columns="series")
+def files(folder, count, rows):
+    (many := folder / f"{count} files").mkdir()
+    for number in range(count):
+        frame = export(1, rows, seed=number).drop(columns="series")
         write_table(frame, many / f"sensor{number}.csv")
-    write_table(export(60, 100_000), one := folder / "one.csv")
-    for source, job, target in ((many, "60 files", "1.7x"), (one, "one file of 60 series", "")):
-        (alone, _), (paired, _) = (replay(source, "--jobs", jobs) for jobs in (1, 2))
-        job = f"Two jobs on {job}, 6 million readings"
-        yield Figure(job, f"{paired:.1f} s", f"one job: {alone:.1f} s", alone / paired, target)
+    return many
+
+
+def two_jobs(source, what, target=""):
+    (alone, _), (paired, _) = (replay(source, "--jobs", jobs) for jobs in (1, 2))
+    ours, peer = f"{paired:.1f} s", f"one job: {alone:.1f} s"
+    return Figure(f"Two jobs on {what}", ours, peer, alone / paired, target)
 
 
 def growth(folder):
@@ -111,6 +119,25 @@ def growth(folder):
 
 def figures(data):
     with tempfile.TemporaryDirectory() as name:
-        yield small_file(Path(name))
-        for group in (against_river, two_jobs, growth):
-            yield from group(Path(name))
+        yield small_file(folder := Path(name))
+        yield from against_river(folder)
+        yield two_jobs(files(folder, 100, 150_000), "100 files of 150,000 readings", "1.7x")
+
+
+def longer_figures(folder):
+    yield from growth(folder)
+    yield two_jobs(files(folder, 2000, 4000), "2,000 files of 4,000 readings")
+    write_table(export(100, 100_000), path := folder / "long.csv")
+    yield two_jobs(path, "one file of 100 series, 10 million readings")
+    write_table(export(100, 20_000), path)
+    seconds, _ = run(*TSMON, "tune", path, "--budget", 5, "--jobs", 1)
+    once, _ = replay(path, "--jobs", 1)
+    yield Figure(
+        "Tune for a budget, 2 million readings", f"{seconds:.1f} s", f"replay: {once:.1f} s"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        for figure in longer_figures(Path(name)):
+            print(figure.job, figure.ours, figure.peer, sep=" | ", flush=True)
