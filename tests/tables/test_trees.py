@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.naive.tables import split_merit
@@ -8,6 +9,7 @@ from tests.tables.samples import mixed
 from tsmon.tables import C45Classifier, build
 from tsmon.tables.trees.cart import _held_out_losses
 from tsmon.tables.trees.criteria import CRITERIA, merit
+from tsmon.tables.trees.merging import log_p_value
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,14 @@ def test_chaid_merges_categories_that_behave_alike():
     text = build("chaid").fit(X, X["colour"].isin(["red", "blue"])).describe()
     assert "colour = blue or red: True" in text
     assert "Leaves: 2." in text
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (2, 3), (4, 4), (5, 3)])
+def test_chaids_p_values_are_scipys_and_go_on_where_those_end(shape):
+    table = np.random.default_rng(0).uniform(1, 30, shape)
+    theirs = stats.chi2_contingency(table, correction=False).pvalue
+    assert log_p_value(table) == pytest.approx(np.log(theirs))
+    assert -np.inf < log_p_value(table * 2e5) < log_p_value(table * 1e5) < -800
 
 
 def test_m5_follows_two_lines_and_a_category():

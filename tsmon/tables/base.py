@@ -36,7 +36,9 @@ def as_names(names: Any) -> list[str]:
 def as_target(y: Any, rows: int) -> pd.Series:
     """The target as a Series numbered from 0, in which infinity counts as missing."""
     if y is None:
-        raise InputError("This method requires y to be passed, but the target y is None.")
+        raise InputError(
+            "This needs a target: it requires y to be passed, but the target y is None."
+        )
     if not isinstance(y, pd.Series | pd.Categorical):
         y = column_or_1d(y, warn=True)
     target = pd.Series(y).reset_index(drop=True).infer_objects()

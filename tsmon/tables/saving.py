@@ -3,7 +3,6 @@
 import importlib
 import io
 import json
-import os
 import zipfile
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tsmon.errors import InputError
+from tsmon.io.writer import Draft
 from tsmon.tables.columns import Column, Schema
 
 FORMAT_VERSION = 1
@@ -85,15 +85,8 @@ def parse_model(content: bytes, place: str = "The model") -> SavedModel:
 
 def save_model(model: Any, path: str | Path) -> None:
     """Write a SavedModel or a fitted estimator. A failure leaves an older file as it was."""
-    path, content = Path(path), dump_model(model)
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with Draft(path) as file:
+        file.write(dump_model(model))
 
 
 def load_model(path: str | Path) -> SavedModel:

@@ -29,16 +29,16 @@ def _tidy(values: pd.Series) -> pd.Series:
 def candidate_pairs(frame: pd.DataFrame, keys: Any, window: int) -> Ints:
     """Pairs of rows that come within `window` places when sorted by any one of the keys.
 
-    A key is a column or a list of them. With no keys, each column leads one sort.
+    A key is a column or a list of them. The default keys are the five most varied columns.
     """
     check_range("window", window, 2, 1000, whole=True)
-    keys = list(frame.columns) if keys is None else keys if isinstance(keys, list) else [keys]
+    keys = frame.nunique().nlargest(5).index.tolist() if keys is None else keys
     ranks = {
         name: pd.factorize(values if values.dtype.kind in "iufmM" else _tidy(values), sort=True)[0]
         for name, values in frame.items()
     }
     overall, found = np.lexsort(list(ranks.values())[::-1]), []
-    for names in map(as_names, keys):
+    for names in map(as_names, keys if isinstance(keys, list | tuple) else [keys]):
         require_columns(frame, names)
         order = overall[np.lexsort([ranks[name][overall] for name in reversed(names)])]
         for gap in range(1, window):

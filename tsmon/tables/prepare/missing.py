@@ -15,7 +15,8 @@ from tsmon.tables.columns import Column, Table, label
 from tsmon.tables.distances import TableDistance
 from tsmon.tables.encoder import TableEncoder
 
-MAX_DONORS = 20_000
+# Models and donors come from a sample, so that time grows in step with the table.
+MAX_EXAMPLES = 10_000
 
 
 def _centre(values: Floats, column: Column, method: str) -> float:
@@ -120,12 +121,15 @@ class ModelImputer(Imputer):
         kinds = (DecisionTreeRegressor, DecisionTreeClassifier)
         if self.model == "boosting":
             kinds = (HistGradientBoostingRegressor, HistGradientBoostingClassifier)
-        models = [kind(min_samples_leaf=5, random_state=self.random_state) for kind in kinds]
+        models = [
+            kind(max_depth=7, min_samples_leaf=5, random_state=self.random_state) for kind in kinds
+        ]
         for at, size in enumerate(self.schema_.sizes.tolist()):
             known, others = ~np.isnan(matrix[:, at]), self.encoder_.sources_ != at
             if known.any() and not known.all() and others.any() and size <= 50:
-                target = matrix[known, at] - (0 if size else self.fills_[at])
-                self.models_[at] = clone(models[size > 0]).fit(numbers[known][:, others], target)
+                rows = np.flatnonzero(known)[sample(int(known.sum()), MAX_EXAMPLES, seed=0)]
+                target = matrix[rows, at] - (0 if size else self.fills_[at])
+                self.models_[at] = clone(models[size > 0]).fit(numbers[rows][:, others], target)
         return self
 
     def _filled(self, frame: pd.DataFrame, matrix: Floats, gaps: Bools) -> Floats:
@@ -150,7 +154,7 @@ class DonorImputer(_Filler):
     def fit(self, X: Table, y: Any = None) -> Self:
         check_range("max_uses", self.max_uses, 1, whole=True)
         matrix = self._learn_columns(X)
-        rows = sample(len(matrix), MAX_DONORS, seed=0)
+        rows = sample(len(matrix), MAX_EXAMPLES, seed=0)
         self.donors_ = matrix[rows]
         self.distance_ = TableDistance().fit(self._select(X).iloc[rows])
         return self

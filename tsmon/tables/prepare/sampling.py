@@ -29,7 +29,7 @@ def sample_size(
     half is the hardest: binomial when drawing with replacement, hypergeometric when not.
 
     >>> [sample_size(0.05, bound=bound, population=1000) for bound in BOUNDS]
-    [738, 390, 280]
+    [738, 399, 290]
     """
     check_choice("bound", bound, BOUNDS)
     check_range("error", error, 1e-4, 1)

@@ -63,9 +63,14 @@ class _Cart(OutlinedTree):
     def _fit(self, kind: Any, X: Table, matrix: Floats, target: Any) -> Self:
         check_range("folds", self.folds, 2)
         self.encoder_ = TableEncoder(fill=False).fit(X)
-        # The trees work in float32, which would blur times and other large values.
-        numeric = self.schema_.numeric[self.encoder_.sources_]
-        self.origins_ = np.where(numeric, self.encoder_.means_, 0.0)
+        # The trees work in float32 with a fixed epsilon, which would blur times and tiny units.
+        sources = self.encoder_.sources_
+        self.origins_, self.units_ = np.zeros(len(sources)), np.ones(len(sources))
+        for at in np.flatnonzero(self.schema_.numeric[sources]):
+            values = matrix[:, sources[at]]
+            if len(distinct := np.unique(values[~np.isnan(values)])):
+                low, self.origins_[at], high = np.quantile(distinct, [0.25, 0.5, 0.75])
+                self.units_[at] = (high - low) or 1.0
         numbers = self._numbers(matrix)
         options = {"max_depth": self.max_depth, "random_state": self.random_state}
         model = kind(min_samples_leaf=self.min_leaf, **options)
@@ -74,7 +79,7 @@ class _Cart(OutlinedTree):
         return self
 
     def _numbers(self, matrix: Floats) -> Any:
-        return self.encoder_.expand(matrix) - self.origins_
+        return ((self.encoder_.expand(matrix) - self.origins_) / self.units_).clip(-1e30, 1e30)
 
     def _choose(self, model: Any, X: Floats, y: Any) -> float:
         """The largest of the penalties with the least loss on held-out rows."""
@@ -111,7 +116,10 @@ class _Cart(OutlinedTree):
         if np.isinf(threshold):
             return [f"{column.name} is known", f"{column.name} is missing"]
         if column.is_numeric:
-            return threshold_tests(column.name, self.origins_[feature] + threshold, noise=threshold)
+            offset, unit = threshold * self.units_[feature], self.units_[feature]
+            return threshold_tests(
+                column.name, self.origins_[feature] + offset, max(abs(offset), unit)
+            )
         code = self.encoder_.codes_[feature]
         signs, code = (("<=", ">"), int(threshold)) if code < 0 else (("!=", "="), code)
         return [f"{column.name} {sign} {column.categories[code]}" for sign in signs]

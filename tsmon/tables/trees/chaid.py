@@ -1,36 +1,23 @@
 """Kass's CHAID: multiway splits on merged categories, chosen by chi-square tests."""
 
-from itertools import combinations
+from functools import cache
 from math import comb, factorial, log
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_ndtr
-from scipy.stats import chi2
 
 from tsmon.arrays import Floats, Ints
 from tsmon.tables.base import TableClassifier, check_range
 from tsmon.tables.columns import Table
 from tsmon.tables.prepare.cuts import Bins, cross_count
+from tsmon.tables.trees.merging import log_p_value, merge_alike
 from tsmon.tables.trees.outline import Line, OutlinedTree, class_answer, number, outline_of
 
 # Merging compares all pairs of categories, so the rarest beyond this many start as one group.
 _MAX_GROUPS = 30
 
 
-def log_p_value(tables: Floats) -> Any:
-    """The log p-value of Pearson's test of independence for each table in the last two axes."""
-    rows, columns = tables.sum(axis=-1, keepdims=True), tables.sum(axis=-2, keepdims=True)
-    expected = rows * columns / rows.sum(axis=-2, keepdims=True)
-    statistic = ((tables - expected) ** 2 / np.maximum(expected, 1e-300)).sum(axis=(-2, -1))
-    freedom = np.maximum((tables.shape[-2] - 1) * (np.count_nonzero(columns[..., 0, :], -1) - 1), 1)
-    exact = chi2.logsf(statistic, freedom)
-    # Wilson and Hilferty's approximation still ranks p-values that are too small for a float.
-    spread = 2 / (9 * freedom)
-    tail = log_ndtr(-(np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread))
-    return np.where(np.isfinite(exact), exact, np.minimum(tail, -750))
-
-
+@cache
 def _groupings(values: int, groups: int, ordered: bool, floating: bool) -> int:
     """Bonferroni's multiplier: the ways to merge so many values into so many groups."""
     if not ordered:
@@ -108,25 +95,16 @@ class ChaidClassifier(OutlinedTree, TableClassifier):
             order = present if ordered else present[np.argsort(-table[present].sum(axis=1))]
             parts = np.array_split(order, _MAX_GROUPS if ordered else range(1, _MAX_GROUPS))
             groups = [sorted(part.tolist()) for part in parts]
-        values, floating = len(groups), groups[-1] == [missing]
-        counts = np.array([table[group].sum(axis=0) for group in groups])
-        while len(groups) > 1:
-            pairs = np.array(list(combinations(range(len(groups)), 2)))
-            if ordered:
-                free = (groups[-1] == [missing]) & (pairs[:, 1] == len(groups) - 1)
-                pairs = pairs[free | (pairs[:, 1] == pairs[:, 0] + 1)]
-            small = (counts.sum(axis=1)[pairs] < self.min_leaf).any(axis=1)
-            if small.any():
-                pairs = pairs[small]
-            alike = log_p_value(counts[pairs])
-            if not small.any() and (len(groups) == 2 or alike.max() <= log(self.alpha_merge)):
-                ways = _groupings(values, len(groups), ordered, floating)
-                return float(log_p_value(counts)) + log(ways), groups
-            kept, gone = pairs[alike.argmax()]
-            groups[kept] = sorted(groups[kept] + groups.pop(gone))
-            counts[kept] += counts[gone]
-            counts = np.delete(counts, gone, axis=0)
-        return np.inf, groups
+        floating, counts = groups[-1] == [missing], np.array([table[g].sum(axis=0) for g in groups])
+        limits = float(self.min_leaf), log(self.alpha_merge)
+        owners, count = merge_alike(counts, ordered, floating, *limits)
+        if count == 1:
+            return np.inf, []
+        merged: list[list[int]] = [[] for _ in range(count)]
+        for owner, group in zip(owners.tolist(), groups, strict=True):
+            merged[owner] = sorted(merged[owner] + group)
+        ways = _groupings(len(groups), count, ordered, floating)
+        return log_p_value(counts[:count]) + log(ways), merged
 
     def _class_weights(self, matrix: Floats) -> Floats:
         """A row with a value that a node never saw gets that node's answer."""
