@@ -19,8 +19,7 @@ from tsmon.series import (
     sax_breakpoints,
     znormalise,
 )
-from tsmon.series.linear_forms import dft_turns
-from tsmon.series.window_kernels import sax_code, slide_dft
+from tsmon.series.window_kernels import sax_code
 
 LINEAR = [DFT(6), PAA(6), Wavelet(6), Wavelet(6, "db4"), Wavelet(6, "bior3.5")]
 
@@ -136,13 +135,6 @@ def test_streaming_windows_do_not_depend_on_batch_cuts(name, cuts, step):
     rows = np.concatenate([stream.update(batch) for batch in np.split(x, sorted(cuts))])
     assert (rows == StreamingWindows(form, 20, step).update(x)).all()
     assert rows == pytest.approx(form.sliding(x, 20, step))
-
-
-def test_the_sliding_dft_follows_the_fft():
-    x, spectrum, turns = np.r_[np.zeros(16), walk(200)], np.zeros(6), dft_turns(16, [0, 1, 5])
-    for entering, leaving in zip(x[16:], x, strict=False):
-        slide_dft(spectrum, turns, entering, leaving)
-    assert spectrum.view(complex) == pytest.approx(np.fft.rfft(x[-16:])[[0, 1, 5]])
 
 
 def test_a_word_code_has_the_first_symbol_highest():

@@ -227,11 +227,6 @@ def _level_sizes(length: int) -> list[int]:
     return [1, *reversed(sizes)]
 
 
-def dft_turns(window: int, frequencies: ArrayLike) -> Floats:
-    """What `slide_dft` needs to follow these frequencies, counted in cycles a window."""
-    return np.exp(2j * np.pi * as_floats(frequencies) / window).view(np.float64)
-
-
 @kernel
 def _project_windows(
     values: Floats, means: Floats, scales: Floats, step: int, matrix: Floats, out: Floats

@@ -97,18 +97,3 @@ def dot(a: Floats, b: Floats) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
-
-
-@kernel
-def slide_dft(spectrum: Floats, turns: Floats, entering: float, leaving: float) -> None:
-    """Move a window's spectrum on by one point, in time proportional to its number of frequencies.
-
-    `spectrum` holds the real and imaginary parts of `numpy.fft.rfft(window)[k]` side by side, and
-    starts as zeros for a window of zeros. `turns` comes from `dft_turns`. A wild value leaves its
-    rounding error behind, so start the spectrum afresh now and then.
-    """
-    change = entering - leaving
-    for k in range(0, len(turns), 2):
-        real, imaginary = spectrum[k] + change, spectrum[k + 1]
-        spectrum[k] = real * turns[k] - imaginary * turns[k + 1]
-        spectrum[k + 1] = real * turns[k + 1] + imaginary * turns[k]
