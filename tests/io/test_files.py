@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -79,6 +80,16 @@ def test_a_workbook_with_a_cover_a_title_and_two_time_columns():
     assert "--sheet" in told.quality()[-1]
     with pytest.raises(InputError, match="Did you mean 'Data'"):
         reader(saved.getvalue(), "a.xlsx", sheet="data")
+
+
+def test_an_opendocument_sheet():
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    row = f"<table:table-row>{cell(1773338400)}{cell(1.5)}</table:table-row>"
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{row}</table:table>')
+    assert read(saved.getvalue(), "a.ods", time="column1") == {"a": READ}
 
 
 def test_a_key_merged_down_its_rows():

@@ -73,7 +73,10 @@ class Batcher:
         return batch, faults
 
     def _values(self, cells: Sequence[Any]) -> Floats:
-        return self._numbers.read(from_objects(cells))
+        try:
+            return self._numbers.read(pa.array(cells, pa.float64()))
+        except (pa.ArrowException, OverflowError):
+            return self._numbers.read(from_objects(cells))
 
     def _why_no_time(self, cell: pa.Array) -> str:
         if cell.null_count:
