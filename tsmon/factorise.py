@@ -32,8 +32,9 @@ def factorise(series: ArrayLike) -> tuple[list[str], Ints]:
 @kernel
 def _number_rows(letters: NDArray[Any], codes: Ints, firsts: Ints) -> int:
     """Open addressing in a table that starts again, four times larger, when a quarter full."""
-    size = 1024
-    while (distinct := _try_numbering(letters, codes, firsts, np.zeros(size, np.int64))) < 0:
+    size, distinct = 1024, -1
+    while distinct < 0:
+        distinct = _try_numbering(letters, codes, firsts, np.zeros(size, np.int64))
         size *= 4
     return distinct
 

@@ -23,6 +23,11 @@ class Runs(NamedTuple):
         clock = as_ints(np.arange(len(points)) if times is None else times)
         return cls(as_ints([slot]), as_ints([0, len(points)]), clock, clock, points)
 
+    def take(self, points: Ints) -> Self:
+        """Only the points at these rising places."""
+        columns = self.times[points], self.local_times[points], self.values[points]
+        return type(self)(self.slots, points.searchsorted(self.bounds), *columns)
+
 
 class Memory(Protocol):
     """State that is kept by slot, and saved a series at a time."""

@@ -1,5 +1,7 @@
 """The entry point. Command modules import heavy packages inside their functions only."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -24,6 +26,9 @@ app.add_typer(table.commands, name="table")
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so collecting it would be a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, ServiceError, OSError) as error:

@@ -1,37 +1,46 @@
 """The state machine that turns scores into one alert an incident."""
 
+import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from tsmon.alerts.habits import DAY
 from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
 from tsmon.state import Runs, record
 
-# Why an incident is open. An unwanted one goes the way that the user ignores; it is followed
-# all the same, so that its recovery raises nothing.
+# Why an incident is open. An unwanted one is followed but not announced: a move the way that the
+# user ignores, or the aftermath of another incident.
 CLOSED, UNWANTED, ODD, STUCK, LIMIT = range(5)
 # What happened to it. It is outgrown when its onset is about to leave the recent readings.
 RAISED, OUTGROWN, SETTLED, ENDED = range(4)
 
-CALM_POINTS = 20  # an incident is over after this many ordinary points in a row
-NEW_NORMAL_POINTS = 300  # a level that has lasted this long is the new normal
-_STIRRING = 0.75  # the share of the threshold from which an incident is dated and kept open
+# An incident is over after this many ordinary points in a row. A long one has a longer
+# aftermath, so a quarter of its length is added, up to a limit.
+CALM_POINTS, _MOST_ADDED = 16, 50
+# A level is the new normal once it has lasted this many points, or fewer that span two days.
+_NEW_NORMAL_POINTS, _NEW_NORMAL_SLOW_POINTS, _NEW_NORMAL_TIME = 300, 48, 2 * DAY
+_HOMECOMING = 3 * DAY  # until then, a step back to the old level is the recovery, and no news
+_STIRRING = 0.7  # the share of the threshold from which an incident is dated and kept open
 _BASELINE_MEMORY = 100
 
 INCIDENT = record(
     count="i8",
-    cause="i8",
     onset="i8",
     onset_time="i8",
-    stirring="?",
-    displaced="?",
+    cause="i1",
     side="i1",
-    calm="i4",
+    stirring="?",
+    displaced="?",  # every reading since it was raised has been outside `low` and `high`
+    away="?",  # it has settled outside `home_low` and `home_high`, which it left at `left`
+    unstirred="u1",
+    calm="i2",
     calm_time="i8",
     baseline="f8",
     low="f8",
     high="f8",
+    left="i8",
+    home_low="f8",
+    home_high="f8",
 )
 
 
@@ -72,73 +81,106 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
     for run, slot in enumerate(runs.slots):
         state = states[slot]
         for i in range(runs.bounds[run], runs.bounds[run + 1]):
-            value, time = runs.values[i], runs.times[i]
-            score = evidence.score[i] / rule.threshold
-            expected = state.baseline if np.isnan(evidence.expected[i]) else evidence.expected[i]
+            value, time, expected = runs.values[i], runs.times[i], evidence.expected[i]
+            expected = state.baseline if math.isnan(expected) else expected
             state.count += 1
             if state.cause <= UNWANTED and not state.stirring:
                 state.onset, state.onset_time = state.count, time
+            score = evidence.score[i] / rule.threshold
             state.stirring = score >= _STIRRING
-
-            cause = CLOSED
-            if value < rule.low or value > rule.high:
-                cause = LIMIT
-            elif evidence.stuck[i] >= 1 or score >= 1:
-                cause = STUCK if evidence.stuck[i] >= 0.2 else ODD
-                deviation = value - (state.baseline if cause == STUCK else expected)
-                if not _wanted(rule, deviation, cause) or (
-                    state.cause == UNWANTED and state.low <= value <= state.high
-                ):
-                    cause = UNWANTED
+            state.unstirred = 0 if state.stirring else min(state.unstirred + 1, CALM_POINTS)
+            cause = _cause(state, rule, time, value, expected, score, evidence.stuck[i])
 
             if _outranks(cause, state.cause):
                 if state.cause > UNWANTED:
                     written = _write(events, written, run, i, ENDED, state, time)
-                    state.onset, state.onset_time = state.count, time
-                elif state.cause == UNWANTED:
+                if state.cause != CLOSED:
                     state.onset, state.onset_time = state.count, time
                 state.low, state.high = evidence.low[i], evidence.high[i]
-                state.cause, state.calm, state.displaced = cause, 0, True
-                state.side = 1 if value > expected else -1
+                state.cause, state.calm, state.side = cause, 0, 1 if value > expected else -1
+                state.displaced = not _is_home(state, value)
                 if cause > UNWANTED:
                     written = _write(events, written, run, i, RAISED, state, state.onset_time)
 
             if state.cause != CLOSED:
-                age = state.count - state.onset
-                announced = state.cause > UNWANTED
-                state.displaced = state.displaced and (value < state.low or value > state.high)
-                if age == rule.history - rule.lead - 1 and announced:
+                announced, age = state.cause > UNWANTED, state.count - state.onset
+                if announced and age == rule.history - rule.lead - 1:
                     written = _write(events, written, run, i, OUTGROWN, state, time)
-                if age >= NEW_NORMAL_POINTS and state.displaced:
-                    state.displaced = False
-                    if state.cause == ODD:
-                        written = _write(events, written, run, i, SETTLED, state, time)
-                busy = cause != CLOSED or state.stirring or state.displaced
-                if cause == LIMIT if state.cause == LIMIT else busy:
-                    state.calm = 0
-                else:
-                    if state.calm == 0:
-                        state.calm_time = time
-                    state.calm += 1
-                    if state.calm >= CALM_POINTS:
-                        if announced:
-                            written = _write(events, written, run, i, ENDED, state, state.calm_time)
-                        state.cause, state.stirring = CLOSED, False
+                if _settles(state, time, value):
+                    written = _write(events, written, run, i, SETTLED, state, time)
+                if _is_over(state, time, cause):
+                    if announced:
+                        written = _write(events, written, run, i, ENDED, state, state.calm_time)
+                    _close(state, value)
             state.baseline += (value - state.baseline) / min(state.count, _BASELINE_MEMORY)
     return written
 
 
 @kernel
-def _wanted(rule: Rule, deviation: float, cause: int) -> bool:
-    if rule.direction != 0 and rule.direction * deviation <= 0:
-        return False
-    return cause == STUCK or abs(deviation) >= rule.min_deviation
+def _cause(
+    state: Any, rule: Rule, time: int, value: float, expected: float, score: float, stuck: float
+) -> int:
+    if value < rule.low or value > rule.high:
+        return LIMIT
+    if not (stuck >= 1 or score >= 1):
+        return CLOSED
+    cause = STUCK if stuck >= 0.2 else ODD
+    deviation = value - (state.baseline if cause == STUCK else expected)
+    ignored = rule.direction != 0 and rule.direction * deviation <= 0
+    slight = cause == ODD and abs(deviation) < rule.min_deviation
+    recovering = state.cause == UNWANTED and state.low <= value <= state.high
+    homecoming = time - state.left <= _HOMECOMING and _is_home(state, value)
+    return UNWANTED if ignored or slight or recovering or homecoming else cause
+
+
+@kernel
+def _is_home(state: Any, value: float) -> bool:
+    return bool(state.away and state.home_low <= value <= state.home_high)
 
 
 @kernel
 def _outranks(cause: int, open_cause: int) -> bool:
     """Within an announced incident, only a broken limit is news."""
     return cause > open_cause and (open_cause <= UNWANTED or cause == LIMIT)
+
+
+@kernel
+def _settles(state: Any, time: int, value: float) -> bool:
+    """Whether an odd level becomes the new normal at this point."""
+    state.displaced = state.displaced and (value < state.low or value > state.high)
+    age = state.count - state.onset
+    slow = age >= _NEW_NORMAL_SLOW_POINTS and time - state.onset_time >= _NEW_NORMAL_TIME
+    if not (state.displaced and (age >= _NEW_NORMAL_POINTS or slow)):
+        return False
+    state.displaced = False
+    if state.cause == ODD:
+        state.away, state.left = True, state.onset_time
+        state.home_low, state.home_high = state.low, state.high
+    return bool(state.cause == ODD)
+
+
+@kernel
+def _is_over(state: Any, time: int, cause: int) -> bool:
+    busy = cause != CLOSED or state.stirring or state.displaced
+    if cause == LIMIT if state.cause == LIMIT else busy:
+        state.calm = 0
+        return False
+    if state.calm == 0:
+        state.calm_time = time
+    state.calm += 1
+    length = state.count - state.onset - state.calm
+    return bool(state.calm >= CALM_POINTS + min(max(length, 0) // 4, _MOST_ADDED))
+
+
+@kernel
+def _close(state: Any, value: float) -> None:
+    state.away = state.away and not _is_home(state, value)
+    if state.cause == LIMIT and state.unstirred < CALM_POINTS:
+        # The value is within its limits again, but the detectors have not yet calmed down.
+        state.cause, state.calm, state.displaced = UNWANTED, 0, False
+        state.low, state.high = -math.inf, math.inf
+    else:
+        state.cause, state.stirring = CLOSED, False
 
 
 @kernel

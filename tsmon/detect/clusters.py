@@ -12,7 +12,7 @@ from tsmon.compiled import kernel
 from tsmon.detect.distance.neighbours import Members
 from tsmon.detect.distance.reference import least, squared_distances, store
 from tsmon.detect.gauge import narrow
-from tsmon.detect.windows import WindowDetector, Windows
+from tsmon.detect.windows import WindowDistance, Windows
 from tsmon.state import record
 
 _MEMORY = 4096  # windows, after which the weights are halved
@@ -20,7 +20,7 @@ _FOUNDING_RATE = 1 / 64  # the radius settles where this share of windows found 
 _STATE = record(count="i8", clusters="i8", total="f8", radius="f8")
 
 
-class MicroClusters(WindowDetector, frozen=True, kw_only=True, tag="clusters"):
+class MicroClusters(WindowDistance, frozen=True, kw_only=True, tag="clusters"):
     """The distance to the nearest centre of a cluster that is not rare.
 
     A cluster is rare while it holds under `rare` of the windows, so a pattern that has come back
@@ -31,10 +31,6 @@ class MicroClusters(WindowDetector, frozen=True, kw_only=True, tag="clusters"):
 
     clusters: Members = 32
     rare: Annotated[float, Meta(ge=0, le=0.5)] = 0.005
-
-    @property
-    def noise_gain(self) -> float:
-        return self.distance_gain
 
     def model_types(self) -> tuple[DTypeLike, ...]:
         return (_STATE, ("f4", (self.dimensions, self.clusters)), ("f4", (self.clusters,)))

@@ -76,6 +76,19 @@ class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
         return 0.0
 
     @property
+    def quiet(self) -> float:
+        """For any other score, about the peak that plain noise gives it.
+
+        No threshold is learnt from less, so a series that rests at one value is not touchy.
+        """
+        return 0.0
+
+    @property
+    def trial(self) -> int:
+        """For how many nanoseconds it must have given scores, at least, before it is heard."""
+        return 0
+
+    @property
     def saves(self) -> bool:
         """Whether its bank can be saved. If not, it learns the latest readings again."""
         return True

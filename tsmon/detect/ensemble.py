@@ -1,7 +1,7 @@
 """Several detectors, calibrated and combined into one score.
 
-The score is the cube root of the sum of the parts' cubes: near the largest part, and a little
-more where several detectors agree.
+The score is the 4-norm of the detectors' parts: near the largest part, and a little more
+where several detectors agree.
 """
 
 from collections import Counter
@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tsmon.arrays import Bools, Floats, Ints
-from tsmon.detect.calibration import CALIBRATION, WARM_UP, Tally, Terms, calibrate
+from tsmon.detect.calibration import Tally, Terms, calibrate
 from tsmon.detect.contract import Detector, Scores
 from tsmon.detect.gauge import GAUGE, Readings
 from tsmon.detect.routine import combine, routine_types
+from tsmon.detect.settling import SETTLING, settle
+from tsmon.detect.thresholds import THRESHOLD, WARM_UP
 from tsmon.state import Memory, Rows, Runs
 
 
@@ -30,9 +32,14 @@ class _Member:
     def __init__(self, detector: Detector) -> None:
         yardstick = detector.yardstick
         self.saves, self.bank = detector.saves, detector.bank()
-        self.calibration = Rows((CALIBRATION, (2 if yardstick == "sides" else 1,)))
+        self.calibration = Rows((THRESHOLD, (2 if yardstick == "sides" else 1,)))
         self.terms = Terms(
-            float(detector.weight), detector.noise_gain, yardstick == "range", yardstick == "one"
+            float(detector.weight),
+            detector.noise_gain,
+            detector.quiet,
+            float(detector.trial),
+            yardstick == "range",
+            yardstick == "one",
         )
 
 
@@ -41,14 +48,27 @@ class Ensemble:
         """`excursions` is how many are remembered, to recognise a routine."""
         self._members = [_Member(detector) for detector in detectors]
         self._gauges, self._routines = Rows(GAUGE), Rows(*routine_types(excursions))
+        self._settling = Rows(SETTLING)
         self.memories: dict[str, Memory] = {}
         if detectors:
-            self.memories |= {"gauge": self._gauges, f"routines-{excursions}": self._routines}
+            self.memories |= {"first": self._settling, "gauge": self._gauges}
+            self.memories[f"routines-{excursions}"] = self._routines
         keys = numbered([detector.fingerprint for detector in detectors])
         for key, member in zip(keys, self._members, strict=True):
             self.memories |= {key: member.bank, f"{key}/peaks": member.calibration}
 
     def update(self, runs: Runs) -> Opinion:
+        values = runs.values.copy()
+        if not (self._members and settle(runs, *self._settling.arrays, values)):
+            return self._judge(runs._replace(values=values))
+        known = np.flatnonzero(~np.isnan(values))
+        opinion = self._judge(runs._replace(values=values).take(known))
+        whole = [np.full((*column.shape[:-1], len(values)), np.nan) for column in opinion]
+        for target, column in zip(whole, opinion, strict=True):
+            target[..., known] = column
+        return Opinion(*whole)
+
+    def _judge(self, runs: Runs) -> Opinion:
         length = len(runs.values)
         tally = Tally(*np.full((len(Tally._fields), length), np.nan))
         parts = np.empty((len(self._members), length))
@@ -59,8 +79,8 @@ class Ensemble:
                 blank.fill(np.nan)
                 member.bank.update(readings, raw)
                 calibrate(readings, raw, member.terms, *member.calibration.arrays, own, tally)
-            combine(readings, tally.cubes, tally.expected, *self._routines.arrays)
-        return Opinion(tally.cubes, tally.expected, tally.below, tally.above, parts)
+            combine(readings, tally.powers, tally.expected, *self._routines.arrays)
+        return Opinion(tally.powers, tally.expected, tally.below, tally.above, parts)
 
     def is_learning(self, slots: Ints) -> Bools:
         """Whether no detector has an opinion of each series yet."""

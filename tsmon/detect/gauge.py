@@ -12,11 +12,23 @@ TINY = 1e-100  # the grain of a series that has never moved
 _HUGE = 1e100  # values are held within this, so that their squares stay finite
 _ROUNDING = 1e-14
 _STEP_MEMORY = 1000
-_RANGE_MEMORY = 50_000
+LINGER = 1000  # grains; a smoothed residual keeps no more, so that a wild value soon fades
+_RARE_MOVES = 0.01  # a series that moves less often than this is taken to be at rest
+_EPOCH = 32_768  # points; the range is that of this epoch and the last
 _CADENCE_MEMORY = 64
 
 GAUGE = record(
-    count="i8", time="i8", value="f8", resolution="f8", step="f8", low="f8", high="f8", cadence="f8"
+    count="i8",
+    time="i8",
+    value="f8",
+    resolution="f8",  # the least change yet
+    step="f8",  # the mean change
+    moving="f8",  # the share of readings that are a change
+    low="f8",
+    high="f8",
+    new_low="f8",
+    new_high="f8",
+    cadence="f8",
 )
 
 
@@ -52,18 +64,23 @@ def _measure(values: Floats, readings: Readings, gauges: Any) -> None:
             value = readings.values[i] = min(max(values[i], -_HUGE), _HUGE)
             # A sensor's last digit counts in full only if the reading changes often.
             digit = min(gauge.resolution, 5 * gauge.step)
-            readings.grain[i] = max(digit, gauge.step / 4, _ROUNDING * abs(gauge.value), TINY)
+            noise = gauge.step / (4 * max(gauge.moving, _RARE_MOVES))
+            rounding = _ROUNDING * max(gauge.low, -gauge.high)
+            readings.grain[i] = max(digit, noise, rounding, TINY)
             readings.extent[i], readings.cadence[i] = gauge.high - gauge.low, gauge.cadence
             if gauge.count == 0:
-                gauge.low = gauge.high = value
+                gauge.new_low = gauge.new_high = value
             else:
                 _learn_step(gauge, abs(value - gauge.value))
                 interval = float(readings.times[i]) - float(gauge.time)
                 if gauge.cadence > 0:
                     interval = min(interval, 4 * gauge.cadence)
                 gauge.cadence += (interval - gauge.cadence) / min(gauge.count, _CADENCE_MEMORY)
-                gauge.low = min(gauge.low + (value - gauge.low) * (1 / _RANGE_MEMORY), value)
-                gauge.high = max(gauge.high + (value - gauge.high) * (1 / _RANGE_MEMORY), value)
+            if gauge.count % _EPOCH == 0:
+                gauge.low, gauge.high = gauge.new_low, gauge.new_high
+                gauge.new_low = gauge.new_high = value
+            gauge.low, gauge.new_low = min(gauge.low, value), min(gauge.new_low, value)
+            gauge.high, gauge.new_high = max(gauge.high, value), max(gauge.new_high, value)
             gauge.count, gauge.time, gauge.value = gauge.count + 1, readings.times[i], value
 
 
@@ -72,8 +89,10 @@ def _learn_step(gauge: Any, step: float) -> None:
     if step > 0 and (step < gauge.resolution or gauge.resolution == 0):
         gauge.resolution = step
     if gauge.step > TINY:
-        step = min(step, max(20 * gauge.step, gauge.resolution))
-    gauge.step += (max(step, TINY / 2) - gauge.step) / min(gauge.count, _STEP_MEMORY)
+        step = min(step, max(20 * gauge.step / max(gauge.moving, _RARE_MOVES), gauge.resolution))
+    rate = 1 / min(gauge.count, _STEP_MEMORY)
+    gauge.step += rate * (max(step, TINY / 100) - gauge.step)
+    gauge.moving += rate * ((1.0 if step > 0 else TINY) - gauge.moving)
 
 
 @kernel(inline="always")

@@ -17,7 +17,9 @@ _DAY = 86_400e9
 _PUNCTUAL = 600e9  # how far from its usual time a routine may come
 _NOTABLE = 0.7  # the score from which an excursion is remembered
 _EXCUSED = 0.5
-_CALM = 20  # ordinary points that part two excursions
+_GROSS = 40  # grains, or about ten deviations of plain noise
+_CALM = 24  # ordinary points that part two excursions
+_LINGERING = 8  # readings
 _WIDER = 0.5  # of its size, by which a routine may grow
 _START, _END, _LOW, _HIGH, _PEAK = range(5)
 
@@ -28,43 +30,46 @@ def routine_types(excursions: int) -> tuple[DTypeLike, ...]:
 
 @kernel
 def combine(
-    readings: Readings, cubes: Floats, expected: Floats, states: Any, excursions: Floats
+    readings: Readings, powers: Floats, expected: Floats, states: Any, excursions: Floats
 ) -> None:
-    """Turn each sum of cubed parts into its score, in place, and excuse routines."""
+    """Turn each sum of the parts' fourth powers into its score, in place, and excuse routines."""
     for run, slot in enumerate(readings.slots):
         state = states[slot]
         for i in range(readings.bounds[run], readings.bounds[run + 1]):
             state.count += 1
-            score = cubes[i] = math.pow(cubes[i], 1 / 3)
-            if score >= _NOTABLE:
-                time, value = float(readings.local_times[i]), readings.values[i]
-                if _is_routine(excursions[slot], time, value):
-                    cubes[i] = _EXCUSED
+            score = powers[i] = math.sqrt(math.sqrt(powers[i]))
+            value = readings.values[i]
+            # A step that comes often enough raises the threshold for a while, but is a precedent.
+            gross = score > _EXCUSED and abs(value - expected[i]) > _GROSS * readings.grain[i]
+            if score >= _NOTABLE or gross:
+                time = float(readings.local_times[i])
+                if _is_routine(excursions[slot], time, value, score, readings.cadence[i]):
+                    powers[i] = _EXCUSED
                 usual = value if math.isnan(expected[i]) else expected[i]
-                _remember(state, excursions[slot], time, value, usual, score)
+                _remember(state, excursions[slot], time, value, usual, max(score, gross))
 
 
 @kernel
-def _is_routine(excursions: Floats, time: float, value: float) -> bool:
-    """Seen on three of the last five days, as a weekday job is; or in both of the last two weeks."""
+def _is_routine(
+    excursions: Floats, time: float, value: float, score: float, cadence: float
+) -> bool:
+    """Seen on four of the last seven days, or on this day in both of the last two weeks."""
     days = 0
     for place in range(len(excursions)):
-        if (
-            excursions[place, _PEAK]
-            and excursions[place, _LOW] <= value <= excursions[place, _HIGH]
-        ):
+        alike = excursions[place, _LOW] <= value <= excursions[place, _HIGH]
+        if alike and excursions[place, _PEAK] >= min(score / 1.5, 1.0):
             start, end = excursions[place, _START], excursions[place, _END]
             # Windows go on seeing an excursion after it, for a time that varies.
-            earliest, latest = start - _PUNCTUAL, end + _PUNCTUAL + (end - start) / 2
+            earliest, latest = start - _PUNCTUAL, end + _PUNCTUAL + _LINGERING * cadence
             first = max(math.ceil((time - latest) / _DAY), 1)
             for back in range(first, min(math.floor((time - earliest) / _DAY), 14) + 1):
                 # One long incident is no routine, so it counts only towards a weekly one.
                 if end - start < _DAY or back % 7 == 0:
                     days |= 1 << back
     lately = 0
-    for back in range(1, 6):
+    for back in range(1, 8):
         lately += days >> back & 1
-    return lately >= 3 or bool(days >> 7 & days >> 14 & 1)
+    return lately >= 4 or bool(days >> 7 & days >> 14 & 1)
 
 
 @kernel

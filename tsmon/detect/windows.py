@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from tsmon.arrays import Floats, Ints, as_floats
 from tsmon.compiled import kernel
-from tsmon.detect.contract import Count, KernelDetector, Scores, Window
+from tsmon.detect.contract import Count, KernelDetector, Scores, Window, Yardstick
 from tsmon.detect.gauge import Readings
 from tsmon.series.forms import projection_matrix
 from tsmon.series.symbolic import SAX, sax_breakpoints
@@ -73,18 +73,6 @@ class WindowDetector(KernelDetector, frozen=True, kw_only=True):
         recipe = _recipe(self)
         return len(recipe.bands) or len(recipe.matrix)
 
-    @property
-    def distance_gain(self) -> float:
-        """The `noise_gain` of a distance between two windows' features."""
-        return 0.0 if _recipe(self).normalise else _recipe(self).gain
-
-    @property
-    def blur(self) -> float:
-        """Added to a distance between shapes, which no grain keeps from being exactly 0."""
-        if self.form == "sax":
-            return 0.25 * math.sqrt(self.size)  # about one symbol in eight, off by one
-        return 0.05 * _recipe(self).normalise
-
     def model_types(self) -> tuple[DTypeLike, ...]:
         """The type of one series' row, for each array that `judge` is given."""
         raise NotImplementedError
@@ -105,9 +93,30 @@ class WindowDetector(KernelDetector, frozen=True, kw_only=True):
         scratch = np.empty(self.window + len(_recipe(self).matrix))
         _slide(readings, _recipe(self), sliders, rings, scratch, windows, ends)
         self.judge(windows, scores, *model)
-        if self.family in ("distance", "clustering") and self.blur:
-            np.hypot(scores, self.blur, out=scores)
         _hold(readings, sliders, bounds, ends, scores, out.score)
+
+
+class WindowDistance(WindowDetector, frozen=True, kw_only=True):
+    """A detector whose score is a distance between windows' features.
+
+    Judged `against` the series' range, it finds what was never seen before, even in a wild series.
+    """
+
+    against: Literal["peaks", "range"] = "peaks"
+
+    @property
+    def yardstick(self) -> Yardstick:
+        return self.against if self.noise_gain else "peaks"
+
+    @property
+    def noise_gain(self) -> float:
+        return 0.0 if _recipe(self).normalise else _recipe(self).gain
+
+    @property
+    def quiet(self) -> float:
+        if self.form == "sax":
+            return 0.35 * math.sqrt(self.size)  # about one symbol in four, off by one
+        return 0.07 if self.compare == "shape" else 0.0
 
 
 @cache

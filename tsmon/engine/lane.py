@@ -92,10 +92,7 @@ class Lane:
             to_rates(runs, time_unit, *self._counters.arrays, rates, spans)
             known = np.flatnonzero(np.isfinite(rates))
             totals, rows, spans = runs.values[known], rows[known], spans[known]
-            bounds = known.searchsorted(runs.bounds)
-            runs = Runs(
-                runs.slots, bounds, runs.times[known], runs.local_times[known], rates[known]
-            )
+            runs = runs._replace(values=rates).take(known)
         opinion = self._ensemble.update(runs)
         low = opinion.expected - opinion.below * self._rule.threshold
         high = opinion.expected + opinion.above * self._rule.threshold

@@ -29,6 +29,10 @@ class Histogram(WindowDetector, frozen=True, kw_only=True, tag="histogram"):
 
     bins: Annotated[int, Meta(ge=8, le=256)] = 32
 
+    @property
+    def quiet(self) -> float:
+        return 2.7
+
     def model_types(self) -> tuple[DTypeLike, ...]:
         return ("i8", ("f8", (self.dimensions, 2)), ("u2", (self.dimensions, self.bins)))
 
@@ -49,12 +53,14 @@ def _judge(windows: Windows, scores: Floats, seen: Ints, frames: Floats, counts:
                 if counted > 0:
                     scale = max(frames[slot, axis, _SCALE], windows.grain[i])
                     width = 1 + abs(gap) / (4 * scale)
-                    place = int(bins / 2 * (1 + gap / (4 * scale * width)))
+                    place = int(bins / 2 * (1 + gap / (4 * scale * width)) + 0.5)
                     place = min(max(place, 0), bins - 1)
                     room += width**2 * total / (counts[slot, axis, place] + 1 + _EMPTY * total)
                     counts[slot, axis, place] += 1
                     gap = clip(gap, 8 * scale)
-                frames[slot, axis, _CENTRE] += rate * gap
+                    frames[slot, axis, _CENTRE] += rate * clip(gap, scale / 4)
+                else:
+                    frames[slot, axis, _CENTRE] += rate * gap
                 if seen[slot] > 1:
                     frames[slot, axis, _SCALE] += rate * (abs(gap) - frames[slot, axis, _SCALE])
             if counted > _SETTLING:

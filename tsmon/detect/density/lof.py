@@ -27,6 +27,10 @@ class LocalOutlierFactor(WindowDetector, frozen=True, kw_only=True, tag="lof"):
     k: Annotated[int, Meta(ge=1, le=15)] = 4
     members: Members = 128
 
+    @property
+    def quiet(self) -> float:
+        return 1.8
+
     def model_types(self) -> tuple[DTypeLike, ...]:
         return ("i8", ("f4", (self.dimensions, self.members)), ("f4", (2, self.members)))
 

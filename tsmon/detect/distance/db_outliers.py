@@ -11,10 +11,10 @@ from tsmon.compiled import kernel
 from tsmon.detect.contract import Yardstick
 from tsmon.detect.distance.neighbours import Members
 from tsmon.detect.distance.reference import kth_least, place_in_sample, squared_distances, store
-from tsmon.detect.windows import WindowDetector, Windows
+from tsmon.detect.windows import WindowDistance, Windows
 
 
-class DistanceOutliers(WindowDetector, frozen=True, kw_only=True, tag="db_outlier"):
+class DistanceOutliers(WindowDistance, frozen=True, kw_only=True, tag="db_outlier"):
     """Scores above 1 when at least a share `p` of a sample of windows lie further off than `d`.
 
     With no `d`, that distance is learnt from the series.
@@ -28,11 +28,7 @@ class DistanceOutliers(WindowDetector, frozen=True, kw_only=True, tag="db_outlie
 
     @property
     def yardstick(self) -> Yardstick:
-        return "one" if self.d else "peaks"
-
-    @property
-    def noise_gain(self) -> float:
-        return 0.0 if self.d else self.distance_gain
+        return "one" if self.d else super().yardstick
 
     def model_types(self) -> tuple[DTypeLike, ...]:
         return ("i8", ("f4", (self.dimensions, self.members)))

@@ -1,6 +1,6 @@
 """The distance to the k-th nearest earlier window."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -8,32 +8,19 @@ from numpy.typing import DTypeLike
 
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
-from tsmon.detect.contract import Yardstick
 from tsmon.detect.distance.reference import PROTOTYPES, match_prototypes, squared_distances
-from tsmon.detect.windows import WindowDetector, Windows
+from tsmon.detect.windows import WindowDistance, Windows
 
 Members = Annotated[int, Meta(ge=16, le=4096)]
 
 
-class Neighbours(WindowDetector, frozen=True, kw_only=True, tag="knn"):
-    """Keeps up to `members` prototypes. Windows that overlap this one by half are no neighbours.
-
-    Judged `against` the series' range, it finds what was never seen before, however wild the series.
-    """
+class Neighbours(WindowDistance, frozen=True, kw_only=True, tag="knn"):
+    """Keeps up to `members` prototypes. Windows that overlap this one by half are no neighbours."""
 
     family = "distance"
 
     k: Annotated[int, Meta(ge=1, le=15)] = 1
     members: Members = 128
-    against: Literal["peaks", "range"] = "peaks"
-
-    @property
-    def yardstick(self) -> Yardstick:
-        return self.against if self.noise_gain else "peaks"
-
-    @property
-    def noise_gain(self) -> float:
-        return self.distance_gain
 
     @property
     def delay(self) -> int:

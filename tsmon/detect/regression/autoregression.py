@@ -9,13 +9,13 @@ from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.detect.contract import KernelDetector, Scores, Yardstick
 from tsmon.detect.gauge import Readings, clip
+from tsmon.detect.settling import SETTLING_POINTS
 from tsmon.detect.statistical.zscore import WILD
 from tsmon.series.forecast_kernels import rls_learn, rls_predict, rls_start, rls_state_size
 from tsmon.state import record
 
 _FEATURES = 4
 _FORGETTING = 0.9995
-_SETTLING = 20  # points that are only averaged, to find the scale of the noise
 
 _STATE = record(count="i8", last="f8", before="f8", fast="f8", level="f8", slow="f8", error="f8")
 
@@ -55,7 +55,7 @@ def _update(readings: Readings, out: Scores, features: Floats, states: Any, fits
                 rls_start(fit, _FEATURES)
                 state.level = value
             error, noise = value - state.level, max(state.error, readings.grain[i])
-            if state.count > _SETTLING:
+            if state.count >= SETTLING_POINTS:
                 features[0], features[1] = state.last - state.level, state.before - state.level
                 features[2], features[3] = state.fast - state.level, state.slow - state.level
                 expected = state.level + rls_predict(fit, features)

@@ -8,18 +8,21 @@ from numpy.typing import DTypeLike
 
 from tsmon.compiled import kernel
 from tsmon.detect.contract import Count, KernelDetector, Scores
-from tsmon.detect.gauge import Readings, narrow
+from tsmon.detect.gauge import LINGER, Readings, clip, narrow
 from tsmon.state import record
 
 _BLOCK = 64  # readings between two searches
 _MEMORY = 32  # blocks
+_CLEAR = 0.7  # a period's misfit is at most this share of the mean at longer lags
 _SHORTEST = 8  # a shorter period is found by its multiples
 
-_STATE = record(count="i8", origin="f8", residual="f8", lags=("i8", 3))
+_STATE = record(
+    count="i8", origin="f8", zone_offset="i8", resumes="i8", residual="f8", lags=("i8", 3)
+)
 
 
 class Periodic(KernelDetector, frozen=True, kw_only=True, tag="periodic"):
-    """Expects the median of the readings at the three lags, up to `longest`, that fit best.
+    """Expects a reading among those at the three lags, up to `longest`, that fit best.
 
     These are usually one, two and three periods, which need not be whole numbers of readings.
     """
@@ -27,7 +30,7 @@ class Periodic(KernelDetector, frozen=True, kw_only=True, tag="periodic"):
     family = "regression"
     finds = "value"
 
-    longest: Annotated[int, Meta(ge=32, le=100_000)] = 512
+    longest: Annotated[int, Meta(ge=32, le=100_000)] = 768
     smooth: Count = 4
 
     @property
@@ -49,53 +52,59 @@ def _update(
     for run, slot in enumerate(readings.slots):
         state = states[slot]
         for i in range(readings.bounds[run], readings.bounds[run + 1]):
+            zone_offset = readings.local_times[i] - readings.times[i]
             if state.count == 0:
                 state.origin = readings.values[i]
+            elif zone_offset != state.zone_offset:
+                state.resumes = state.count + longest  # a clock change moves a daily cycle
+            state.zone_offset = zone_offset
             value, place = narrow(readings.values[i] - state.origin), longest + state.count % _BLOCK
-            if state.lags[0]:
+            if state.lags[0] and state.count >= state.resumes:
                 a, b = recent[slot, place - state.lags[0]], recent[slot, place - state.lags[1]]
                 c = recent[slot, place - state.lags[2]]
-                if state.lags[2] == state.lags[1]:  # of only two cycles, trust the nearer
-                    c = value
-                expected = max(min(a, b), min(max(a, b), c))
-                state.residual += rate * (value - expected - state.residual)
+                nearest = min(max(value, min(a, b, c)), max(a, b, c))
+                state.residual += rate * (value - nearest - state.residual)
                 out.score[i], out.unit[i] = abs(state.residual), 1.0
-                out.expected[i] = state.origin + expected
+                out.expected[i] = state.origin + nearest
+                state.residual = clip(state.residual, LINGER * readings.grain[i])
             recent[slot, place] = value
             state.count += 1
             if state.count % _BLOCK == 0:
-                _compare_block(recent[slot], state.count, misfits[slot])
+                _compare_block(recent[slot], state.count, readings.grain[i], misfits[slot])
                 _choose_lags(misfits[slot], min(longest, state.count // 2), state.lags)
 
 
 @kernel(fastmath={"reassoc"})
-def _compare_block(recent: Any, count: int, misfits: Any) -> None:
+def _compare_block(recent: Any, count: int, grain: float, misfits: Any) -> None:
     """Update each lag's mean absolute difference, and make room for the next block."""
     longest = len(misfits)
     for lag in range(1, min(longest, count - _BLOCK + 1)):
         total = np.float32(0)
         for k in range(_BLOCK):
             total += abs(recent[np.uint64(longest + k)] - recent[np.uint64(longest - lag + k)])
-        misfits[lag] += (total - misfits[lag]) / min((count - lag) // _BLOCK, _MEMORY)
+        blocks = min((count - lag) // _BLOCK, _MEMORY)
+        # An incident fits some lags better than others, and is no period.
+        learnt = min(total, 3 * misfits[lag] + _BLOCK * grain) if blocks > 1 else total
+        misfits[lag] += (learnt - misfits[lag]) / blocks
     for k in range(longest):
         recent[k] = recent[k + _BLOCK]
 
 
 @kernel
 def _choose_lags(misfits: Any, stop: int, lags: Any) -> None:
-    """The three best dips of the misfit. A series that is smooth at every lag has none."""
-    first = second = third = 0
-    for lag in range(_SHORTEST, stop - 1):
-        misfit = misfits[lag]
-        if third and misfit >= misfits[third]:
-            continue
-        if misfit < misfits[lag - 1] and misfit <= misfits[lag + 1]:
-            if not first or misfit < misfits[first]:
-                first, second, third = lag, first, second
-            elif not second or misfit < misfits[second]:
-                second, third = lag, second
-            else:
-                third = lag
-    lags[0], lags[1], lags[2] = first, second or first, third or second or first
-    if not second:
-        lags[0] = 0
+    """The three best dips of the misfit, if they are clear and well apart."""
+    lags[0] = lags[1] = lags[2] = 0
+    for turn in range(3):
+        later, best = 0.0, np.inf
+        for lag in range(stop - 2, _SHORTEST - 1, -1):
+            misfit = misfits[lag]
+            later += misfits[lag + 1]
+            if misfit >= best or misfit * (stop - 1 - lag) >= _CLEAR * later:
+                continue
+            apart = min(abs(lag - lags[0]), abs(lag - lags[1])) > lag // 8
+            if apart and misfit < misfits[lag - 1] and misfit <= misfits[lag + 1]:
+                lags[turn], best = lag, misfit
+        if not lags[turn]:
+            break
+    # With one lag alone, an incident would be expected again a period later.
+    lags[0], lags[2] = lags[0] if lags[1] else 0, lags[2] or lags[1]

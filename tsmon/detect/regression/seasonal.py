@@ -9,10 +9,11 @@ from numpy.typing import DTypeLike
 
 from tsmon.compiled import kernel
 from tsmon.detect.contract import Count, KernelDetector, Scores
-from tsmon.detect.gauge import Readings, narrow
+from tsmon.detect.gauge import LINGER, Readings, clip, narrow
 from tsmon.options import Duration
 from tsmon.state import record
 
+_DAY = Duration.parse("1d")
 _NAMES = {"1d": "daily", "1w": "weekly"}
 _STATE = record(count="i8", origin="f8", bin="i8", filled="i8", total="f8", residual="f8")
 
@@ -27,7 +28,7 @@ class Seasonal(KernelDetector, frozen=True, kw_only=True, tag="seasonal"):
     family = "regression"
     finds = "value"
 
-    period: Duration = Duration.parse("1d")
+    period: Duration = _DAY
     bins: Count = 288
     cycles: Annotated[int, Meta(ge=2, le=16)] = 3
     smooth: Count = 4
@@ -43,6 +44,11 @@ class Seasonal(KernelDetector, frozen=True, kw_only=True, tag="seasonal"):
     @property
     def noise_gain(self) -> float:
         return float(self.smooth**-0.5)
+
+    @property
+    def trial(self) -> int:
+        """A threshold that was learnt by night would not hold at dawn."""
+        return min(self.period, _DAY)
 
     def row_types(self) -> tuple[DTypeLike, ...]:
         return (_STATE, ("f4", (self.bins, self.cycles)))
@@ -86,3 +92,4 @@ def _update(
                 state.residual += rate * (value - nearest - state.residual)
                 out.score[i], out.unit[i] = abs(state.residual), 1.0
                 out.expected[i] = state.origin + nearest
+                state.residual = clip(state.residual, LINGER * readings.grain[i])

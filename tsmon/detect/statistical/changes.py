@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from tsmon.compiled import kernel
 from tsmon.detect.contract import KernelDetector, Scores, Window
 from tsmon.detect.gauge import Readings, clip
+from tsmon.detect.settling import SETTLING_POINTS
 from tsmon.detect.statistical.zscore import WILD
 from tsmon.state import record
 
@@ -47,6 +48,10 @@ class SpreadChange(KernelDetector, frozen=True, kw_only=True, tag="spread"):
 
     window: Window = 32
 
+    @property
+    def quiet(self) -> float:
+        return 2.0
+
     def row_types(self) -> tuple[DTypeLike, ...]:
         return (_SPREAD,)
 
@@ -61,6 +66,10 @@ class TrendChange(KernelDetector, frozen=True, kw_only=True, tag="trend"):
     finds = "trend"
 
     window: Window = 64
+
+    @property
+    def quiet(self) -> float:
+        return 2.0
 
     def row_types(self) -> tuple[DTypeLike, ...]:
         return (_TREND,)
@@ -81,7 +90,7 @@ def _level(readings: Readings, out: Scores, window: int, cusum: bool, states: An
                 state.baseline = readings.values[i]
                 continue
             learnt = clip(error, WILD * max(state.error, readings.grain[i]))
-            if state.count <= 16:
+            if state.count < SETTLING_POINTS:
                 learnt = error
             # A lone wild reading is for other detectors, and would linger here for many windows.
             error = clip(error, _BASELINE_WINDOWS * abs(learnt))
@@ -101,7 +110,7 @@ def _spread(readings: Readings, out: Scores, window: int, states: Any) -> None:
         state = states[slot]
         for i in range(readings.bounds[run], readings.bounds[run + 1]):
             square, floor = (readings.values[i] - state.last) ** 2, readings.grain[i] ** 2
-            if state.count > 16:
+            if state.count >= SETTLING_POINTS:
                 square = min(square, WILD**2 * max(state.recent, state.usual, floor))
             if state.count:
                 state.recent += (square - state.recent) * max(1 / state.count, 2 / (window + 1))
@@ -124,7 +133,7 @@ def _trend(readings: Readings, out: Scores, window: int, states: Any) -> None:
             state.count += 1
             fitted, noise = 2 * state.once - state.twice, max(state.error, readings.grain[i])
             error = readings.values[i] - fitted
-            if state.count > 16:
+            if state.count >= SETTLING_POINTS:
                 error = clip(error, WILD * noise)
             state.once += rate * (fitted + error - state.once)
             state.twice += rate * (state.once - state.twice)

@@ -20,6 +20,10 @@ class Mahalanobis(WindowDetector, frozen=True, kw_only=True, tag="mahalanobis"):
 
     family = "statistical"
 
+    @property
+    def quiet(self) -> float:
+        return math.sqrt(self.dimensions) + 1.5
+
     def model_types(self) -> tuple[DTypeLike, ...]:
         size = self.dimensions
         return ("i8", ("f8", (size,)), ("f8", (size, size)), ("f8", (size, size)))

@@ -29,6 +29,10 @@ class SpectralChange(WindowDetector, frozen=True, kw_only=True, tag="spectrum"):
     def name(self) -> str:
         return "spectrum"
 
+    @property
+    def quiet(self) -> float:
+        return math.sqrt(self.dimensions)
+
     def model_types(self) -> tuple[DTypeLike, ...]:
         return ("i8", ("f8", (2, self.dimensions)))
 

@@ -39,6 +39,10 @@ class Quantile(KernelDetector, frozen=True, kw_only=True, tag="quantile"):
     def yardstick(self) -> Yardstick:
         return "sides"
 
+    @property
+    def quiet(self) -> float:
+        return 1.0
+
     def row_types(self) -> tuple[DTypeLike, ...]:
         return (_STATE,)
 

@@ -37,6 +37,10 @@ class RareWords(WindowDetector, frozen=True, kw_only=True, tag="rare_words"):
     def name(self) -> str:
         return "rare_words"
 
+    @property
+    def quiet(self) -> float:
+        return 4.0
+
     def model_types(self) -> tuple[DTypeLike, ...]:
         return (_STATE, ("u2", (ALPHABET**self.size,)), ("u2", (-(-self.window // self.hop),)))
 

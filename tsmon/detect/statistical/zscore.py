@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 from tsmon.compiled import kernel
 from tsmon.detect.contract import KernelDetector, Scores, Window, Yardstick
 from tsmon.detect.gauge import Readings, clip
+from tsmon.detect.settling import SETTLING_POINTS
 from tsmon.state import record
 
 WILD = 6.0  # an error is learnt only up to this many usual errors
@@ -37,6 +38,10 @@ class ZScore(KernelDetector, frozen=True, kw_only=True, tag="zscore"):
     def noise_gain(self) -> float:
         return float(not self.local)
 
+    @property
+    def quiet(self) -> float:
+        return 2.5 if self.local else 0.0
+
     def row_types(self) -> tuple[DTypeLike, ...]:
         return (_STATE,)
 
@@ -50,7 +55,7 @@ def _update(readings: Readings, out: Scores, window: int, local: bool, states: A
         state = states[slot]
         for i in range(readings.bounds[run], readings.bounds[run + 1]):
             error, grain = readings.values[i] - state.level, readings.grain[i]
-            if state.count > 16:
+            if state.count >= SETTLING_POINTS:
                 unit = state.error + _LONG_SHARE * (state.long_error + grain) if local else 1.0
                 out.score[i], out.expected[i], out.unit[i] = abs(error) / unit, state.level, unit
                 error = clip(error, WILD * max(state.error, grain))
