@@ -39,7 +39,7 @@ def settings(**table):
 def test_a_broken_relation_is_one_alert_that_names_the_sensor(method):
     (alert,) = Played(settings(methods=[method]), wide(broken_rig())).alerts
     assert (alert.series, alert.kind, alert.detector) == ("rig", "relation", method)
-    assert 1000 <= seconds(alert.start) <= seconds(alert.raised) < 1005
+    assert 1000 <= seconds(alert.start) <= seconds(alert.raised) < 1012
     assert 1060 <= seconds(alert.end) < 1090
     assert next(iter(alert.parts)) == "c" and alert.summary.startswith("c reads")
     assert alert.observed > alert.expected_high
@@ -64,6 +64,12 @@ def test_pca_lets_the_load_go_where_it_has_never_been():
 def test_a_healthy_machine_is_quiet(seed):
     table = settings(methods=["mahalanobis", "pca", "nearest"])
     assert not Played(table, wide(rig(20_000, seed))).alerts
+
+
+def test_noise_with_heavy_tails_is_no_broken_relation():
+    random, load = np.random.default_rng(1), 10 * np.sin(np.arange(60_000) / 40)
+    sensors = {name: load + random.standard_t(4, len(load)) for name in "abcde"}
+    assert len(Played({"machine": {}}, wide(sensors)).alerts) <= 3
 
 
 @pytest.mark.parametrize("change", [lambda x: x * 1e-9, lambda x: x + 1e9])
@@ -106,7 +112,7 @@ def test_empty_cells_raise_nothing():
     sensors, random = broken_rig(), np.random.default_rng(0)
     for values in sensors.values():
         values[random.random(1500) < 0.05] = np.nan
-    assert [seconds(a.raised) // 10 for a in Played(settings(), wide(sensors)).alerts] == [100]
+    assert [seconds(a.raised) // 20 for a in Played(settings(), wide(sensors)).alerts] == [50]
 
 
 def test_a_lasting_change_becomes_normal_unless_relearning_is_off():

@@ -33,9 +33,7 @@ class Aligner:
         self._heard = np.append(self._heard, NEVER)
 
     def push(self, columns: Ints, times: Ints, values: Floats) -> Aligned:
-        distinct = np.count_nonzero(np.diff(times // (self._step or 1)))
-        most = min(len(times) + 1, distinct + 2 + np.bincount(columns).max())
-        out = self._room(int(most), len(times))
+        out = self._room(_most_rows(columns, times, len(self._heard)), len(times))
         count = _align(columns, times, values, self._step, *self.dump(), *out)
         return Aligned(out.times[:count], out.values[:count], out.latest)
 
@@ -57,6 +55,16 @@ class Aligner:
 
     def load(self, saved: list[Any]) -> None:
         self._clock, self._sensors, self._heard = saved
+
+
+@kernel
+def _most_rows(columns: Ints, times: Ints, width: int) -> int:
+    """A row ends where the time changes, or with a reading of every sensor."""
+    counts, changes, most = np.zeros(width, np.int64), 0, 0
+    for i, column in enumerate(columns):
+        counts[column] += 1
+        changes, most = changes + (times[i] != times[i - 1]), max(most, counts[column])
+    return changes + most + 2
 
 
 @kernel

@@ -11,6 +11,7 @@ from tsmon.state import record
 
 NOTHING, RAISED, ENDED = range(3)
 OVERDUE_ROWS = 20  # rows in a row that lack a sensor, before the others are judged without it
+CRITICAL = 2.5  # times the threshold
 
 _CALM_ROWS = 20
 _CALM = 0.7  # the share of the threshold below which a row is calm
@@ -31,7 +32,7 @@ STATE = record(
     level="f8",  # the mean logarithm of the incident's scores
     calm="i8",
     onset="i8",
-    stirring="?",
+    stirring="i8",  # rows in a row that were not calm
     bar="f8",
     barred="i8",
     score="f8",
@@ -91,7 +92,7 @@ def follow(
                 for distance in distances:
                     score = max(score, distance) if distance < 1e100 else 1e100
                 scores[i] = state.score = score
-                event = _change(state, score / rule.threshold, times[i])
+                event = _change(state, score / rule.threshold, times[i], len(recent))
         learnable = state.age > _NEW_NORMAL * rule.learn if state.open else not state.barred
         if learnable and (rule.relearn or state.kept < rule.learn):
             for column in range(rows.shape[1]):
@@ -104,13 +105,15 @@ def follow(
 
 
 @kernel
-def _change(state: Any, score: float, time: int) -> int:
+def _change(state: Any, score: float, time: int, smooth: int) -> int:
     if not state.open:
         if not state.stirring:
             state.onset = time
-        state.stirring = score >= _CALM
+        state.stirring = state.stirring + 1 if score >= _CALM else 0
         state.barred = max(state.barred - 1, 0) if state.stirring else 0
-        if score < (state.bar if state.barred else 1):
+        bar = state.bar if state.barred else 1.0
+        # One stray reading lifts `smooth` rows, and is no broken relation unless it is gross.
+        if score < (bar if state.stirring > smooth else CRITICAL * bar):
             return NOTHING
         state.open, state.age, state.level, state.calm = True, 1, np.log(score), 0
         return RAISED
@@ -120,5 +123,5 @@ def _change(state: Any, score: float, time: int) -> int:
     state.calm = state.calm + 1 if score < calm else 0
     if state.calm < _CALM_ROWS:
         return NOTHING
-    state.open, state.stirring, state.bar, state.barred = False, False, calm / _CALM, state.age
+    state.open, state.stirring, state.bar, state.barred = False, 0, calm / _CALM, state.age
     return ENDED

@@ -10,6 +10,7 @@ from tsmon.alerts.wording import number
 from tsmon.arrays import Floats, Ints, as_ints
 from tsmon.monitors.machines.alignment import Aligned, Aligner
 from tsmon.monitors.machines.following import (
+    CRITICAL,
     ENDED,
     OVERDUE_ROWS,
     RAISED,
@@ -23,7 +24,6 @@ from tsmon.monitors.tables import MachineSettings
 
 _MEMORY = 4  # times `learn` rows
 _WINDOW = 64  # scores that an alert keeps
-_CRITICAL = 2.5  # times the threshold
 _NAMED = 0.5  # of the leading sensor's share, for another to be named
 
 
@@ -127,7 +127,7 @@ class Machine:
             series=self.name,
             monitor=self._monitor,
             kind="relation",
-            severity="critical" if self.score >= _CRITICAL * threshold else "warning",
+            severity="critical" if self.score >= CRITICAL * threshold else "warning",
             start=instant(self._states["onset"][0]),
             raised=instant(self.last_time),
             score=self.score,

@@ -1,12 +1,14 @@
 """The monitor of machines. The series `pump/flow` is the sensor `flow` of the machine `pump`."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from tsmon.alerts.alert import instant
-from tsmon.arrays import Floats, as_floats, as_ints
+from tsmon.alerts.alert import Alert, instant
+from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.batch import Batch
+from tsmon.compiled import kernel
 from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status, join
 from tsmon.errors import InputError, suggest
 from tsmon.monitors.machines.alignment import LATE, Aligned
@@ -20,6 +22,13 @@ from tsmon.monitors.views import VIEW_KEY, MachinesView, write_view
 
 _PREFIX = "machine/"
 _UNWATCHED = -1
+
+
+class Judged(NamedTuple):
+    name: str
+    times: Ints
+    scores: Floats
+    alerts: list[Alert]
 
 
 class MachineProcessor(Overlay):
@@ -46,30 +55,36 @@ class MachineProcessor(Overlay):
         return super().process(batch)
 
     def judge(self, readings: Points) -> Outcome:
-        batch, outcomes = readings.batch, []
+        batch, judged = readings.batch, []
         if self._table.step:
             require_times(batch, "Steps")
         self._timed = batch.timed
         numbers, columns = np.divmod(numbered(batch, self._address), MOST_SENSORS)
+        times, values = as_ints(batch.times), as_floats(batch.values[:, 0])
+        latest = np.zeros(len(batch), np.int64)
         for number, rows in groups_of(numbers):
             if number != _UNWATCHED and (machine := self._machines[number]):
                 before = machine.score
-                times, values = as_ints(batch.times[rows]), as_floats(batch.values[rows, 0])
-                aligned = machine.aligner.push(columns[rows], times, values)
-                scores, outcome = self._judge_rows(machine, aligned)
-                late = aligned.latest == LATE
-                readings.scores[rows[~late]] = _carried(before, scores)[aligned.latest[~late] + 1]
-                readings.fates[rows[late]] = Fate.LATE
-                outcomes.append(outcome)
-        return join(outcomes)
+                aligned = machine.aligner.push(columns[rows], times[rows], values[rows])
+                judged.append(self._judge_rows(machine, aligned))
+                latest[rows] = aligned.latest
+                readings.scores[rows] = _carried(before, judged[-1].scores, aligned.latest)
+        readings.fates[latest == LATE] = Fate.LATE
+        return self._outcome(judged)
 
-    def _judge_rows(self, machine: Machine, aligned: Aligned) -> tuple[Floats, Outcome]:
+    def _judge_rows(self, machine: Machine, aligned: Aligned) -> Judged:
         self._changed.add(machine.name)
-        scores, alerts = machine.judge(aligned, self._timed)
-        rows = np.flatnonzero(~np.isnan(scores))
-        times, known = aligned.times[rows], scores[rows]
-        points = own_points([machine.name], np.zeros_like(rows), times, known, known, self._timed)
-        return scores, Outcome(points, alerts)
+        return Judged(machine.name, aligned.times, *machine.judge(aligned, self._timed))
+
+    def _outcome(self, judged: list[Judged]) -> Outcome:
+        if not judged:
+            return Outcome()
+        names, times, scores, alerts = zip(*judged, strict=True)
+        codes, every = np.arange(len(names)).repeat(list(map(len, times))), np.concatenate(scores)
+        rows = np.flatnonzero(~np.isnan(every))
+        columns = codes[rows], np.concatenate(times)[rows], every[rows], every[rows]
+        points = own_points(list(names), *columns, self._timed)
+        return Outcome(points, [alert for some in alerts for alert in some])
 
     def _owner(self, series: str) -> str:
         return series.rpartition("/")[0] or self.settings.name
@@ -102,7 +117,7 @@ class MachineProcessor(Overlay):
 
     def advance(self, now: int) -> Outcome:
         # With no step, a row that lacks a sensor waits for the next reading, as it does in replay.
-        outcomes = self._close_rows(now) if self._table.step else []
+        outcomes = [self._close_rows(now)] if self._table.step else []
         if self.settings.forget_after:
             idle_since = now - self.settings.forget_after
             idle = [m for m in self._machines if m and m.rows and m.last_time < idle_since]
@@ -110,11 +125,11 @@ class MachineProcessor(Overlay):
         return join(outcomes)
 
     def flush(self) -> Outcome:
-        return join([super().flush(), *self._close_rows(None)])
+        return join([super().flush(), self._close_rows(None)])
 
-    def _close_rows(self, now: int | None) -> list[Outcome]:
+    def _close_rows(self, now: int | None) -> Outcome:
         closed = [(machine, machine.aligner.close(now)) for machine in self._machines if machine]
-        return [self._judge_rows(machine, rows)[1] for machine, rows in closed if len(rows.times)]
+        return self._outcome([self._judge_rows(m, rows) for m, rows in closed if len(rows.times)])
 
     def _forget(self, machine: Machine, now: int) -> Outcome:
         self._machines[self._numbers.pop(machine.name)] = None
@@ -159,7 +174,13 @@ class MachineProcessor(Overlay):
             self._place(machine)
 
 
-def _carried(before: float, scores: Floats) -> Floats:
-    """The latest score before the first row, and after each."""
-    every = np.append(before, scores)
-    return every[np.maximum.accumulate(np.where(np.isnan(every), 0, np.arange(len(every))))]
+@kernel
+def _carried(before: float, scores: Floats, latest: Ints) -> Floats:
+    """For each reading, the last score up to its latest row."""
+    carried, row = np.empty(len(latest)), 0
+    for reading, last in enumerate(latest):
+        while row <= last:
+            before = before if np.isnan(scores[row]) else scores[row]
+            row += 1
+        carried[reading] = np.nan if last == LATE else before
+    return carried
