@@ -30,6 +30,7 @@ def kills(broker):
         Webhook() as webhook,
         RoughDay(Path(folder), broker, postgres, 200, 40_000, 4000, webhook) as day,
     ):
+        day.begin()
         for number in range(KILLS):
             day.kill()
             if number % 20 == 5:
@@ -106,6 +107,7 @@ def soak(broker, series=2000, born_a_second=8):
             time.sleep(max(began + second - time.monotonic(), 0))
             if second % 10 == 0:
                 memory.append(rig.sample()[2] / 2**20)
+        rig.producer.flush()
         rig.reach(rig.sent)
     by_minute = np.reshape(memory, (SOAK_MINUTES, -1)).max(axis=1)
     job = f"{rig.sent:,} points of {series + born_a_second * second:,} series; MiB, by minute"

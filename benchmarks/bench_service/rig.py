@@ -1,5 +1,6 @@
 """A topic, a fast producer for it, and a worker that is read through its /metrics."""
 
+import importlib
 import tempfile
 import time
 from contextlib import ExitStack
@@ -41,6 +42,7 @@ class Rig(ExitStack):
         self.sent += len(batch)
 
     def start_worker(self, service=(), notify=None, **monitor):
+        importlib.import_module("tests.streams.preloaded")  # so that the worker need not compile
         service = {"listen": f"127.0.0.1:{self._port}", **dict(service)}
         source = kafka_source(self.broker, self.topic, session_timeout="30s")
         path = write_settings(

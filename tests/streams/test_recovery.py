@@ -42,6 +42,7 @@ def load(store, monitor):
 def test_kills_freezes_and_restarts_lose_and_double_nothing(tmp_path, webhook):
     broker, postgres = shared_broker(), shared_postgres()
     with RoughDay(tmp_path, broker, postgres, 100, 20_000, 2000, webhook) as day:
+        day.begin()
         day.kill()
         day.kill()
         day.restart(postgres)

@@ -1,5 +1,7 @@
 """Workers as real processes, and a rough day for them: kills, freezes and outages."""
 
+import importlib
+import multiprocessing
 import os
 import random
 import signal
@@ -21,6 +23,8 @@ from tsmon_streams.kafka_client import KafkaConnection
 from tsmon_streams.store import open_store, schema
 from tsmon_streams.store.database import StoreUnavailable
 
+_PRELOADED = "tests.streams.preloaded"
+
 
 def write_settings(path, url, source, service=None, notify=None, **monitor):
     tables = {"store": url, "service": {"listen": "", **(service or {})}, "notify": notify or {}}
@@ -30,13 +34,7 @@ def write_settings(path, url, source, service=None, notify=None, **monitor):
     return path
 
 
-class Worker(subprocess.Popen):
-    def __init__(self, settings, *options):
-        self.log = settings.with_suffix(".log")
-        with self.log.open("ab") as log:
-            command = [sys.executable, "-m", "tsmon_cli", "run", settings, *options]
-            super().__init__(command, stdout=log, stderr=log)
-
+class _Watched:
     def until(self, condition, what, seconds=300):
         def is_met():
             assert self.poll() is None, "the worker ended"
@@ -51,6 +49,42 @@ class Worker(subprocess.Popen):
     def __exit__(self, *_):
         self.kill()
         self.wait()
+
+
+class Worker(_Watched, subprocess.Popen):
+    def __init__(self, settings):
+        self.log = settings.with_suffix(".log")
+        with self.log.open("ab") as log:
+            command = [sys.executable, "-m", "tsmon_cli", "run", settings]
+            super().__init__(command, stdout=log, stderr=log)
+
+
+def _run_preloaded(settings, log):
+    importlib.import_module(_PRELOADED).run(settings, log)
+
+
+class QuickWorker(_Watched):
+    """The same, forked from a process that has paid for the start-up once."""
+
+    def __init__(self, settings):
+        self.log = settings.with_suffix(".log")
+        self.log.touch()
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([_PRELOADED])
+        process = context.Process(target=_run_preloaded, args=(settings, self.log))
+        process.start()
+        self._process, self.pid = process, process.pid
+        self.kill, self.terminate = process.kill, process.terminate
+
+    def __enter__(self):
+        return self
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self):
+        self._process.join()
+        return self.poll()
 
 
 def partitions(store):
@@ -90,7 +124,6 @@ class RoughDay(ExitStack):
         self._enough = threading.Event()
         self._feeding = self.enter_context(ThreadPoolExecutor(1)).submit(self._feed, rate)
         self.callback(self._enough.set)
-        self.worker = self.start_worker()
 
     def _feed(self, rate):
         to = KafkaConnection(servers=(self._broker.address,), topic=self._topic)
@@ -106,7 +139,7 @@ class RoughDay(ExitStack):
 
     def start_worker(self):
         """It returns once the new worker has stored readings."""
-        worker = self.enter_context(Worker(self._settings))
+        worker = self.enter_context(QuickWorker(self._settings))
         self._wait_for_progress(worker)
         return worker
 
@@ -117,6 +150,9 @@ class RoughDay(ExitStack):
 
         before = worker.until(own, "a partition")
         worker.until(lambda: any(n > before.get(p, n) for p, n in own().items()), "progress")
+
+    def begin(self):
+        self.worker = self.start_worker()
 
     def kill(self):
         time.sleep(self._random.uniform(0, 1.5))

@@ -16,7 +16,7 @@ from tsmon_streams.worker.patience import Patience
 from tsmon_streams.worker.state import State
 
 _SLICE_BYTES, _SLICE_KEYS = 4 << 20, 2000
-_IN_MEMORY = 128 << 20  # beyond this a snapshot waits on disk, so that memory does not double
+_IN_MEMORY = 16 << 20  # beyond this a snapshot waits on disk, so that memory does not double
 
 
 def checkpoint(claim: Claim, state: State, patiently: Patience) -> Iterator[None]:
