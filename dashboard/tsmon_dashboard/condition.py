@@ -8,6 +8,7 @@ from tsmon_dashboard.figures.clock import Clock
 from tsmon_dashboard.widgets import Tone
 from tsmon_dashboard.words import ago
 from tsmon_streams.store import Store
+from tsmon_streams.store.partitions import HISTORY
 from tsmon_streams.store.queries_health import latest_workers, read_partitions
 from tsmon_streams.store.workers import DEAD_AFTER
 
@@ -39,7 +40,9 @@ def worker_condition(store: Store, clock: Clock) -> Condition:
     ]
     partitions = read_partitions(store)
     owned = [partition for partition in partitions if partition.owner in running]
-    live = {partition.monitor for partition in partitions if partition.source}
+    live = {
+        partition.monitor for partition in partitions if partition.source not in (None, HISTORY)
+    }
     if unwatched := sorted(live - {partition.monitor for partition in owned}):
         messages.append((f"No running worker reads: {', '.join(unwatched)}.", "warning"))
     state = "Running" if len(running) == 1 else f"{len(running)} running"

@@ -20,7 +20,11 @@ _RECENT_ALERTS = 40
 
 def show_wall() -> None:
     store = current().store
-    recent = [stored.alert for stored in find_alerts(store, AlertFilter(), _RECENT_ALERTS)]
+    recent = [
+        stored.alert
+        for wanted in (AlertFilter(state="open"), AlertFilter())
+        for stored in find_alerts(store, wanted, _RECENT_ALERTS, windows=False)
+    ]
     # A payment's key has points, but is no series.
     alerted = dict.fromkeys((each.monitor, each.series) for each in recent if not each.event_id)
     found = [get_series(store, *key) for key in list(alerted)[:CARDS]] + [

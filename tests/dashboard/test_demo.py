@@ -2,10 +2,13 @@
 
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import Server, fact, go_to, settle
 from tsmon_dashboard.words import label
+
+pytestmark = pytest.mark.xdist_group("browser")
 
 SECTIONS = {
     "transaction": "Reasons",

@@ -10,6 +10,8 @@ from tests.dashboard.browser import Server, settle
 from tests.servers.kafka import shared_broker
 from tsmon_dashboard.views.alerts import PAGE_SIZE
 
+pytestmark = pytest.mark.xdist_group("servers")
+
 SETTINGS = """
 store = "sqlite:///{folder}/live.db"
 service = {{ listen = "" }}

@@ -11,6 +11,8 @@ from tsmon_streams.store import open_store
 from tsmon_streams.store.alerts import save_alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, count_alerts
 
+pytestmark = pytest.mark.xdist_group("browser")
+
 TOOTH = np.linspace(0, 40, 200)
 
 
@@ -76,6 +78,10 @@ def test_a_search_and_a_zoom_outlast_a_refresh(page, plant):
     add_alerts(store, [4000])
     expect(page.locator(".bars .point")).to_have_count(bars + 1)
     assert chart(page, "layout.xaxis.range") == zoomed != whole
+
+    box = page.locator(".bars .point").nth(25).bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
+    expect(page.locator("td:nth-child(4)")).to_have_text(["1970-01-01 00:25:00"])
 
 
 def test_a_selected_stretch_finds_its_like_and_a_zoom_is_an_address(page, plant):

@@ -1,10 +1,13 @@
 """Signing in with OpenID Connect. The proxy's header is tested with triage."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import Server
 from tests.dashboard.provider import Provider
 from tests.parts import free_port
+
+pytestmark = pytest.mark.xdist_group("browser")
 
 SETTINGS = """
 [dashboard.login]

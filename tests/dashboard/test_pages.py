@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from tests.dashboard.browser import Server, go_to
 from tsmon_streams.store import open_store
 
+pytestmark = pytest.mark.xdist_group("browser")
+
 ADVICE = {
     "Alerts": "No alerts yet",
     "Series": "No series yet",

@@ -18,10 +18,13 @@ from tsmon_streams.store.alerts import save_alerts
 from tsmon_streams.store.blocks import Block
 from tsmon_streams.store.compaction import Appender
 from tsmon_streams.store.feedback import give_verdict, name_shape
+from tsmon_streams.store.partitions import HISTORY
 from tsmon_streams.store.queries_alerts import AlertFilter
 from tsmon_streams.store.queries_points import points_before
 from tsmon_streams.store.queries_views import read_spells, read_views
 from tsmon_streams.store.workers import DEAD_AFTER, Membership
+
+pytestmark = pytest.mark.xdist_group("servers")
 
 ENDED = {"end": instant(99 * SECOND)}
 
@@ -133,6 +136,7 @@ def test_a_worker_that_was_killed_counts_as_stopped(store):
     worker.beat()
     insert(store, schema.partitions, monitor="a", owner=worker.id, source="topic", lag=1200)
     insert(store, schema.partitions, monitor="b", owner="lost", source="topic")
+    insert(store, schema.partitions, monitor="c", source=HISTORY)
     condition = worker_condition(store, Clock())
     assert (condition.state, condition.lag) == ("Running", "1,200 behind")
     assert condition.messages == [("No running worker reads: b.", "warning")]

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 import tsmon
 from tests.dashboard.browser import fact, settle
 from tests.dashboard.stores import HOSTILE
+
+pytestmark = pytest.mark.xdist_group("browser")
 
 
 def export(path):

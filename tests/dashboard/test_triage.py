@@ -13,6 +13,8 @@ from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
 from tsmon_streams.store.queries_health import read_partitions
 from tsmon_streams.store.queries_triage import running_silences
 
+pytestmark = pytest.mark.xdist_group("browser")
+
 FIRST, SECOND, THIRD = HOSTILE
 NAME, NOTE = "wear <img src=/trap> ![](/trap)", "Seen <script>alert(1)</script> [here](/trap)"
 HUMP = 30 * np.sin(np.linspace(0.3, np.pi - 0.3, 30))

@@ -23,7 +23,12 @@ function listen(place, events, report) {
       else if (Object.keys(change).some((key) => key.startsWith("xaxis.range")))
         report("zoom", place.layout.xaxis.range);
     }],
-    select: ["plotly_selected", (selection) => selection?.range && report("select", selection.range.x)],
+    select: ["plotly_selected", (selection) => {
+      // Plotly announces a selection again whenever it redraws.
+      const ends = selection?.range?.x;
+      if (ends && String(ends) !== place.selected) report("select", ends);
+      place.selected = String(ends);
+    }],
     click: ["plotly_click", ({ points }) => points[0].customdata && report("click", points[0].customdata)],
   };
   for (const name of events) {

@@ -58,6 +58,11 @@ def series_chart(
     traces += _markers(alerts, moments, readings, clock)
     last = int(moments[-1]) if len(moments) else 0
     layout: dict[str, Any] = {"xaxis": clock.axis_layout(), "showlegend": True}
+    present = readings[shown][np.isfinite(readings[shown])]
+    if len(present) and (margin := present.max() - present.min()):
+        # A range that is still being learnt can be so wide that it would flatten the line.
+        limits = {"clipmin": present.min() - margin, "clipmax": present.max() + margin}
+        layout["yaxis"] = {"autorangeoptions": limits}
     if len(alerts) <= MOST_SHADED:
         layout["shapes"] = [_shade(alert, last, clock) for alert in alerts]
     if title is not None:
@@ -115,6 +120,7 @@ def _markers(
                 name=f"{severity.capitalize()} alert",
                 mode="markers",
                 marker=marker | {"size": 11, "line": {"color": "white", "width": 1}},
+                unselected={"marker": {"opacity": 1}},
                 text=[hover_text(alert.summary) for alert in chosen],
                 customdata=[alert.id for alert in chosen],
                 hovertemplate="%{x}<br>%{text}<extra></extra>",

@@ -49,7 +49,7 @@ def chart(traces: Any = (), height: int = 320, **layout: Any) -> go.Figure:
     look = {
         "height": height,
         "colorway": PALETTE,
-        "margin": {"l": 10, "r": 10, "t": 50 if "title" in layout else 30, "b": 10},
+        "margin": {"l": 10, "r": 28, "t": 50 if "title" in layout else 30, "b": 10},
         "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
         "template": _TEMPLATE,
     }
@@ -69,7 +69,7 @@ _TEMPLATE = {
         "yaxis": _AXIS,
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "modebar": {"orientation": "v"},  # clear of the legend
+        "modebar": {"orientation": "v"},  # in the right margin, clear of the legend
         "hoverlabel": {"align": "left"},
     }
 }

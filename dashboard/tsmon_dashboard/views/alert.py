@@ -35,7 +35,8 @@ _SAX = SAX(size=8, alphabet=4)
 _TONES: dict[str, Tone] = {"critical": "problem", "warning": "warning", "info": "plain"}
 _SCORES = (
     "Each detector's score",
-    "The dotted line, at 1, is enough to alert at the usual sensitivity. Lower ones add up.",
+    "The dotted line, at 1, is enough to alert at the usual sensitivity. Lower ones add up. "
+    "Forecasts judge the latest reading; knn, discord and histogram judge the latest window.",
 )
 _PARTS = {
     "transaction": ("Reasons", "How much each one added to this payment's risk."),
@@ -65,7 +66,7 @@ def show() -> None:
         _anatomy(grown, normal)
         show_look_alikes(grown)
     with st.container():
-        _nearby(alert)
+        _nearby(alert, history)
 
 
 def _incident(opened: StoredAlert, history: Points) -> None:
@@ -152,9 +153,10 @@ def _anatomy(alert: Alert, normal: Floats | None) -> None:
     facts((title, " ".join(word)) for title, word in zip(titles, words, strict=False))
 
 
-def _nearby(alert: Alert) -> None:
-    store = current().store
-    reach = NEARBY if alert.timed else 10
+def _nearby(alert: Alert, history: Points) -> None:
+    store, steps = current().store, np.diff(history.batch.times[-20:])
+    pace = int(np.median(steps)) if len(steps) and alert.kind != "transaction" else 0
+    reach = max(NEARBY, 3 * pace) if alert.timed else 10
     start, raised = nanoseconds(alert.start), nanoseconds(alert.raised)
     found = alerts.nearest_alerts(store, alert, start - reach, raised + reach, SHOWN)
     within = f"within {length_of_time(reach) if alert.timed else '10 rows'}"

@@ -64,8 +64,7 @@ def _sources() -> None:
     rows = [
         [
             row.monitor,
-            (row.source or "Loaded from files")
-            + ("" if row.partition == WHOLE else f", partition {row.partition}"),
+            (row.source or "") + ("" if row.partition == WHOLE else f", partition {row.partition}"),
             "Caught up" if row.caught_up else "" if row.lag is None else f"{row.lag:,} behind",
             Cell("" if row.newest is None else visit.written(row.newest), "short"),
             ", ".join(f"{number:,} {fate}" for fate, number in row.counts.items() if number),

@@ -59,7 +59,9 @@ def _recurring() -> None:
 
 
 def _recurring_card(shape: Recurring, key: str) -> None:
-    heading(counted(len(shape.alerts), "alert"), about=_extent(shape.alerts))
+    typical = outline_of(shape.alerts[0])
+    length = f", about {counted(typical.length, 'reading')} long" if typical else ""
+    heading(counted(len(shape.alerts), "alert") + length, about=_extent(shape.alerts))
     show_chart(overlay(shape.centre, shape.curves, ("Centre", "Alerts")), key)
     link("Open the most typical", "alert", id=shape.alerts[0].id)
 
