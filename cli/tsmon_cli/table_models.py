@@ -6,59 +6,38 @@ from typing import Annotated, Any
 import typer
 
 from tsmon.errors import InputError
+from tsmon_cli import table_model_options as options
 from tsmon_cli import table_parts as parts
 from tsmon_cli.reading import table_options
 from tsmon_cli.table_parts import option
 
 commands = typer.Typer()
 
-Targets = Annotated[
-    list[str] | None,
-    option(
-        "--target -t",
-        "COLUMN",
-        "What to predict; the last column by default. Repeat for several labels.",
-    ),
-]
-Task = Annotated[str | None, option("--task", "classify|regress", "Inferred from the target.")]
-Method = Annotated[
-    str | None,
-    option("--method -m", "METHOD", "A name, or 'name(setting=3)'. c45 or m5 by default."),
-]
-Search = Annotated[
-    list[str] | None,
-    option("--search", "NAME=A,B,C", "Values to try for a setting. May be repeated."),
-]
-Measure = Annotated[str | None, option("--measure", "NAME", "What a search goes by, such as AUC.")]
-Split = Annotated[
-    str | None, option("--split", "KIND", "kfold (the default), holdout, subsample, loo or time.")
-]
-Folds = Annotated[int, option("--folds", "N", "For kfold and time.")]
-Repeats = Annotated[int | None, option("--repeats", "N", "For kfold and subsample.")]
-TestShare = Annotated[float, option("--test-share", "SHARE", "For holdout and subsample.")]
-OrderBy = Annotated[str | None, option("--order-by", "COLUMN", "Split by the time in this column.")]
-Seed = Annotated[int, option("--seed", "N", "For the splits.")]
+
+def _problem(frame: Any, targets: Any, task: str | None, ignore: Any, methods: Any) -> Any:
+    from tsmon.tables.problem import Problem
+    from tsmon.tables.recipes import parse_recipe
+
+    ignored = list(dict.fromkeys(ignore or []))
+    targets = targets or [name for name in frame if name not in ignored][-1:]
+    names = [parse_recipe(method).name for method in methods if method]
+    return Problem.of(frame, targets, task, names).without(ignored)
 
 
-def _plan(
-    method: str | None, settings: Any, steps: Any, search: Any, frame: Any, *goal: Any
-) -> Any:
-    """The problem, and the plan for it. `goal` is the targets and the task."""
+def _plan(task: str, method: str | None, settings: Any, steps: Any, search: Any) -> Any:
     from tsmon.tables.catalogue import USUAL
     from tsmon.tables.models import Plan
-    from tsmon.tables.problem import Problem
     from tsmon.tables.recipes import Recipe, parse_recipe, parse_settings
 
-    problem = Problem.of(frame, *goal, methods=[parse_recipe(method).name] if method else [])
-    recipe = parse_recipe(method or USUAL[problem.task])
+    recipe = parse_recipe(method or USUAL[task])
     recipe = Recipe(recipe.name, recipe.settings | parse_settings(settings or []))
-    return problem, Plan(recipe, steps or [], parse_settings(search or []))
+    return Plan(recipe, steps or [], parse_settings(search or []))
 
 
-def _splits(kind: str | None, order_by: str | None, **options: Any) -> Any:
+def _splits(kind: str | None, order_by: str | None, **sizes: Any) -> Any:
     from tsmon.tables.evaluation.splits import Splits
 
-    return Splits(kind or ("time" if order_by else "kfold"), order_by=order_by, **options)
+    return Splits(kind or ("time" if order_by else "kfold"), order_by=order_by, **sizes)
 
 
 @commands.command()
@@ -66,15 +45,15 @@ def _splits(kind: str | None, order_by: str | None, **options: Any) -> Any:
 def train(
     file: parts.File,
     fields: Any,
-    targets: Targets = None,
-    method: Method = None,
+    targets: options.Targets = None,
+    method: options.Method = None,
     settings: parts.Settings = None,
     steps: parts.Steps = None,
     save: Annotated[Path | None, option("--save --output -o", "MODEL", "Save the model.")] = None,
-    search: Search = None,
-    measure: Measure = None,
-    order_by: OrderBy = None,
-    task: Task = None,
+    search: options.Search = None,
+    measure: options.Measure = None,
+    order_by: options.OrderBy = None,
+    task: options.Task = None,
     ignore: parts.Ignore = None,
     nominal: parts.Nominal = None,
     ordinal: parts.Ordinal = None,
@@ -88,8 +67,9 @@ def train(
     from tsmon_dashboard.figures.table_results import add_model
 
     parts.check_outputs([file], save, report)
-    frame = parts.read(file, fields, ignore, nominal, ordinal)
-    problem, plan = _plan(method, settings, steps, search, frame, targets, task)
+    frame = parts.read(file, fields, None, nominal, ordinal)
+    problem = _problem(frame, targets, task, ignore, [method])
+    plan = _plan(problem.task, method, settings, steps, search)
     with parts.working("Training", jobs) as advance:
         model = runs.train(
             problem, plan, runs.Trial(_splits(None, order_by), measure, jobs, advance)
@@ -123,17 +103,14 @@ def predict(
     from tsmon_dashboard.figures.table_results import add_outcome
 
     parts.check_outputs([model, file], output, report, tables=[output])
-    saved, frame, outcome = load_model(model), parts.read(file, fields), None
+    saved, frame = load_model(model), parts.read(file, fields)
     with parts.working("Predicting", jobs):
         table = with_predictions(frame, predict_table(saved, frame))
-        if report or (
-            saved.targets and frame.reindex(columns=saved.targets).notna().all(axis=1).any()
-        ):
-            outcome = evaluate_on(saved, frame)[1]
     for text in unseen_notes(saved, frame):
         note(text)
     parts.deliver(table, output)
-    if outcome:
+    if report or (saved.targets and len(frame.reindex(columns=saved.targets).dropna())):
+        outcome = evaluate_on(saved, frame)[1]
         title = f"Against the target in {file.name}"
         parts.show(title, lambda sheet: add_outcome(sheet, outcome, title), report)
 
@@ -143,21 +120,21 @@ def predict(
 def evaluate(
     file: parts.File,
     fields: Any,
-    targets: Targets = None,
-    method: Method = None,
+    targets: options.Targets = None,
+    method: options.Method = None,
     settings: parts.Settings = None,
     steps: parts.Steps = None,
-    search: Search = None,
-    measure: Measure = None,
-    split: Split = None,
-    folds: Folds = 10,
-    repeats: Repeats = None,
-    test_share: TestShare = 1 / 3,
-    order_by: OrderBy = None,
-    seed: Seed = 0,
+    search: options.Search = None,
+    measure: options.Measure = None,
+    split: options.Split = None,
+    folds: options.Folds = 10,
+    repeats: options.Repeats = None,
+    test_share: options.TestShare = 1 / 3,
+    order_by: options.OrderBy = None,
+    seed: options.Seed = 0,
     test: Annotated[Path | None, option("--test", "FILE", "Test on this table instead.")] = None,
     curve: Annotated[bool, typer.Option("--learning-curve", help="Also try fewer rows.")] = False,
-    task: Task = None,
+    task: options.Task = None,
     ignore: parts.Ignore = None,
     nominal: parts.Nominal = None,
     ordinal: parts.Ordinal = None,
@@ -176,8 +153,9 @@ def evaluate(
     splits = _splits(
         split, order_by, folds=folds, repeats=repeats, test_share=test_share, seed=seed
     )
-    frame = parts.read(file, fields, ignore, nominal, ordinal)
-    problem, plan = _plan(method, settings, steps, search, frame, targets, task)
+    frame = parts.read(file, fields, None, nominal, ordinal)
+    problem = _problem(frame, targets, task, ignore, [method])
+    plan = _plan(problem.task, method, settings, steps, search)
     with parts.working("Evaluating", jobs) as advance:
         trial = runs.Trial(splits, measure, jobs, advance)
         if test:
@@ -208,18 +186,18 @@ def evaluate(
 def compare(
     file: parts.File,
     fields: Any,
-    targets: Targets = None,
+    targets: options.Targets = None,
     methods: Annotated[
         list[str] | None, option("--method -m", "METHOD", "Give two or more; six by default.")
     ] = None,
     steps: parts.Steps = None,
-    split: Split = None,
-    folds: Folds = 10,
-    repeats: Repeats = None,
-    test_share: TestShare = 1 / 3,
-    order_by: OrderBy = None,
-    seed: Seed = 0,
-    task: Task = None,
+    split: options.Split = None,
+    folds: options.Folds = 10,
+    repeats: options.Repeats = None,
+    test_share: options.TestShare = 1 / 3,
+    order_by: options.OrderBy = None,
+    seed: options.Seed = 0,
+    task: options.Task = None,
     ignore: parts.Ignore = None,
     nominal: parts.Nominal = None,
     ordinal: parts.Ordinal = None,
@@ -232,8 +210,6 @@ def compare(
     from tsmon.tables.evaluation import runs
     from tsmon.tables.evaluation.comparing import ranking
     from tsmon.tables.models import Plan
-    from tsmon.tables.problem import Problem
-    from tsmon.tables.recipes import parse_recipe
     from tsmon_dashboard.figures.table_results import add_comparison
 
     if len(names := list(dict.fromkeys(methods or []))) == 1:
@@ -242,8 +218,8 @@ def compare(
     splits = _splits(
         split, order_by, folds=folds, repeats=repeats, test_share=test_share, seed=seed
     )
-    frame = parts.read(file, fields, ignore, nominal, ordinal)
-    problem = Problem.of(frame, targets, task, [parse_recipe(name).name for name in names])
+    frame = parts.read(file, fields, None, nominal, ordinal)
+    problem = _problem(frame, targets, task, ignore, names)
     names = names or PANEL[problem.task]
     with parts.working("Comparing", jobs) as advance:
         plans = [Plan(name, steps or []) for name in names]

@@ -51,6 +51,8 @@ def test_a_report_has_the_tree_and_every_chart(table, folder):
     [
         ("evaluate diabetes.csv --split holdout", "root relative squared error"),
         ("evaluate diabetes.csv -m linear --order-by age --folds 3", "3 time-ordered splits"),
+        ("evaluate diabetes.csv -m linear --order-by age --ignore age", "from 4 columns"),
+        ("train wine.csv --ignore grower", "Predicting sour"),
         ("evaluate wine.csv -t grower -t sour --folds 2", "Hamming loss"),
         ("evaluate wine.csv -m costs --set costs={one:9} --test wine.csv", "mean cost"),
         ("train wine.csv -m knn --search n_neighbors=100,3 --measure AUC", "knn(n_neighbors=3)"),

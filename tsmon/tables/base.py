@@ -164,7 +164,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         return _keep_rows(matrix, kept), target[kept], weights[kept]
 
 
-class TableTransformer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):
+class TableTransformer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step that changes columns. It gives a DataFrame for a DataFrame, and else an array."""
 
     def _change(self, frame: pd.DataFrame) -> pd.DataFrame:

@@ -41,7 +41,7 @@ PANEL = {
 
 @cache
 def _by_name() -> dict[str, Entry]:
-    found = {}
+    found: dict[str, Entry] = {}
     for package in PACKAGES:
         module = importlib.import_module(f"tsmon.tables.{package}.entries")
         found |= {entry.name: entry for entry in module.ENTRIES}

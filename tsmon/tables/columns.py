@@ -122,7 +122,8 @@ class Column:
             infinite = np.isinf(numbers)
             return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
         codes, distinct = _factorize(values)
-        return np.array([*self.codes_of([label(value) for value in distinct]), np.nan]).take(codes)
+        found = self.codes_of([label(value) for value in distinct])
+        return np.asarray(np.array([*found, np.nan]).take(codes))
 
     def codes_of(self, texts: list[str]) -> list[float]:
         """Each text's category, or NaN."""

@@ -68,7 +68,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
         check_choice("scale", self.scale, SCALES)
         check_range("max_categories", self.max_categories, 1)
         matrix = self._learn_columns(X)
-        outputs = []
+        outputs: list[tuple[int, int, float, float, float]] = []
         for source, column in enumerate(self.schema_.columns):
             values = matrix[:, source]
             total = values.sum()

@@ -64,7 +64,7 @@ def prepare_table(
             if task == "regress" or frame[target].dtype.kind in "iub"
             else as_classes(frame[target])
         )
-    fitted = []
+    fitted: list[tuple[str, Any]] = []
     for step in steps:
         for part in step_parts(step, task, len(X)):
             with explained(step):

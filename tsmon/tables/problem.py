@@ -65,11 +65,15 @@ def as_classes(target: pd.Series) -> pd.Series:
 
 @dataclass(frozen=True)
 class Problem:
-    """`y` is a Series; or, for the task multilabel, a DataFrame."""
+    """`y` is a Series; or, for the task multilabel, a DataFrame.
+
+    Columns set `aside` may order the rows, but no model sees them.
+    """
 
     X: pd.DataFrame
     y: Any
     task: str
+    aside: pd.DataFrame | None = None
 
     @classmethod
     def of(
@@ -121,7 +125,13 @@ class Problem:
         return [label(value) for value in self.y.cat.categories]
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, X=self.X.iloc[rows], y=self.y.iloc[rows])
+        aside = None if self.aside is None else self.aside.iloc[rows]
+        return replace(self, X=self.X.iloc[rows], y=self.y.iloc[rows], aside=aside)
+
+    def without(self, names: list[str]) -> Self:
+        """The same, with these inputs set aside."""
+        require_columns(self.X, names)
+        return replace(self, X=as_frame(self.X.drop(columns=names)), aside=self.X[names])
 
     def summary(self) -> str:
         kind = {"regress": "as a number", "multilabel": "as labels"}.get(self.task)

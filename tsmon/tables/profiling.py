@@ -110,7 +110,10 @@ def _counts(column: Column, known: Floats, is_time: bool) -> pd.Series:
         )
         return counts if len(counts) <= 20 else counts.nlargest(20)
     if len(counts := pd.Series(known).value_counts(sort=False)) > 30:
-        heights, edges = np.histogram(known - known.min(), 30)
+        bins: Any = 30
+        if (known == known.round()).all():  # equal runs of whole numbers, or the bars form a comb
+            bins = np.arange(31) * np.ceil((np.ptp(known) + 1) / 30) - 0.5
+        heights, edges = np.histogram(known - known.min(), bins)
         counts = pd.Series(heights, known.min() + (edges[1:] + edges[:-1]) / 2)
     return counts.set_axis(pd.to_datetime(counts.index, unit="s")) if is_time else counts
 
@@ -127,7 +130,8 @@ def _pairs(schema: Schema, matrix: Floats, target: str | None) -> pd.DataFrame:
 
 def _row_facts(schema: Schema, matrix: Floats, target: str | None) -> dict[str, Any]:
     others = [at for at, name in enumerate(schema.names) if name != target]
-    inputs, facts = Schema([schema.columns[at] for at in others]), {}
+    inputs = Schema([schema.columns[at] for at in others])
+    facts: dict[str, Any] = {}
     if target:
         column, ranks = schema.columns[at := schema.names.index(target)], matrix[:, at]
         matrix, ranks = matrix[~np.isnan(ranks)], ranks[~np.isnan(ranks)]

@@ -92,7 +92,10 @@ class LiveSheet:
         # Columns go by position, since users' names may repeat one of ours.
         frame = pd.DataFrame(list(rows), columns=[f"c{at}" for at in range(len(columns))])
         mixed = {name: frame[name].map(written) for name in frame if frame[name].dtype == object}
-        labels = dict(zip(frame.columns, map(str, columns), strict=True))
+        labels: dict[str, Any] = dict(zip(frame.columns, map(str, columns), strict=True))
+        for name, values in frame.select_dtypes("float").items():
+            if values.abs().between(0, 1e-6, "neither").any():  # or all its zeros are written out
+                labels[name] = st.column_config.NumberColumn(labels[name], format="scientific")
         st.dataframe(frame.assign(**mixed), hide_index=True, column_config=labels, placeholder="")
 
     def figure(self, figure: Any) -> None:

@@ -10,6 +10,8 @@ JOBS = table_models.JOBS | tables_mining.JOBS
 
 
 def show() -> None:
+    # Streamlit's own export would hand a spreadsheet users' text as formulas.
+    st.set_option("client.disableDataExport", True)
     path = uploaded_file("A table: CSV, ARFF, Parquet, JSON or Excel", "table upload")
     if path is None:
         st.session_state.pop("table", None)

@@ -27,7 +27,7 @@ def condition(network: Sequence[Factor], codes: Ints) -> list[Factor]:
 
     `network` holds each variable's family, itself last, and its table with no axis for rows.
     """
-    unknown = (codes < 0).any(axis=0)
+    unknown = codes.min(axis=0) < 0
     factors = []
     for family, table in network:
         free = tuple(variable for variable in family if unknown[variable])
@@ -60,9 +60,9 @@ def joint_posteriors(factors: list[Factor]) -> list[Factor]:
 def marginal(joints: list[Factor], wanted: Sequence[int]) -> Floats:
     """The distribution of some variables, in their order, from the first joint that has them."""
     scope, joint = next(factor for factor in joints if set(wanted) <= set(factor[0]))
-    return np.asarray(
-        np.einsum(joint, [*range(len(scope) + 1)], [0, *(1 + scope.index(v) for v in wanted)])
-    )
+    kept = [0, *(1 + scope.index(variable) for variable in wanted)]
+    others = [axis for axis in range(joint.ndim) if axis not in kept]
+    return np.asarray(joint.transpose(*kept, *others).sum(axis=tuple(range(len(kept), joint.ndim))))
 
 
 def _eliminate(factors: list[Factor], last: int = -1) -> list[Factor]:

@@ -129,7 +129,7 @@ class BayesianNetworkClassifier(TableClassifier):
             part = codes[rows]
             joints, unknown = (
                 joint_posteriors(condition(self.network_, part)),
-                (part < 0).any(axis=0),
+                part.min(axis=0) < 0,
             )
             for (family, _), counts in zip(self.network_, expected, strict=True):
                 free = tuple(variable for variable in family if unknown[variable])

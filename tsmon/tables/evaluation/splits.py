@@ -100,9 +100,9 @@ class Splits:
     def _in_time(self, problem: Problem) -> list[Split]:
         times = np.arange(len(problem.X), dtype=np.float64)
         if self.order_by:
-            require_columns(problem.X, [self.order_by])
-            column = Column.learn(self.order_by, problem.X[self.order_by])
-            times = column.encode(problem.X[self.order_by])
+            require_columns(frame := pd.concat([problem.X, problem.aside], axis=1), [self.order_by])
+            column = Column.learn(self.order_by, frame[self.order_by])
+            times = column.encode(frame[self.order_by])
             if column.kind == "nominal" or np.isnan(times).any():
                 raise InputError(f"{self.order_by!r} must hold a time or a number in every row.")
         rows = np.flatnonzero(problem.labelled)

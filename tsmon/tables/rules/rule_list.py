@@ -43,7 +43,7 @@ class RuleListClassifier(TableClassifier):
             if len(rows):
                 deciding[rows] = number
                 waiting = waiting[deciding[waiting] > number]
-        return self.counts_[deciding]
+        return np.asarray(self.counts_[deciding])
 
     def describe(self) -> str:
         names = self._class_names()

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tsmon.arrays import Floats, Ints, as_floats
+from tsmon.arrays import Bytes, Floats
 from tsmon.tables.columns import Table
 from tsmon.tables.rules.rule_list import Condition, RuleListClassifier, holds
 from tsmon.tables.trees.builder import Tree
@@ -62,11 +62,11 @@ class TreeRulesClassifier(RuleListClassifier):
                 counts.append(found)
                 left &= ~covered
         rest = [_count(left & members) + _count(members) / len(labels) for members in classes]
-        self.counts_: Floats = as_floats([*counts, rest])
+        self.counts_: Floats = np.array([*counts, rest], np.float64)
         return self
 
     def _shorten(
-        self, conditions: list[Condition], passing: dict[Condition, Any], right: Ints
+        self, conditions: list[Condition], passing: dict[Condition, Any], right: Bytes
     ) -> tuple[float, list[Condition]]:
         limits = float(self.confidence), normal_limit(self.confidence)
 

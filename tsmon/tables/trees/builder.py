@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.tables.trees.criteria import EPSILON, GAIN_RATIO
 from tsmon.tables.trees.routing import Links, divide, divide_orders
 from tsmon.tables.trees.splits import best_split
@@ -67,7 +67,7 @@ def grow(
     scratch = np.empty(len(labels)), np.zeros((widest, n_classes)), np.zeros(2 * widest, np.int64)
     fixed = (columns, sizes, resolutions, averaged, labels, rule, *scratch)
 
-    counts = [np.bincount(labels, weights, n_classes)[None]]
+    counts = [as_floats(np.bincount(labels, weights, n_classes)[None])]
     splits, size = [], 1
     all_orders = np.concatenate([np.empty(0, np.int64), *orders.values()])
     pending = [(0, 0, np.arange(len(labels)), weights, all_orders)]

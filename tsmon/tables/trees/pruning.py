@@ -69,7 +69,7 @@ def prune_by_holdout(tree: Tree, columns: Floats, labels: Ints, weights: Floats)
     held = np.zeros_like(tree.counts)
     recount(columns, labels, tree.links, 0, np.arange(len(labels)), weights, held)
     answers = tree.counts.argmax(axis=1)
-    for node in np.flatnonzero(tree.width):
+    for node in np.flatnonzero(tree.width).tolist():
         for child in tree.children(node):
             if not tree.counts[child].any():
                 answers[child] = answers[node]
