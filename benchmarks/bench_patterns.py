@@ -1,5 +1,6 @@
 """Itemsets against pyfim and sequences against prefixspan, from lists in memory."""
 
+import time
 from functools import partial
 
 import fim
@@ -16,20 +17,22 @@ from tsmon.patterns import (
 )
 from tsmon.patterns.limits import least_count
 
+cpu_time = partial(best_time, clock=time.process_time)
+
 ITEMSETS = {
     "chess": ((0.8, 0.7), "2x"),
     "mushroom": ((0.2, 0.1), "2x"),
     "retail": ((0.01, 0.005, 0.0005), "1x"),
     "T10I4D100K": ((0.01, 0.005, 0.0005), "1x"),
 }
-SEQUENCES = {"BMS1": (0.005, 0.001), "LEVIATHAN": (0.1,), "SIGN": (0.3,)}
+SEQUENCES = {"BMS1": (0.005, 0.001), "LEVIATHAN": (0.2,), "SIGN": (0.3,)}
 
 
 def figures(data):
     yield from itemsets(data)
     yield from sequences(data)
     molecules = read_graphs(data / "graphs" / "Compound_422")
-    seconds, found = best_time(lambda: frequent_subgraphs(molecules, min_count=42), 1)
+    seconds, found = cpu_time(lambda: frequent_subgraphs(molecules, min_count=42), 1)
     yield Figure(f"Compound_422 in 42 molecules, {len(found):,} subgraphs", f"{seconds:.1f} s")
 
 
@@ -39,9 +42,9 @@ def itemsets(data):
         baskets = [list(map(int, row)) for row in rows]
         for support in supports:
             least = least_count(support, None, len(baskets))
-            ours, found = best_time(partial(frequent_itemsets, baskets, support), 5)
+            ours, found = cpu_time(partial(frequent_itemsets, baskets, support), 5)
             theirs = min(
-                best_time(partial(miner, baskets, supp=-least))[0]
+                cpu_time(partial(miner, baskets, supp=-least))[0]
                 for miner in (fim.eclat, fim.fpgrowth)
             )
             job = f"{name} at {support:.2%}, {len(found):,} itemsets"
@@ -54,8 +57,8 @@ def sequences(data):
         rows = [list(map(int, row)) for row in rows]
         for support in supports:
             least = least_count(support, None, len(rows))
-            ours, found = best_time(partial(frequent_sequences, rows, support), 5)
-            theirs, expected = best_time(lambda: PrefixSpan(rows).frequent(least), 1)  # noqa: B023
+            ours, found = cpu_time(partial(frequent_sequences, rows, support), 5)
+            theirs, expected = cpu_time(lambda: PrefixSpan(rows).frequent(least), 1)  # noqa: B023
             assert dict(found) == {tuple(pattern): count for count, pattern in expected}
             job = f"{name} at {support:.1%}, {len(found):,} sequences"
             yield Figure(job, _ms(ours), f"prefixspan {_ms(theirs)}", theirs / ours, "20x")

@@ -33,7 +33,7 @@ def test_every_job_runs_and_keeps_text_as_text(page, site):
     run(page, "Outliers", "Which columns make them odd")
     expect(page.locator(".xtick").get_by_text(TRAP)).to_be_visible()
     with page.expect_download() as started:
-        page.get_by_role("button", name="Download as CSV").click()
+        page.get_by_text("Download as CSV").click()
     assert pd.read_csv(started.value.path())["outlier"].to_numpy().nonzero()[0].tolist() == [5]
     run(page, "Itemsets", "The most frequent")
     run(page, "Rules", "Support, confidence and lift")

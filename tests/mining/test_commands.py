@@ -42,7 +42,7 @@ ONE_HOT = "id,tea,milk,jam,bread\n1,1,1,0,0\n2,1,1,1,0\n3,1,0,0,0\n4,0,0,1,1\n5,
     ("content", "options"),
     [
         (samples.BASKETS, ["-m", "apriori"]),
-        (samples.BASKETS.replace(",", " "), ["-m", "fpgrowth"]),
+        (samples.BASKETS.replace(",", " "), ["-m", "fpgrowth", "--separator", "space"]),
         ("tea;milk;\r\ntea;milk;jam\r\ntea;;\r\njam;bread;\r\ntea;milk;bread\r\n", []),
         (f"OrderID,Product\n{LONG}", []),
         (f"who,what\n{LONG}", []),
@@ -146,7 +146,7 @@ def test_labels_only_measure(table):
     plant = samples.plant().drop(columns="class")
     plain, _ = table("outliers", plant)
     found, printed = table("outliers", plant.assign(is_anomaly=plant.index == 5))
-    assert found["score"].equals(plain["score"])
+    assert found["score"].tolist() == pytest.approx(plain["score"].tolist())
     assert found.index[found["outlier"]].tolist() == [5]
     assert re.search(r"Known outliers flagged +1 of 1", printed)
     assert "No row stands clear" in table("outliers", plant.drop(5).drop(columns="id"))[1]

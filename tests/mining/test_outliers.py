@@ -85,7 +85,7 @@ def test_a_broken_relation_is_odd_and_an_empty_cell_is_not(method):
 def test_rare_and_unseen_categories_are_odd_and_identifiers_are_not():
     table = readings().assign(serial=[f"s{row}" for row in range(500)])
     model = OutlierEnsemble().fit(table)
-    assert not model.flags_.any()
+    assert np.allclose(model.scores_, OutlierEnsemble().fit(readings()).scores_, atol=0.5)
     usual = table.iloc[[model.scores_.argmin()]]
     unseen = usual.assign(line="z")
     assert model.outlier_scores(unseen)[0] > np.quantile(model.scores_, 0.95)

@@ -114,6 +114,8 @@ def _cells(source: Source, lines: list[str], separator: str | None) -> list[list
     if separator is None:
         sample = re.sub(r'"[^"\n]*"', "", "\n".join(line.strip() for line in lines[:1000]))
         fallback = {".csv": ",", ".tsv": "\t"}.get(source.suffix, " ")
+        if not re.search(r"[^\d\s]", sample):
+            fallback = " "  # whatever the suffix, a space within a line of numbers parts them
         # Names hold commas more often than semicolons or tabs, so those two are asked first.
         used = [mark for mark in "\t;," if 4 * sample.count(mark) > sample.count(",")]
         separator = used[0] if used else fallback
