@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Floats
 from tsmon.monitors.naming.outline import ALIKE, RADIUS, distances, outline_of
@@ -39,7 +37,10 @@ def look_alikes(store: Store, alert: Alert, curve: Floats) -> list[LookAlike]:
     if not earlier:
         return []
     gaps = distances([curve], [other for _, other in earlier])[0]
-    return [LookAlike(*earlier[i], gaps[i]) for i in np.argsort(gaps, stable=True)[:SHOWN]]
+    alike = [
+        LookAlike(stored, other, gap) for (stored, other), gap in zip(earlier, gaps, strict=True)
+    ]
+    return sorted(alike, key=lambda each: each.distance)[:SHOWN]
 
 
 def show_look_alikes(alert: Alert) -> None:

@@ -11,9 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.parts import program, wait_for
 
-PATIENCE = int(
-    os.environ.get("PAT", 90_000)
-)  # milliseconds; a first page may have to compile kernels on a busy machine
+PATIENCE = 120_000  # milliseconds; a first page may have to compile kernels on a busy machine
 expect.set_options(timeout=PATIENCE)
 
 _QUIET = (

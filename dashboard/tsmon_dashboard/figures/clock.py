@@ -37,8 +37,10 @@ class Clock:
         ('1970-01-01 09:00:00', 'row 7')
         """
         if not self.timed:
-            return f"row {self.axis([time])[0]}"
-        return str(np.datetime_as_string(self.wall([time])[0], unit="s")).replace("T", " ")
+            return f"row {self.axis(np.array([time]))[0]}"
+        return str(np.datetime_as_string(self.wall(np.array([time])), unit="s")[0]).replace(
+            "T", " "
+        )
 
     def instant(self, position: Any) -> int:
         """The nanoseconds of a position on the axis, or of a time that the viewer typed."""

@@ -87,7 +87,7 @@ def _period() -> tuple[int | None, int | None]:
         st.page_link(page("alerts"), label=shown, icon=":material/close:", help="Show all times")
         return since, until
     days: Any = st.date_input(
-        "Raised between", (), "1900-01-01", "2200-01-01", "days", bind="query-params", width=250
+        "Raised between", [], "1900-01-01", "2200-01-01", "days", bind="query-params", width=250
     )
     if len(days) < 2:
         return None, None

@@ -131,7 +131,7 @@ def _series_list(condition: Literal["learning", "silent"], total: int, meaning: 
         return
     visit = current()
     heading(f"{label(condition)} series", 2, meaning)
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
             Cell(row.name, "name", address("series", monitor=row.monitor, name=row.name)),
             f"{row.points:,}",
