@@ -125,6 +125,7 @@ def test_a_recipe_reads_back_from_its_own_text():
     [
         ("c54", "Did you mean 'c45'"),
         ("c45(confidense=1)", "Did you mean 'confidence'"),
+        ("c45(subtree_raising=no)", "is true or false"),
         ("c45(0.1)", "Cannot read the method"),
         ("c45(min_leaf=open('x').read())", "Cannot read the method"),
         ("c45(min_leaf=knn())", "takes a value, not a method"),

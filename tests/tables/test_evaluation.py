@@ -16,6 +16,7 @@ from tsmon.tables import (
     evaluate_on,
     learning_curve,
     paired_t_test,
+    predict_table,
     ranking,
     train,
 )
@@ -158,6 +159,25 @@ def test_a_class_of_one_row_is_counted_as_missed(method):
 )
 def test_the_task_is_inferred(values, methods, task):
     assert Problem.of(pd.DataFrame({"x": range(30), "y": values}), methods=methods).task == task
+
+
+@pytest.mark.parametrize("method", ["logistic", "c45", "costs"])
+@pytest.mark.parametrize("classes", [(False, True), (2, 10), (0.5, 1.5)])
+def test_classes_of_any_type_come_back_as_they_were(method, classes):
+    table = pd.DataFrame({"x": [0, 9] * 10 + [0], "y": [*classes] * 10 + [None]})
+    problem = Problem.of(table, task="classify")
+    assert evaluate(problem, Plan(method), Trial(Splits("holdout"))).measures()["accuracy"] == 1
+    found = predict_table(train(problem, Plan(method)), table[:2])["predicted_y"]
+    assert list(map(str, found)) == list(map(str, classes))
+
+
+@pytest.mark.parametrize("method", ["m5", "gradient_boosting(max_iter=20)"])
+def test_an_identifier_and_an_empty_column_change_nothing(method):
+    table, trial = diabetes(), Trial(Splits("holdout"))
+    odd = Problem.of(table.assign(id=[f"p{n}" for n in range(200)], empty=np.nan), "target")
+    assert odd.summary().endswith("Left out: id.")
+    plain = evaluate(Problem.of(table), Plan(method), trial)
+    assert evaluate(odd, Plan(method), trial).predicted == pytest.approx(plain.predicted)
 
 
 def test_a_test_table_may_hold_a_new_class():

@@ -111,6 +111,8 @@ def _build(entry: Entry, given: dict[str, Any], task: str, model_task: str) -> A
         if name not in known:
             hint = suggest(name, known) if known else "It has none."
             raise InputError(f"{entry.name} has no setting {name!r}. {hint}")
+        if entry.source == "tsmon" and isinstance(known[name], bool) and value not in (0, 1):
+            raise InputError(f"{name} of {entry.name} is true or false, not {value!r}.")
         if isinstance(value, Recipe) and name not in entry.members:
             raise InputError(f"{name} of {entry.name} takes a value, not a method.")
     chosen = {name: known[name] for name in ("random_state", *entry.defaults) if name in known}

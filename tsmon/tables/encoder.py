@@ -69,6 +69,8 @@ class TableEncoder(TransformerMixin, TableEstimator):
         check_range("max_categories", self.max_categories, 1)
         matrix = self._learn_columns(X)
         outputs: list[tuple[int, int, float, float, float]] = []
+        # Gradient boosting fails on a column of nothing but NaN, so that is always filled.
+        self.filled_ = np.full(matrix.shape[1], bool(self.fill))
         for source, column in enumerate(self.schema_.columns):
             values = matrix[:, source]
             total = values.sum()
@@ -76,6 +78,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
                 values = values[~np.isnan(values)]
                 total = values.sum()
             known = max(len(values), 1)
+            self.filled_[source] |= not len(values)
             if column.kind == "nominal" and column.categories:
                 counts = np.bincount(values.astype(np.int64), minlength=len(column.categories))
                 outputs += [(source, c, counts[c] / known, 0, 1) for c in self._chosen(counts)]
@@ -100,7 +103,7 @@ class TableEncoder(TransformerMixin, TableEstimator):
             output = result[:, at]
             if not in_place:
                 output[:] = matrix[:, source] if code < 0 else matrix[:, source] == code
-            output[gaps[source]] = self.means_[at] if self.fill else np.nan
+            output[gaps[source]] = self.means_[at] if self.filled_[source] else np.nan
             if code < 0 and self.scale != "none":
                 output -= self.centres_[at]
                 output /= self.spreads_[at]

@@ -58,8 +58,11 @@ def fit(problem: Problem, plan: Plan) -> SavedModel:
     recipe, labelled = plan.recipe(problem.task), problem.labelled
     if not labelled.all() and not find(recipe.name).unlabelled:
         problem = problem.take(np.flatnonzero(labelled))
-    with explained(recipe):
-        estimator = plan.estimator(problem).fit(problem.X, problem.y)
+    y = problem.y
+    if problem.task == "classify" and y.cat.categories.dtype == bool and y.notna().all():
+        y = y.astype(bool)  # scikit-learn would turn such categories into 0.0 and 1.0
+    with explained(", then ".join(map(str, [*plan.steps, recipe]))):
+        estimator = plan.estimator(problem).fit(problem.X, y)
     made = {"task": problem.task, "method": str(recipe), "steps": list(map(str, plan.steps))}
     return SavedModel(estimator, Schema.learn(problem.X), problem.targets, made)
 

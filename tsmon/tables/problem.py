@@ -63,6 +63,16 @@ def as_classes(target: pd.Series) -> pd.Series:
     return target.map(label, na_action="ignore").astype("category")
 
 
+def _is_identifier(values: pd.Series) -> bool:
+    """Text that never repeats. A model could only learn it by heart."""
+    return (
+        len(values) >= 20
+        and values.dtype in ("str", object)
+        and values.is_unique
+        and not Column.learn("", values).is_numeric
+    )
+
+
 @dataclass(frozen=True)
 class Problem:
     """`y` is a Series; or, for the task multilabel, a DataFrame.
@@ -96,21 +106,30 @@ class Problem:
         for name in names:
             if frame[name].isna().all():
                 raise InputError(f"The target {name!r} has no values: every one is missing.")
-        X, y = frame.drop(columns=names), frame[names[0]]
+        X = frame.drop(columns=names)
+        problem = cls(X, *cls._target(frame, names, task, methods))
+        identifiers = [name for name, values in X.items() if _is_identifier(values)]
+        return problem.without(identifiers if len(identifiers) < X.shape[1] else [])
+
+    @staticmethod
+    def _target(
+        frame: pd.DataFrame, names: list[str], task: str | None, methods: Sequence[str]
+    ) -> tuple[Any, str]:
+        y = frame[names[0]]
         if len(names) > 1:
             if task == "regress":
                 raise InputError("Regression takes one target at a time.")
-            return cls(X, pd.DataFrame({n: as_classes(frame[n]) for n in names}), "multilabel")
+            return pd.DataFrame({n: as_classes(frame[n]) for n in names}), "multilabel"
         task = task or infer_task(y, methods)
         check_choice("The task", task, ("classify", "regress"))
         if task == "regress":
-            return cls(X, pd.Series(Column(names[0]).encode(y), name=names[0]), task)
+            return pd.Series(Column(names[0]).encode(y), name=names[0]), task
         if len((y := as_classes(y)).cat.categories) == 1:
             only = label(y.cat.categories[0])
             raise InputError(
                 f"The target {y.name!r} is always {only!r}, so there is nothing to learn."
             )
-        return cls(X, y, task)
+        return y, task
 
     @property
     def targets(self) -> list[str]:
@@ -130,14 +149,17 @@ class Problem:
 
     def without(self, names: list[str]) -> Self:
         """The same, with these inputs set aside."""
-        require_columns(self.X, names)
-        return replace(self, X=as_frame(self.X.drop(columns=names)), aside=self.X[names])
+        require_columns(pd.concat([self.X, self.aside], axis=1), names)
+        aside = pd.concat([self.aside, self.X.filter(names)], axis=1)
+        return replace(self, X=as_frame(self.X.drop(columns=names, errors="ignore")), aside=aside)
 
     def summary(self) -> str:
         kind = {"regress": "as a number", "multilabel": "as labels"}.get(self.task)
+        left_out = "" if self.aside is None else ", ".join(self.aside.columns)
         unlabelled = len(self.X) - int(self.labelled.sum())
         return (
             f"Predicting {', '.join(self.targets)} {kind or f'as {len(self.classes)} classes'}, "
             f"from {self.X.shape[1]:,} columns and {len(self.X):,} rows"
             + (f", of which {unlabelled:,} have no target." if unlabelled else ".")
+            + (f" Left out: {left_out}." if left_out else "")
         )

@@ -129,7 +129,9 @@ class ModelImputer(Imputer):
             if known.any() and not known.all() and others.any() and size <= 50:
                 rows = np.flatnonzero(known)[sample(int(known.sum()), MAX_EXAMPLES, seed=0)]
                 target = matrix[rows, at] - (0 if size else self.fills_[at])
-                self.models_[at] = clone(models[size > 0]).fit(numbers[rows][:, others], target)
+                inputs = numbers[rows][:, others]
+                inputs[:, np.isnan(inputs).all(axis=0)] = 0
+                self.models_[at] = clone(models[size > 0]).fit(inputs, target)
         return self
 
     def _filled(self, frame: pd.DataFrame, matrix: Floats, gaps: Bools) -> Floats:

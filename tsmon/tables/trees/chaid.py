@@ -61,6 +61,7 @@ class ChaidClassifier(OutlinedTree, TableClassifier):
     def fit(self, X: Table, y: Any) -> Self:
         check_range("alpha_split", self.alpha_split, 1e-300, 1)
         check_range("alpha_merge", self.alpha_merge, 1e-300, 1)
+        check_range("max_depth", 1 if self.max_depth is None else self.max_depth, 1, whole=True)
         check_range("bins", self.bins, 2, _MAX_GROUPS)
         matrix, labels, _ = self._training_rows(X, y)
         self.bins_ = Bins.learn(self.schema_, matrix, "frequency", self.bins, None)
