@@ -78,12 +78,12 @@ def small_file(folder):
 
 
 def against_river(folder):
-    write_table(export(20, 100_000), path := folder / "long.csv")
+    write_table(export(50, 100_000), path := folder / "long.csv")
     peer, _ = run(sys.executable, "-c", PEER, path, folder / "peer.csv")
     for preset in ("default", "light"):
         replay(folder / "small.csv", "--preset", preset)  # compiles
         ours, _ = replay(path, "--preset", preset, "--jobs", 1)
-        job = f"CSV of 2 million readings to alerts, {preset} preset, one thread"
+        job = f"CSV of 5 million readings to alerts, {preset} preset, one thread"
         yield Figure(job, f"{ours:.1f} s", f"pandas and river: {peer:.1f} s", peer / ours)
 
 

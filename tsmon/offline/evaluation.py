@@ -77,7 +77,9 @@ def _on_windows(
         raised[unit(alert.series)].append(nanoseconds(alert.raised))
     members = defaultdict(list)
     buffers: dict[str, int] = {}
-    for series, times, scores, values in _whole_series(result):
+    wanted = {s for s in result.series_names if unit(s) in labels.windows}
+    wanted.update(alert.series for alert in alerts)
+    for series, times, scores, values in _whole_series(result, wanted):
         members[unit(series)].append((times, scores))
         if ranking and unit(series) in labels.windows and unit(series) not in buffers:
             buffers[unit(series)] = vus_buffer(values)
@@ -99,15 +101,18 @@ def _on_windows(
     return incident_score(timelines), figures, sum(len(line.starts) for line in timelines)
 
 
-def _whole_series(result: Replay) -> Iterator[tuple[str, Ints, Floats, Floats]]:
+def _whole_series(
+    result: Replay, names: Collection[str]
+) -> Iterator[tuple[str, Ints, Floats, Floats]]:
     """Each series' name, times, scores and values."""
     for run in result.runs:
         pieces = defaultdict(list)
         for points in run.points():
             batch = points.batch
             for series, rows in rows_by_series(batch):
-                piece = batch.times[rows], points.scores[rows], batch.values[rows, 0]
-                pieces[series].append(piece)
+                if series in names:
+                    piece = batch.times[rows], points.scores[rows], batch.values[rows, 0]
+                    pieces[series].append(piece)
         for series in list(pieces):
             times, scores, values = map(np.concatenate, zip(*pieces.pop(series), strict=True))
             yield series, times, scores, values
