@@ -13,7 +13,7 @@ from tsmon.monitors.rows import groups_of
 WINDOWS = 6  # that are remembered
 _LEAST_WINDOWS = 2  # before a series is judged
 _LIMIT = 3.0  # times the expected miss
-_SLIGHT = 0.1  # of a series' own movement: a miss this small is always to be expected
+_SLIGHT = 0.15  # of a series' own movement: a miss this small is always to be expected
 _MOST_PEERS = 2 / 3  # a miss that the rest of the group share is no departure
 _FOLLOWS = 0.7  # a series has a usual gain if its miss is at most this share of its spread
 

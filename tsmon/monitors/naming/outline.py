@@ -48,7 +48,9 @@ def outline(window: Sequence[float], onset: int) -> Outline | None:
     margin = max(_MARGIN * (stop - start), 1)
     # Each point is the mean over its stretch, so that noise is averaged out.
     bounds = np.linspace(start - margin, stop + margin, POINTS + 1)
-    area = np.interp(bounds, np.arange(len(values) + 1), np.append(0, errors.cumsum()))
+    # Past the window's end the series stays where it was, so that a step is no pulse.
+    errors = np.append(errors, np.full(int(margin) + 1, errors[-3:].mean()))
+    area = np.interp(bounds, np.arange(len(errors) + 1), np.append(0, errors.cumsum()))
     curve = np.diff(area) / size
     return Outline(curve / np.sqrt(np.mean(curve**2)), float(size), stop - start)
 
