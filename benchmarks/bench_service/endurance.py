@@ -60,9 +60,9 @@ def kills(broker):
 
 
 def scale(broker):
-    """Gateways of 100 sensors report once a minute, for as long as each preset takes to learn."""
+    """Gateways of 100 sensors report once a minute. A series' state has one size from the start."""
     random = np.random.default_rng(0)
-    for series, preset, minutes in ((100_000, "default", 200), (1_000_000, "light", 20)):
+    for series, preset, minutes in ((100_000, "default", 45), (1_000_000, "light", 5)):
         with Rig(broker, partitions=16) as rig:
             rig.start_worker(preset=preset)
             for minute in range(minutes):
@@ -75,14 +75,14 @@ def scale(broker):
                     ]
                     rig.producer.produce(rig.topic, msgspec.json.encode(points), str(first))
                 rig.producer.flush()
-            readings, seconds, _ = rig.reach(series * minutes)
+            rig.reach(series * minutes)
             with open_store(rig.url) as store:
                 rig.worker.until(lambda: _is_saved(store), "a checkpoint of everything", 1800)
-                size = store.size()
+                size, seconds = store.size(), rig.sample()[1]
             status = Path(f"/proc/{rig.worker.pid}/status").read_text()
             peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 2**20
-        ours = f"{peak:.2f} GiB at most, {readings / seconds:,.0f} points a CPU second"
-        yield Figure(f"{series:,} series, {preset}", f"{ours}, a store of {size / 2**30:.1f} GiB")
+        ours = f"{peak:.2f} GiB at most, {seconds:.0f} CPU s, a store of {size / 2**30:.1f} GiB"
+        yield Figure(f"{series:,} series, {preset}, {minutes} readings each", ours)
 
 
 def _is_saved(store):

@@ -66,13 +66,15 @@ def test_a_rewritten_file_is_read_from_its_start(stored, tmp_path):
 def test_a_growing_csv_keeps_its_header_and_sets_bad_lines_aside(stored, tmp_path):
     path = tmp_path / "logger.csv"
     settings = settings_for(stored.url, {"kind": "file", "path": str(path)})
-    append(path, [b"\xef\xbb\xbftime,flow,heat\r\n2024-05-01 10:00:00,1.5,20\r\n"])
+    append(
+        path, [b"\xef\xbb\xbfPlot title: plant\r\ntime,flow,heat\r\n2024-05-01 10:00:00,1.5,20\r\n"]
+    )
     catch_up(settings)
     append(path, [b"2024-05-01 10:01:00,2.5,21\r\nrebooted\r\n2024-05-01 10:02:00,3.5,22\r\n"])
     catch_up(settings)
     expected = [("flow", x) for x in (1.5, 2.5, 3.5)] + [("heat", x) for x in (20, 21, 22)]
     assert [(name, value) for name, _, value, _ in stored.points()] == expected
-    assert [row["place"] for row in stored.rejected()] == ["logger.csv line 4"]
+    assert [row["place"] for row in stored.rejected()] == ["logger.csv line 5"]
 
 
 class Door:

@@ -78,8 +78,8 @@ def test_the_service_applies_a_retention_only_once_it_is_set(stored):
             live.until(lambda: len(stored.points()) == (len(batch) if batch else 1), "the points")  # noqa: B023
 
 
-def test_migrations_give_the_schema(either):
-    with open_store(either.url) as store, store.read() as connection:
+def test_migrations_give_the_schema(tmp_path):
+    with open_store(old_store.unpack(tmp_path)) as store, store.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "tsmon_version"})
         assert compare_metadata(context, schema.metadata) == []
 

@@ -1,16 +1,24 @@
 """Event time in the live service."""
 
+import threading
 import time
 
 import numpy as np
 
 from tests.streams.running import MINUTE, ORIGIN, reading, running, settings_for
 from tsmon.batch import SECOND, Batch, concatenate
+from tsmon.monitors.build import build_processor
 from tsmon_streams.service import Service
+from tsmon_streams.settings import ServiceSettings
 from tsmon_streams.sources.memory import MemorySource
-from tsmon_streams.sources.source import Backlog
+from tsmon_streams.sources.source import Backlog, Delivery
+from tsmon_streams.store import open_store
+from tsmon_streams.store.partitions import Claim
 from tsmon_streams.worker.clock import Clock
+from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.merging import EVERYTHING, Merger
+from tsmon_streams.worker.partition import Partition
+from tsmon_streams.worker.patience import Patience
 
 DAY = 1440 * MINUTE
 
@@ -115,3 +123,19 @@ def test_a_merge_waits_for_a_lagging_part_but_not_for_an_idle_one():
     never = Backlog(0, 100.0)
     assert merger.watermark({0: Backlog(0, 100.0), 1: Backlog(7, 100.0), 2: never}) == 300
     assert merger.watermark({0: Backlog(0, 105.0), 1: Backlog(0, 105.0)}) == EVERYTHING
+
+
+def test_a_stalled_worker_s_lost_readings_are_no_silence(stored, monkeypatch):
+    now = time.time_ns()
+    monitor = settings_for(stored.url, silent_after="10m").monitors[0]
+    with open_store(stored.url) as store:
+        claim = Claim(store, "plant", 0, None)
+        partition = Partition(claim, build_processor(monitor), Patience(threading.Event()))
+        live = LivePartition(partition, ServiceSettings())
+        live.begin(MemorySource())
+        for wall in (now, now + 60 * MINUTE):
+            monkeypatch.setattr(time, "time_ns", lambda wall=wall: wall)
+            live.take([("memory", Delivery(batch=reading("a", wall, 1)))], merge=False)
+            live.advance({0: Backlog(0, 0.0)})
+        partition.commit()
+    assert (len(stored.points()), stored.alerts()) == (2, [])

@@ -22,15 +22,16 @@ class CsvLines:
 
     def learn(self, start: bytes) -> bool:
         """Take the header and its meaning from the file's start. False if no row is there yet."""
-        lines = start.split(b"\n")[:-1]
+        if self._header is not None and start.startswith(self._header):
+            return True
+        lines = [line + b"\n" for line in start.split(b"\n")[:-1]]
         if len(lines) <= self.header_lines:
             return False
-        header = b"".join(line + b"\n" for line in lines[: self.header_lines])
-        if header != self._header:
-            reader = SeriesReader(Upload(self._name, b"\n".join(lines) + b"\n"), self._given)
-            if not reader.read().timed:
-                raise InputError(f"{self._name} has no time column, which a live monitor needs")
-            self._fields, self._header = reader.fields, header
+        reader = SeriesReader(Upload(self._name, b"".join(lines)), self._given)
+        if not reader.read().timed:
+            raise InputError(f"{self._name} has no time column, which a live monitor needs")
+        self._fields, self.header_lines = reader.fields, reader.fields.header_line or 0
+        self._header = b"".join(lines[: self.header_lines])
         return True
 
     def decode(self, values: Sequence[bytes], keys: Any = None, times: Any = None) -> Decoded:

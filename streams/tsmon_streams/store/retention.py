@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from tsmon.batch import SECOND
 from tsmon_streams.store.blocks import Block, Level, bucket_of
 from tsmon_streams.store.database import Store
-from tsmon_streams.store.points import monitor_names
+from tsmon_streams.store.partitions import known_monitors
 from tsmon_streams.store.schema import alerts, blocks, notices, outbox, rejected
 
 EVIDENCE_MARGIN = 3600 * SECOND
@@ -18,7 +18,7 @@ _PAGE = 200
 
 def expire(store: Store, points_before: int, rollups_before: int | None) -> Iterator[None]:
     """Delete what is older than the given times. It yields between its short transactions."""
-    for monitor in monitor_names(store):
+    for monitor in known_monitors(store):
         for level, before in ((Level.RAW, points_before), (Level.ROLLUP, rollups_before)):
             if before is None:
                 continue

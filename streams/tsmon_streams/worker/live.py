@@ -16,6 +16,7 @@ from tsmon_streams.worker.screening import screen
 from tsmon_streams.worker.state import joined
 
 _IDLE_COMMIT = 2 * SECOND  # keeps the stored lag fresh, and finds out about a new owner
+_STALL = 5 * SECOND  # between two steps, as when the store is away
 _CURRENT_SECONDS = 5.0  # since nothing was waiting, within which a partition counts as caught up
 
 
@@ -23,12 +24,13 @@ class LivePartition:
     def __init__(self, partition: Partition, settings: ServiceSettings) -> None:
         self.partition, self.progress = partition, partition.progress
         self.clock = Clock(partition.progress.newest, settings.max_delay)
-        self.heard = partition.progress.updated  # when its source was last known to work
+        self._heard = partition.progress.updated  # when its source was last known to work
         self._settings = settings
         self._merger = Merger(partition.state.held)
         self._drained = float("-inf")
         self._delivered = False
         self._source: str | None = None
+        self._misses_downtime = False
 
     @property
     def needs_commit(self) -> bool:
@@ -37,6 +39,7 @@ class LivePartition:
 
     def take(self, deliveries: Sequence[tuple[str, Delivery]], merge: bool) -> None:
         """Each delivery comes with the label of its position."""
+        self._excuse_downtime(longer_than=_STALL)
         wall = time.time_ns()
         batches: list[Batch] = []
         for label, delivery in deliveries:
@@ -52,7 +55,7 @@ class LivePartition:
                     self.partition.apply(feedback)
             if len(batch):
                 oldest, newest = int(batch.times.min()), int(batch.times.max())
-                if self.progress.source == HISTORY:  # nor is the gap between history and now
+                if self.progress.source == HISTORY:  # the gap since history is no silence
                     self.partition.apply(Outage(oldest))
                     self.progress.source = self._source
                 self.clock.arrived(oldest, newest, wall)
@@ -67,6 +70,7 @@ class LivePartition:
 
     def advance(self, backlogs: Mapping[int, Backlog | None]) -> list[int]:
         """Release merged rows and let idle time pass. Gives the parts that should wait."""
+        self._excuse_downtime(longer_than=_STALL)
         state, now, wall = self.partition.state, time.monotonic(), time.time_ns()
         watermark = self._merger.watermark(backlogs) if state.held else EVERYTHING
         if state.held and watermark is not None:
@@ -74,7 +78,7 @@ class LivePartition:
         known = [backlog for backlog in backlogs.values() if backlog is not None]
         self.progress.lag = sum(b.waiting for b in known) if len(known) == len(backlogs) else None
         if self.progress.lag is not None and known:
-            self.heard = wall
+            self._heard = wall
             if not self.progress.lag:
                 self._drained = now
             tick = self.clock.tick(min(b.seen for b in known), self.progress.lag, wall)
@@ -84,13 +88,18 @@ class LivePartition:
         return self._merger.ahead(state.held, watermark)
 
     def begin(self, source: Source) -> None:
-        """If nobody was listening until now, the gap is no sensor's silence."""
-        self._source = source.description
+        self._source, self._misses_downtime = source.description, source.misses_downtime
         if self.progress.source != HISTORY:
             self.progress.source = self._source
-        if source.misses_downtime and self.clock.newest is not None:
-            wall = time.time_ns()
-            self.partition.apply(Outage(min(self.clock.newest + wall - self.heard, wall)))
+        self._excuse_downtime(longer_than=0)
+
+    def _excuse_downtime(self, longer_than: int) -> None:
+        """If nobody was listening until now, the gap is no sensor's silence."""
+        wall = time.time_ns()
+        down = wall - self._heard
+        if self._misses_downtime and self.clock.newest is not None and down > longer_than:
+            self.partition.apply(Outage(min(self.clock.newest + down, wall)))
+            self._heard = wall
 
     def committed(self) -> None:
         self._delivered = False

@@ -11,7 +11,7 @@ from tsmon.engine.processor import Fate, Points
 from tsmon.options import Duration
 from tsmon_streams.rejection import Rejection, RejectionKind
 
-LONGEST_NAME = 500  # characters; a PostgreSQL index takes about 2,700 bytes
+LONGEST_NAME = 500  # bytes, of a key or a column; a PostgreSQL index takes about 2,700
 
 _BY_FATE: dict[Fate, tuple[RejectionKind, str]] = {
     Fate.LATE: ("late", "older than the series' last point, by more than allowed_lateness"),
@@ -21,8 +21,8 @@ _BY_FATE: dict[Fate, tuple[RejectionKind, str]] = {
 
 
 def name_problem(name: str) -> str | None:
-    if len(name) > LONGEST_NAME:
-        return f"the name is longer than {LONGEST_NAME} characters"
+    if len(name.encode(errors="replace")) > LONGEST_NAME:
+        return f"the name is longer than {LONGEST_NAME} bytes"
     if "\0" in name or name.encode(errors="replace").decode() != name:
         return "the name holds a NUL character or is not valid Unicode"
     return None
