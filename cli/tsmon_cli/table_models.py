@@ -158,13 +158,13 @@ def evaluate(
     plan = _plan(problem.task, method, settings, steps, search)
     with parts.working("Evaluating", jobs) as advance:
         trial = runs.Trial(splits, measure, jobs, advance)
-        if test:
-            rows, model = parts.read(test, fields), runs.train(problem, plan, trial)
+        rows = parts.read(test, fields) if test else None
+        model = runs.train(problem, plan, trial) if test or report else None
+        if test and model:
             (tested, outcome), how = runs.evaluate_on(model, rows), f"on {test.name}"
         else:
             tested, outcome = problem, runs.evaluate(problem, plan, trial)
             how = f"by {splits.summary(outcome.n_splits)}"
-            model = runs.train(problem, plan, trial) if report else None
         growth = runs.learning_curve(problem, plan, trial) if curve else None
 
     def lay_out(sheet: Any) -> None:

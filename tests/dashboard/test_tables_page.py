@@ -1,11 +1,14 @@
 """The dashboard's Tables page, in Chromium."""
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import settle
 from tests.tables.samples import wine
 from tsmon.tables import load_model
+
+pytestmark = pytest.mark.xdist_group("browser")
 
 MARKUP = "![x](/trap) <img src=/trap>"
 

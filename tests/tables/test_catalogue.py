@@ -110,7 +110,9 @@ def test_a_member_that_needs_scaled_numbers_gets_them_inside_an_ensemble():
 
 
 def test_a_recipe_reads_back_from_its_own_text():
-    recipe = parse_recipe("voting(estimators=[c45(min_leaf=5), knn], weights=none, voting='a b')")
+    recipe = parse_recipe(
+        "voting(estimators=[c45(min_leaf=5), knn], weights=none, voting='a class')"
+    )
     assert recipe.settings["estimators"] == [Recipe("c45", {"min_leaf": 5}), "knn"]
     assert parse_recipe(str(recipe)) == recipe
     assert parse_settings(["a=1,2", "b-c=New York", "d=true"]) == {

@@ -37,7 +37,7 @@ def test_a_network_sums_out_what_is_unknown(method):
     "method",
     [
         "bayes_net",
-        "bayes_net(structure={'class': [c0, c1]})",
+        "bayes_net(structure={class: [c0, c1]})",
         "bayes_net(structure=naive, hidden={h: 4}, em_steps=200)",
         "decision_table",
         "prism",

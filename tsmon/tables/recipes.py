@@ -4,6 +4,7 @@ The text is parsed, never run.
 """
 
 import ast
+import keyword
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,6 +14,9 @@ from tsmon.errors import InputError
 
 MAX_LENGTH = 10_000
 _WORDS = {"true": True, "false": False, "none": None}
+# A column may well be named "class", which Python's parser would not take as a word.
+_RESERVED = set(keyword.kwlist) - {"True", "False", "None"}
+_TEXT_OR_WORD = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\w+""")
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
 def _parse(text: str) -> Any:
     if len(text) > MAX_LENGTH:
         raise ValueError("too long")
+    text = _TEXT_OR_WORD.sub(lambda m: repr(m[0]) if m[0] in _RESERVED else m[0], text)
     try:
         return _value(ast.parse(text, mode="eval").body)
     except (SyntaxError, TypeError, RecursionError, MemoryError) as error:

@@ -1,6 +1,7 @@
 """Charts of a table's columns, and of a model's errors and tree."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ _MOST_COLUMNS, _MOST_CURVES, _MOST_POINTS, _MOST_LEAVES = 48, 7, 3000, 24
 _GUIDE = {"mode": "lines", "line": {"color": GREY, "dash": "dot"}, "showlegend": False}
 
 
-def _axes(x: str, y: str) -> dict[str, object]:
+def _axes(x: str, y: str) -> dict[str, Any]:
     return {"xaxis": {"title": inert(x)}, "yaxis": {"title": inert(y)}}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 import streamlit as st
@@ -46,7 +46,7 @@ class Uploaded:
             with st.spinner("Working"):
                 result = work()
             self.results[job] = choices, result
-        return result
+        return cast(Result, result)
 
 
 def choose_method(task: str, default: str, key: str) -> Recipe:
