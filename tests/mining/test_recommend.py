@@ -56,6 +56,12 @@ def test_strangers_get_the_baseline(name):
     assert found[2:] == pytest.approx(stars.mean())
 
 
+def test_columns_are_matched_by_name():
+    pairs, stars = ratings(30, 20)
+    model = BaselineRecommender().fit(pairs, stars)
+    assert (model.predict(pairs[["item", "user"]]) == model.predict(pairs)).all()
+
+
 @pytest.mark.parametrize("kind", ["user", "item"])
 def test_neighbours_equal_brute_force(kind):
     pairs, stars = ratings(25, 15, 0.6)

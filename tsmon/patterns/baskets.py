@@ -90,7 +90,8 @@ def as_baskets(transactions: Any) -> Baskets:
 
 
 def _is_one_hot(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and values.ndim == 2 and np.isin(values, (0, 1)).all()
+    is_matrix = isinstance(values, np.ndarray) and values.ndim == 2
+    return is_matrix and bool(np.isin(values, (0, 1)).all())
 
 
 def ancestors_of(item: Hashable, hierarchy: Mapping[Any, Any]) -> list[Hashable]:

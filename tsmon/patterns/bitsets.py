@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from tsmon.arrays import Ints
+from tsmon.arrays import Ints, as_ints
 from tsmon.compiled import kernel
 from tsmon.patterns.baskets import Baskets
 from tsmon.patterns.codes import Codes
@@ -30,7 +30,7 @@ def bitsets_of(baskets: Baskets) -> Bits:
 def count_itemsets(baskets: Baskets, itemsets: Codes) -> Ints:
     """How many baskets hold each row of codes."""
     used, rows = np.unique(itemsets, return_inverse=True)
-    bits = bitsets_of(baskets.keep_items(used))
+    bits = bitsets_of(baskets.keep_items(as_ints(used)))
     return count_rows(bits, rows.reshape(itemsets.shape).astype(np.int32, order="C"))
 
 

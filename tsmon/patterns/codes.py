@@ -124,7 +124,7 @@ def _number_items(data: Bytes, bits: int, offsets: Ints, codes: Codes, firsts: I
         if length < 0:
             return _OTHER_TYPE
         for place in range(length):
-            tag = np.int64(data[np.uint64(at)])
+            tag: Any = np.int64(data[np.uint64(at)])
             if tag < 0x80 or tag >= 0xE0:  # a small integer
                 size = 1
             elif 0xA0 <= tag <= 0xBF:  # a short string

@@ -27,7 +27,7 @@ def fpgrowth(baskets: Baskets, search: Search) -> Levels:
     streams, budget = [], float(search.limit)
     for first in np.flatnonzero(baskets.counts >= search.least).tolist():
         stream: list[int] = []
-        start = ([first], [], int(baskets.counts[first]))
+        start: Family = ([first], [], int(baskets.counts[first]))
         least = int(search.least[first])
         for base, always, count in _families(tree, heads, items, first, start, least, search):
             cost = family_cost(len(base), len(always), search.min_length, search.max_length)

@@ -84,6 +84,7 @@ def _column_items(name: Hashable, values: pd.Series, bins: int) -> tuple[Ints, l
     if column.categories and set(column.categories) <= {"False", "True"}:
         present = column.categories.index("True") if "True" in column.categories else -1
         return np.where(numbers == present, 0, -1), [name]
+    places: Any
     if not column.is_numeric:
         places, words = numbers, column.categories
     elif len(distinct) <= bins:

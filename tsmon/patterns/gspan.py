@@ -5,7 +5,7 @@ gSpan's: backward edges by target, then forward edges from the deepest vertex, t
 An embedding is a row that gives the graph's vertex for each of the pattern's.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -131,8 +131,9 @@ def is_minimal(root: int, code: Ints) -> bool:
         embeddings[count, 0] = vertex
         count += labels[vertex] == root
     embeddings = embeddings[:count]
+    unbounded: Any = np.int64(2**62)  # a plain literal would compile `extensions` a second time
     for step in range(len(code)):
-        keys, rows, reached = extensions(pattern, root, edges[:step], embeddings, np.int64(2**62))
+        keys, rows, reached = extensions(pattern, root, edges[:step], embeddings, unbounded)
         count = 0
         for at in range(len(keys)):
             if keys[at] < code[step]:

@@ -1,7 +1,6 @@
 """Baskets and sequences from a file in any layout, with notes on how it was read."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 from tsmon.errors import InputError
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in
+from tsmon.io.formats.text import Text
 from tsmon.io.source import FORMAT_OF_SUFFIX, Origin, Source, Upload
 from tsmon.io.table import read_table
 from tsmon.patterns.baskets import Baskets, as_baskets
@@ -21,7 +21,7 @@ from tsmon.patterns.roles import named_column, paired_columns, without_bookkeepi
 from tsmon.tables.columns import as_frame, require_columns
 
 LAYOUTS = ("auto", "lines", "long", "table")
-_LINES_JUDGED = 2000
+_BYTES_JUDGED = 2**18
 
 
 @dataclass(frozen=True)
@@ -81,28 +81,35 @@ def _lines_or_table(
     source = Source(path)
     with errors_in(source), source.open() as stream:
         content = Upload(source.label, stream.read())  # a pipe can be read only once
-    if layout.kind == "lines":
-        return reader(content, fields.separator, fields.encoding)
     text = (fields.format or FORMAT_OF_SUFFIX.get(source.suffix, "csv")) == "csv"
-    if text and layout == Layout(bins=layout.bins) and fields.header_line is None:
-        # What cannot be read as lines is left to the table reader, and to its messages.
-        with suppress(InputError):
-            lines = reader(content, fields.separator, fields.encoding)
-            if not _has_header(lines[:_LINES_JUDGED]):
-                return lines
+    undecided = text and layout == Layout(bins=layout.bins) and fields.header_line is None
+    if layout.kind == "lines" or (undecided and _holds_lines(content, fields, reader)):
+        return reader(content, fields.separator, fields.encoding)
     frame = as_frame(read_table(content, fields))
     require_columns(frame, list(layout.ignore))
     return frame.drop(columns=list(layout.ignore))
 
 
+def _holds_lines(content: Upload, fields: Fields, reader: Callable[..., list[list[Any]]]) -> bool:
+    """Judged by the file's start. What is not lines is left to the table reader's messages."""
+    try:
+        head = Text(Source(content), fields.encoding).head(_BYTES_JUDGED)
+        if len(content.data) > _BYTES_JUDGED:
+            head = head.rpartition("\n")[0] or head
+        return not _has_header(reader(Upload(content.name, head.encode()), fields.separator))
+    except InputError:
+        return False
+
+
 def _has_header(lines: list[list[Any]]) -> bool:
-    """Column names are words that never come again, and no row has more cells than they."""
+    """Column names are words that seldom come again, and no row has more cells than they."""
     first, later = list(map(str, lines[0])), {str(cell) for line in lines[1:] for cell in line}
     widest = max(map(len, lines))
     numbers = all(cell.lstrip("-").isdigit() for cell in first)
     # A table saved with its index has no name over that column.
     fits = widest == len(first) or all(len(line) == len(first) + 1 for line in lines[1:])
-    return len(lines) > 1 and len(first) > 1 and fits and not numbers and later.isdisjoint(first)
+    fresh = 2 * len(later.intersection(first)) < len(first)
+    return len(lines) > 1 and len(first) > 1 and fits and fresh and not numbers
 
 
 def _is_long(frame: pd.DataFrame, layout: Layout) -> bool:
@@ -111,4 +118,4 @@ def _is_long(frame: pd.DataFrame, layout: Layout) -> bool:
     basket = named_column(frame, "basket")
     if basket and not frame[basket].is_unique and named_column(frame, "item", [basket]):
         return True
-    return frame.shape[1] == 2 and 2 < frame.iloc[:, 0].nunique() < len(frame)
+    return bool(frame.shape[1] == 2 and 2 < frame.iloc[:, 0].nunique() < len(frame))

@@ -4,6 +4,8 @@ A pattern is a row of four numbers: the row of the pattern it extends (or -1), t
 whether that joins the last step, and its count.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tsmon.arrays import Ints
@@ -26,7 +28,7 @@ def plain_search(
     scan shrinks quickly as patterns grow.
     """
     text = np.empty(len(codes) + len(offsets), np.int32)
-    starts = np.empty(len(offsets) - 1, np.int64)
+    starts: Any = np.empty(len(offsets) - 1, np.int64)
     for sequence in range(len(starts)):
         starts[sequence] = offsets[sequence] + sequence
         for at in range(offsets[sequence], offsets[sequence + 1]):
@@ -35,7 +37,7 @@ def plain_search(
     counts, seen = np.zeros(n_codes, np.int64), np.zeros(n_codes, np.int64)
     cursors = np.zeros(n_codes, np.int64)
     rows, stamp = [0 for _ in range(0)], 0
-    pending = [(text, starts, np.arange(n_codes), -1, 1, 0)]
+    pending: list[Any] = [(text, starts, np.arange(n_codes), -1, 1, 0)]
     while pending and budget >= 0:
         text, starts, candidates, parent, length, held = pending.pop()
         scanned = 0

@@ -67,7 +67,7 @@ class Timeline:
         moments, ranks = np.unique(self.times, return_inverse=True)
         reached = np.searchsorted(moments, targets, side="left" if inclusive else "right")
         lanes = self.groups * (len(moments) + 1)
-        return np.searchsorted(lanes + ranks, lanes + reached)
+        return np.asarray(np.searchsorted(lanes + ranks, lanes + reached))
 
 
 def timeline_of(events: Any, times: Any, groups: Any = None) -> Timeline:

@@ -113,7 +113,8 @@ def frequent_subtrees(
 
 def tree_text(tree: Tree) -> str:
     """The tree as `read_trees` takes it."""
-    words, pending = [], [tree]
+    words = []
+    pending: list[Any] = [tree]
     while pending:
         if isinstance(node := pending.pop(), str):
             words.append(node)

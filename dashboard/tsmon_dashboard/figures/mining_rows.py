@@ -46,7 +46,7 @@ def dendrogram(merges: Floats, leaf_of: Ints, labels: Ints) -> go.Figure:
         _MOST_LEAVES,
         "lastp",
         no_plot=True,
-        link_color_func=lambda node: GREY if clusters[node] < 0 else colour(clusters[node]),
+        link_color_func=lambda node: GREY if clusters[node] < 0 else colour(int(clusters[node])),
     )
     lines: dict[str, tuple[list[Any], list[Any]]] = {}
     for x, y, shade in zip(drawn["icoord"], drawn["dcoord"], drawn["color_list"], strict=True):
@@ -80,7 +80,7 @@ def score_chart(scores: Floats, threshold: float) -> go.Figure:
     ]
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": threshold, "y1": threshold}
     axes = {"xaxis": {"title": "Row"}, "yaxis": {"title": "Score"}}
-    return chart(traces, shapes=[line | {"line": {"color": GREY, "dash": "dash"}}], **axes)
+    return chart(traces, 320, shapes=[line | {"line": {"color": GREY, "dash": "dash"}}], **axes)
 
 
 def blame_map(shares: pd.DataFrame) -> go.Figure:

@@ -57,7 +57,7 @@ def _longest(place: Any, title: str = "Most items") -> Any:
 
 def _layout(upload: Uploaded, owner: str, kinds: list[str]) -> Layout:
     places = st.columns(4)
-    kind = places[0].selectbox("Layout", kinds, format_func=_LAYOUTS.get)
+    kind = places[0].selectbox("Layout", kinds, format_func=_LAYOUTS.__getitem__)
     if kind != "long":
         return Layout(kind)
     names = (
@@ -114,7 +114,7 @@ def itemsets(upload: Uploaded) -> None:
 def rules(upload: Uploaded) -> None:
     layout, places = _layout(upload, "basket", list(_LAYOUTS)), st.columns(3)
     support, mining = _support(places[0]), {"max_length": _longest(places[1])}
-    options = {
+    options: dict[str, Any] = {
         "min_confidence": places[2].number_input("Minimum confidence, %", 0, 100, 50) / 100,
         "drop_redundant": st.checkbox("Drop redundant rules", True),
         "alpha": 0.05 if st.checkbox("Only rules that chance cannot explain") else 1.0,
@@ -143,7 +143,7 @@ def episodes(upload: Uploaded) -> None:
         _column(places[2], upload, "Within each"),
     )
     given = places[3].text_input("Window", "10min"), events, time, group
-    options = {
+    options: dict[str, Any] = {
         "min_count": places[4].number_input("Fewest occurrences", 1, value=3),
         "kind": places[5].selectbox("Order", ["serial", "parallel"]),
     }

@@ -106,7 +106,8 @@ class KMedians(Clusterer):
 
     def _seeds(self, points: Floats, k: int, random: np.random.Generator) -> Floats:
         """Each next seed is drawn in proportion to its squared distance from those before."""
-        chosen, gaps = [], np.ones(len(points))
+        chosen: list[int] = []
+        gaps = np.ones(len(points))
         while len(chosen) < k and gaps.any():
             chosen.append(random.choice(len(points), p=gaps**2 / (gaps @ gaps)))
             gaps = np.minimum(gaps, self.distance_.between(points[chosen[-1:]], points)[0])
@@ -140,7 +141,7 @@ class GaussianClusters(Clusterer):
 
     def memberships(self, X: Table) -> Floats:
         points = self._points(X)
-        shares = self.mixture_.memberships(points)[:, self.order_] + 1e-300
+        shares = self.mixture_.predict_proba(points)[:, self.order_] + 1e-300
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, X: Table) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 from tsmon.arrays import Ints
 from tsmon.errors import InputError
 from tsmon.proximity.density import NOISE, choose_eps, dbscan
-from tsmon.proximity.distances import blocks, from_matrix, sample
+from tsmon.proximity.distances import Distances, blocks, from_matrix, sample
 from tsmon.proximity.hierarchy import LARGEST_TREE, Tree, agglomerate
 from tsmon.proximity.medoids import LARGEST_MATRIX, METHODS, k_medoids
 from tsmon.tables.base import check_choice, check_range
@@ -52,7 +52,8 @@ class KMedoids(Clusterer):
         return self
 
     def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
-        count, distances = len(points), self.distances
+        count = len(points)
+        distances: Distances = self.distances
         if self.method == "pam" and count > _LARGEST_PAM:
             raise InputError(f"PAM takes up to {_LARGEST_PAM:,} rows, not {count:,}. Use clara.")
         if count <= LARGEST_MATRIX:

@@ -76,7 +76,7 @@ def _conductances(matrix: Floats, labels: Ints, count: int) -> Floats:
     volumes = np.bincount(starts, edges.data, count)
     cuts = np.bincount(starts, edges.data * (starts != labels[edges.col]), count)
     smaller = np.minimum(volumes, volumes.sum() - volumes)
-    return np.divide(cuts, smaller, out=np.full(count, np.nan), where=smaller > 0)
+    return np.asarray(cuts / np.where(smaller > 0, smaller, np.nan))
 
 
 def agreement(labels: Any, reference: Any) -> dict[str, float]:

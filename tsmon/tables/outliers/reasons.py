@@ -54,7 +54,7 @@ def _shares(odd: Floats, twin: Floats, gaps: Floats, score: Callable[[Floats], F
     np.put_along_axis(effects, suspects, np.maximum(falls, 0) + np.maximum(rises, 0), axis=1)
     effects = np.where(effects.any(axis=1, keepdims=True), effects, gaps)
     totals = effects.sum(axis=1, keepdims=True)
-    return np.divide(effects, totals, out=effects, where=totals > 0)
+    return np.asarray(effects / np.where(totals > 0, totals, 1))
 
 
 def sentences(schema: Schema, frame: pd.DataFrame, shares: Floats, twins: Floats) -> list[str]:

@@ -34,7 +34,7 @@ class BaselineRecommender(RegressorMixin, BaseEstimator):
     def fit(self, X: Table, y: Any = None) -> Self:
         frame = user_item_columns(X)
         self.n_features_in_, self.rated_ = frame.shape[1], y is not None
-        ratings = np.ones(len(frame))
+        self.columns_, ratings = list(frame.columns[:2]), np.ones(len(frame))
         if y is not None:
             target = as_target(y, len(frame))
             ratings = Column(str(target.name or "rating")).encode(target)
@@ -62,6 +62,8 @@ class BaselineRecommender(RegressorMixin, BaseEstimator):
                 f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
+        if set(self.columns_) <= set(frame.columns):
+            frame = frame[self.columns_]
         users, items = _find(self.users_, frame.iloc[:, 0]), _find(self.items_, frame.iloc[:, 1])
         scores = self._baseline(users, items)
         for rows in blocks(np.flatnonzero((users >= 0) & (items >= 0)), 256):

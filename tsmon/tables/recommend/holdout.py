@@ -39,7 +39,7 @@ def evaluate_recommender(
     liked = hidden[hidden["rating"] >= shown["rating"].mean()]
     users = liked["user"].drop_duplicates()[:_MOST_USERS]
     wanted = _named_pairs(liked[liked["user"].isin(users)])
-    results = {}
+    results: dict[str, dict[str, float]] = {}
     for name, method in {"model": clone(model), "baseline": BaselineRecommender()}.items():
         method.fit(shown[["user", "item"]], None if y is None else shown["rating"])
         result = results[name] = {}

@@ -56,13 +56,15 @@ class NeighbourRecommender(BaselineRecommender):
         count = table.shape[0]
         k = min(self.n_neighbors, count) if weight else 0
         found, weights = np.zeros((count, k), np.int64), np.zeros((count, k))
-        sides = [
+        by_row, by_column = [
             (as_ints(side.indptr), as_ints(side.indices), as_floats(side.data))
             for side in (table, table.tocsc())
         ]
         norms = np.sqrt(table.power(2).sum(axis=1))
         map_threads(
-            lambda rows: _most_similar(rows, *sides, norms, float(self.shrinkage), found, weights),
+            lambda rows: _most_similar(
+                rows, by_row, by_column, norms, float(self.shrinkage), found, weights
+            ),
             np.array_split(np.arange(count if k else 0), 16),
             self.n_jobs,
         )
