@@ -6,5 +6,5 @@ from tests.servers.kafka import Broker
 
 def figures(data):
     with Broker() as broker:
-        rates = yield from throughput(broker)
-        yield from latency(broker, rates)
+        loads = yield from throughput(broker)
+        yield from latency(broker, loads)

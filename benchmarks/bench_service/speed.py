@@ -16,28 +16,31 @@ from tsmon_streams.store import open_store, schema
 
 SERIES = 2000
 WARM_UP = 200  # points of each series, which are not timed
-LATENCY_SECONDS = 15
+LATENCY_SECONDS = 10
+TARGET = 250_000  # points a CPU second, at 100 a message
 
 
 def throughput(broker):
-    """Yields figures, and returns the rates by points a message."""
-    rates = {}
+    """Yields figures, and returns loads, targeted and reached: points a message, and a second."""
+    loads = [(100, TARGET)]
     for per_message, points in ((1, 1000), (100, 2000)):
         with Rig(broker) as rig:
             rig.send(readings(SERIES, points, faults=1e-4), per_message)
             rig.producer.flush()
             rig.start_worker()
             first, last = rig.reach(SERIES * WARM_UP), rig.reach(rig.sent)
-            rate = rates[per_message] = (last[0] - first[0]) / (last[1] - first[1])
+            rate = (last[0] - first[0]) / (last[1] - first[1])
+            loads.append((per_message, rate))
             rig.worker.kill()
             ours = f"{rate:,.0f} points a CPU second"
             if per_message == 1:
                 peer = _quix(rig)
+                loads.append((1, 2 * peer))
                 job = "Live, 2,000 series, one point a message"
                 yield Figure(job, ours, f"Quix Streams, z-score: {peer:,.0f}", rate / peer, "2x")
             else:
-                yield Figure("Live, 100 points a message", ours, target="250,000")
-    return rates
+                yield Figure("Live, 100 points a message", ours, target=f"{TARGET:,}")
+    return loads
 
 
 def _quix(rig):
@@ -47,22 +50,25 @@ def _quix(rig):
     return float(done.stdout)
 
 
-def latency(broker, rates):
-    for per_message, rate in rates.items():
-        with Rig(broker) as rig:
-            rig.send(readings(SERIES, WARM_UP, time.time_ns() - 10**10, 10**7, faults=0), 100)
-            rig.start_worker()
-            rig.reach(rig.sent)
+def latency(broker, loads):
+    with Rig(broker) as rig:
+        rig.send(readings(SERIES, WARM_UP, time.time_ns() - 10**10, 10**7, faults=0), 100)
+        rig.start_worker()
+        rig.reach(rig.sent)
+        for per_message, rate in sorted(loads, key=lambda load: (-load[0], load[1])):
             delays, offered = _time_alerts(rig, rate / 2, per_message)
-        job = f"Point to stored alert, at {offered:,.0f} points a second, {per_message} a message"
-        median, worst = np.quantile(delays, [0.5, 0.99])
-        ours = f"99% in {worst:.2f} s, half in {median:.2f} s ({len(delays)} alerts)"
-        yield Figure(job, ours, target="99% in 1 s")
+            job = f"Point to stored alert, {offered:,.0f} points a second, {per_message} a message"
+            median, worst = np.quantile(delays, [0.5, 0.99])
+            ours = f"99% in {worst:.2f} s, half in {median:.2f} s ({len(delays)} alerts)"
+            yield Figure(job, ours, target="99% in 1 s")
 
 
 def _time_alerts(rig, rate, per_message):
     """Points are stamped as they are made. An alert counts once another connection sees it."""
-    random, names = np.random.default_rng(1), [f"sensor-{number}" for number in range(SERIES)]
+    random, names = (
+        np.random.default_rng(rig.sent),
+        [f"sensor-{number}" for number in range(SERIES)],
+    )
     messages = max(round(rate / per_message / 25), 1)
     began, before, turn, delays = time.time_ns(), rig.sent, 0, {}
     recent = sa.select(schema.alerts.c["id", "raised"]).where(schema.alerts.c.kind != "silent")

@@ -13,6 +13,7 @@ from tsmon_streams.store.schema import blocks
 FRESH_POINTS = 250_000  # a chart reads all fresh blocks, so a partition keeps no more than this
 FRESH_BLOCKS = 500
 ROLLUP_RUN = 64
+_GOLDEN_RATIO = 0.618  # its multiples spread evenly, however many there are
 
 _INSERT = blocks.insert()
 
@@ -30,15 +31,17 @@ class Appender:
         )
         sizes = connection.scalars(sa.select(blocks.c.points).where(self._fresh)).all()
         self._blocks, self._points = len(sizes), sum(sizes)
+        # Partitions fill at the same pace, and alerts would wait if all compacted at once.
+        self._limit = int(FRESH_POINTS * (1 - partition * _GOLDEN_RATIO % 1))
 
     def append(self, connection: sa.Connection, block: Block) -> None:
         if not len(block.rows):
             return
         self._blocks += 1
         self._points += len(block.rows)
-        if self._points >= FRESH_POINTS:
+        if self._points >= self._limit:
             rows = list(_by_bucket(self._with_fresh(connection, block)))
-            self._blocks = self._points = 0
+            self._blocks, self._points, self._limit = 0, 0, FRESH_POINTS
         else:
             if self._blocks >= FRESH_BLOCKS:
                 block, self._blocks = self._with_fresh(connection, block), 1
