@@ -16,11 +16,12 @@ RAISED, OUTGROWN, SETTLED, ENDED = range(4)
 
 # An incident is over after this many ordinary points in a row. A long one has a longer
 # aftermath, so a quarter of its length is added, up to a limit.
-CALM_POINTS, _MOST_ADDED = 16, 50
+CALM_POINTS, _MOST_ADDED = 13, 50
 # A level is the new normal once it has lasted this many points, or fewer that span two days.
 _NEW_NORMAL_POINTS, _NEW_NORMAL_SLOW_POINTS, _NEW_NORMAL_TIME = 300, 48, 2 * DAY
 _HOMECOMING = 3 * DAY  # until then, a step back to the old level is the recovery, and no news
-_STIRRING = 0.7  # the share of the threshold from which an incident is dated and kept open
+_STIRRING = 0.68  # the share of the threshold from which an incident is dated and kept open
+_NOISE = 0.65  # but ordinary noise reaches this score, and must not keep an incident open
 _BASELINE_MEMORY = 100
 
 INCIDENT = record(
@@ -77,7 +78,7 @@ class Evidence(NamedTuple):
 @kernel
 def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, events: Ints) -> int:
     """Write a row of `events` for each change, with the fields of Event. Returns how many."""
-    written = 0
+    written, stirring = 0, min(max(_STIRRING * rule.threshold, _NOISE), rule.threshold)
     for run, slot in enumerate(runs.slots):
         state = states[slot]
         for i in range(runs.bounds[run], runs.bounds[run + 1]):
@@ -87,18 +88,20 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
             if state.cause <= UNWANTED and not state.stirring:
                 state.onset, state.onset_time = state.count, time
             score = evidence.score[i] / rule.threshold
-            state.stirring = score >= _STIRRING
+            state.stirring = evidence.score[i] >= stirring
             state.unstirred = 0 if state.stirring else min(state.unstirred + 1, CALM_POINTS)
-            cause = _cause(state, rule, time, value, expected, score, evidence.stuck[i])
+            cause = _cause(state, rule, value, expected, score, evidence.stuck[i])
+            low, high = evidence.low[i], evidence.high[i]
+            if cause == ODD and not low <= value <= high and _comes_home(state, time, value):
+                cause, low, high = UNWANTED, state.home_low, state.home_high
 
             if _outranks(cause, state.cause):
                 if state.cause > UNWANTED:
                     written = _write(events, written, run, i, ENDED, state, time)
                 if state.cause != CLOSED:
                     state.onset, state.onset_time = state.count, time
-                state.low, state.high = evidence.low[i], evidence.high[i]
+                state.low, state.high, state.displaced = low, high, True
                 state.cause, state.calm, state.side = cause, 0, 1 if value > expected else -1
-                state.displaced = not _is_home(state, value)
                 if cause > UNWANTED:
                     written = _write(events, written, run, i, RAISED, state, state.onset_time)
 
@@ -111,14 +114,14 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
                 if _is_over(state, time, cause):
                     if announced:
                         written = _write(events, written, run, i, ENDED, state, state.calm_time)
-                    _close(state, value)
+                    _close(state)
             state.baseline += (value - state.baseline) / min(state.count, _BASELINE_MEMORY)
     return written
 
 
 @kernel
 def _cause(
-    state: Any, rule: Rule, time: int, value: float, expected: float, score: float, stuck: float
+    state: Any, rule: Rule, value: float, expected: float, score: float, stuck: float
 ) -> int:
     if value < rule.low or value > rule.high:
         return LIMIT
@@ -129,13 +132,15 @@ def _cause(
     ignored = rule.direction != 0 and rule.direction * deviation <= 0
     slight = cause == ODD and abs(deviation) < rule.min_deviation
     recovering = state.cause == UNWANTED and state.low <= value <= state.high
-    homecoming = time - state.left <= _HOMECOMING and _is_home(state, value)
-    return UNWANTED if ignored or slight or recovering or homecoming else cause
+    return UNWANTED if ignored or slight or recovering else cause
 
 
 @kernel
-def _is_home(state: Any, value: float) -> bool:
-    return bool(state.away and state.home_low <= value <= state.home_high)
+def _comes_home(state: Any, time: int, value: float) -> bool:
+    home = state.away and time - state.left <= _HOMECOMING
+    home = home and state.cause == CLOSED and state.home_low <= value <= state.home_high
+    state.away = state.away and not home
+    return bool(home)
 
 
 @kernel
@@ -173,8 +178,7 @@ def _is_over(state: Any, time: int, cause: int) -> bool:
 
 
 @kernel
-def _close(state: Any, value: float) -> None:
-    state.away = state.away and not _is_home(state, value)
+def _close(state: Any) -> None:
     if state.cause == LIMIT and state.unstirred < CALM_POINTS:
         # The value is within its limits again, but the detectors have not yet calmed down.
         state.cause, state.calm, state.displaced = UNWANTED, 0, False

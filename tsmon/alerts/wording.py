@@ -37,6 +37,8 @@ def unexpected(kind: str, value: float, low: float | None, high: float | None, u
         return f"{_SUBJECTS.get(kind, 'An unusual reading')}: it reads {number(value)}{unit}."
     observed, lowest, highest = (number(x, high - low) for x in (value, low, high))
     expected = lowest if lowest == highest else f"{lowest} to {highest}"
+    if kind in _SUBJECTS and low <= value <= high:
+        return f"{_SUBJECTS[kind]}: it reads {observed}{unit}."
     if kind in _SUBJECTS:
         return f"{_SUBJECTS[kind]}: it reads {observed}{unit}, where {expected} was expected."
     verb = "Rose" if kind == "spike" else "Fell"

@@ -17,7 +17,7 @@ __getattr__, __dir__ = lazy_exports(
         "regression.autoregression": ["Autoregression"],
         "regression.periodic": ["Periodic"],
         "regression.seasonal": ["Seasonal"],
-        "statistical.changes": ["LevelChange", "SpreadChange", "TrendChange"],
+        "statistical.changes": ["Activity", "LevelChange", "SpreadChange", "TrendChange"],
         "statistical.counts": ["Counts"],
         "statistical.mahalanobis": ["Mahalanobis"],
         "statistical.spectrum": ["SpectralChange"],

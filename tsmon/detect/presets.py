@@ -13,7 +13,7 @@ from tsmon.detect.plugins import Plugin, River
 from tsmon.detect.regression.autoregression import Autoregression
 from tsmon.detect.regression.periodic import Periodic
 from tsmon.detect.regression.seasonal import Seasonal
-from tsmon.detect.statistical.changes import LevelChange, SpreadChange, TrendChange
+from tsmon.detect.statistical.changes import Activity, LevelChange, SpreadChange, TrendChange
 from tsmon.detect.statistical.counts import Counts
 from tsmon.detect.statistical.mahalanobis import Mahalanobis
 from tsmon.detect.statistical.spectrum import SpectralChange
@@ -24,7 +24,7 @@ from tsmon.options import Duration
 
 AnyDetector = (
     ZScore | Quantile | ExtremeValue | Counts | LevelChange | SpreadChange | TrendChange
-    | SpectralChange | RareWords | Mahalanobis
+    | Activity | SpectralChange | RareWords | Mahalanobis
     | Neighbours | DistanceOutliers | Discords
     | LocalOutlierFactor | Histogram
     | Autoregression | Seasonal | Periodic
@@ -42,16 +42,16 @@ class Preset(NamedTuple):
 PRESETS = {
     "default": Preset(
         (
-            Autoregression(weight=1.2),
-            Seasonal(weight=1.0),
-            Seasonal(period=Duration.parse("1w"), bins=336, cycles=2, weight=0.65),
-            Periodic(weight=0.75),
-            TrendChange(weight=1.22),
-            SpreadChange(window=16, weight=0.65),
-            Neighbours(form="wavelet", window=32, members=96, against="range", weight=1.0),
-            Neighbours(form="dft", window=32, size=5, hop=4, members=96, weight=1.0),
-            Discords(form="sax", window=64, hop=4, size=8, members=64, weight=0.9),
-            Histogram(form="wavelet", weight=0.65),
+            Autoregression(weight=1.24),
+            Seasonal(weight=1.03),
+            Seasonal(period=Duration.parse("1w"), bins=336, cycles=2, weight=0.72),
+            Periodic(weight=0.71),
+            TrendChange(weight=1.27),
+            Activity(weight=1.05),
+            Neighbours(form="wavelet", window=32, members=96, against="range", weight=0.96),
+            Neighbours(form="dft", window=32, size=5, hop=4, members=96, weight=0.75),
+            Discords(form="sax", window=64, hop=4, size=8, members=64, weight=0.85),
+            Histogram(form="wavelet", weight=0.62),
         ),
         history=256,
         excursions=32,

@@ -13,19 +13,20 @@ from tsmon.compiled import kernel
 from tsmon.detect.gauge import Readings
 from tsmon.state import record
 
-_DAY = 86_400e9
+_HOUR, _DAY = 3600e9, 86_400e9
 _PUNCTUAL = 600e9  # how far from its usual time a routine may come
 _NOTABLE = 0.7  # the score from which an excursion is remembered
 _EXCUSED = 0.5
 _GROSS = 40  # grains, or about ten deviations of plain noise
 _CALM = 24  # ordinary points that part two excursions
-_LINGERING = 8  # readings
+# Windows go on seeing an excursion for some readings after it, and a routine's fading tail for more.
+_LINGERING, _FADING_TAIL = 8, 8
 _WIDER = 0.5  # of its size, by which a routine may grow
 _START, _END, _LOW, _HIGH, _PEAK = range(5)
 
 
 def routine_types(excursions: int) -> tuple[DTypeLike, ...]:
-    return (record(count="i8", latest="i8", place="i8"), ("f8", (excursions, 5)))
+    return (record(count="i8", latest="i8", place="i4", excused="?"), ("f8", (excursions, 5)))
 
 
 @kernel
@@ -43,7 +44,13 @@ def combine(
             gross = score > _EXCUSED and abs(value - expected[i]) > _GROSS * readings.grain[i]
             if score >= _NOTABLE or gross:
                 time = float(readings.local_times[i])
-                if _is_routine(excursions[slot], time, value, score, readings.cadence[i]):
+                begun = state.excused and state.count - state.latest <= _CALM
+                fading = begun and score < _NOTABLE * excursions[slot, state.place, _PEAK]
+                lingering = min(_LINGERING * readings.cadence[i], _HOUR) * (
+                    _FADING_TAIL if fading else 1
+                )
+                state.excused = _is_routine(excursions[slot], time, value, score, lingering)
+                if state.excused:
                     powers[i] = _EXCUSED
                 usual = value if math.isnan(expected[i]) else expected[i]
                 _remember(state, excursions[slot], time, value, usual, max(score, gross))
@@ -51,7 +58,7 @@ def combine(
 
 @kernel
 def _is_routine(
-    excursions: Floats, time: float, value: float, score: float, cadence: float
+    excursions: Floats, time: float, value: float, score: float, lingering: float
 ) -> bool:
     """Seen on four of the last seven days, or on this day in both of the last two weeks."""
     days = 0
@@ -59,8 +66,7 @@ def _is_routine(
         alike = excursions[place, _LOW] <= value <= excursions[place, _HIGH]
         if alike and excursions[place, _PEAK] >= min(score / 1.5, 1.0):
             start, end = excursions[place, _START], excursions[place, _END]
-            # Windows go on seeing an excursion after it, for a time that varies.
-            earliest, latest = start - _PUNCTUAL, end + _PUNCTUAL + _LINGERING * cadence
+            earliest, latest = start - _PUNCTUAL, end + _PUNCTUAL + lingering
             first = max(math.ceil((time - latest) / _DAY), 1)
             for back in range(first, min(math.floor((time - earliest) / _DAY), 14) + 1):
                 # One long incident is no routine, so it counts only towards a weekly one.

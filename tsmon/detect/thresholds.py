@@ -21,19 +21,20 @@ _HORIZON = 255  # blocks for which a peak is kept
 _RARE = 512  # the rare level is passed once in this many points; the common one, four times
 _KEPT = 64
 _APART = 8  # blocks between two peaks that are not of one incident
+_GROSS = 2  # times the threshold; a streak of such peaks is one incident, and is learnt once
 _FADING = _BLOCK / 8000  # of the two worst peaks, a block
 
-LEAST_MARGIN = 0.86  # over the rare level
-_TAIL_WEIGHT, _LONGEST_TAIL = 2.5, 1.5
-_LONGEST_REPEAT = 1.2  # the most that two large incidents can raise the threshold
-_OVER_HIGHEST = 0.23  # this far above every kept peak always alerts
+LEAST_MARGIN = 0.88  # over the rare level
+_TAIL_MARGIN, _TAIL_WEIGHT, _LONGEST_TAIL = 0.16, 2.25, 1.25
+_REPEAT_WEIGHT, _LONGEST_REPEAT = 1.62, 1.17  # for a series that has had large incidents, twice
+_OVER_HIGHEST = 0.35  # this far above every kept peak always alerts
 _OTHER_SIDE = 0.3  # a side that never moves borrows this share of the other's rare level
 # Few peaks say little, so a young series is allowed more.
-_YOUNG_TAIL, _YOUNG_RANGE, _NEWBORN = 0.9, 1.45, 2.2
+_YOUNG_TAIL, _YOUNG_RANGE, _NEWBORN = 1.04, 1.73, 1.58
 # A distance that is judged against the series' range must also clear the noise and the peaks.
-_RANGE_SHARE, RANGE_MARGIN, _RANGE_OVER_RARE, _RANGE_OVER_HIGHEST = -1.98, 2.15, 0.0, -0.72
+_RANGE_SHARE, RANGE_MARGIN, _RANGE_UNDER_HIGHEST = -2.04, 2.11, 0.76
 # A slow series has few points in which to show something new, so each counts for more.
-_BRISK, _SLOWEST, _SLOW_WEIGHT = 300e9, 3600e9, 0.15
+_BRISK, _SLOWEST, _SLOW_WEIGHT = 300e9, 3600e9, 0.14
 
 THRESHOLD = record(
     count="i8",
@@ -43,7 +44,8 @@ THRESHOLD = record(
     range_share="f4",
     worst="f4",
     second_worst="f4",
-    since_worst="u2",
+    since_worst="u1",
+    streak="u1",
     blocks="u1",  # wraps around, as `born` does
     kept="u1",
     peaks=("f4", _KEPT),  # highest first
@@ -63,7 +65,9 @@ def close_block(state: Any, noise: float, other: float, by_range: bool, cadence:
     floor = math.log(max(noise, _OTHER_SIDE * other, TINY))
     peak = max(math.log(max(state.block_peak, TINY)), floor - 1)
     _keep_worst(state, peak)
-    _keep_peak(state, peak)
+    gross = state.count > WARM_UP and state.block_peak > _GROSS * state.threshold
+    state.streak = min(state.streak + 1, _APART + 1) if gross else 0
+    _keep_peak(state, floor - 1 if 1 < state.streak <= _APART else peak)
     state.block_peak = 0.0
 
     # Never the highest peak, which may be an incident.
@@ -75,11 +79,11 @@ def close_block(state: Any, noise: float, other: float, by_range: bool, cadence:
     if by_range:
         slowness = _SLOW_WEIGHT * math.log(min(max(cadence, _BRISK), _SLOWEST) / _BRISK)
         state.range_share = math.exp(_RANGE_SHARE + _YOUNG_RANGE * youth + newborn - slowness)
-        level = max(rare + _RANGE_OVER_RARE, highest + _RANGE_OVER_HIGHEST)
+        level = max(rare, highest - _RANGE_UNDER_HIGHEST)
     else:
         repeat = state.second_worst - max(_level(state, rank / 4), floor)
-        tail = _TAIL_WEIGHT * min(rare - common, _LONGEST_TAIL) + _YOUNG_TAIL * youth
-        tail += min(max(repeat, 0.0), _LONGEST_REPEAT)
+        tail = _TAIL_MARGIN + _TAIL_WEIGHT * min(rare - common, _LONGEST_TAIL)
+        tail += min(_REPEAT_WEIGHT * max(repeat, 0.0), _LONGEST_REPEAT) + _YOUNG_TAIL * youth
         level = rare + max(LEAST_MARGIN, min(tail, highest - rare + _OVER_HIGHEST))
     state.rare, state.threshold = math.exp(_level(state, rank)), math.exp(level + newborn)
 

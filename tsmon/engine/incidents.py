@@ -51,7 +51,7 @@ class Incidents:
     ) -> Alert:
         """`recent` holds the series' readings up to the event's."""
         time, value = int(runs.times[event.point]), float(runs.values[event.point])
-        facts = self._explain(event, value, evidence, parts[:, event.point])
+        facts = self._explain(event, value, evidence, parts[:, event.point], recent.min())
         critical = event.cause == LIMIT or facts["score"] >= _CRITICAL * self._rule.threshold
         alert = self._odd[int(runs.slots[event.run])] = Alert(
             id=alert_id(self._monitor, series, f"{event.count}@{time}"),
@@ -67,8 +67,12 @@ class Incidents:
         )
         return alert
 
-    def _explain(self, event: Event, value: float, evidence: Evidence, parts: Floats) -> Any:
+    def _explain(
+        self, event: Event, value: float, evidence: Evidence, parts: Floats, lowest: float
+    ) -> Any:
         low, high = finite(evidence.low[event.point]), finite(evidence.high[event.point])
+        if low is not None and high is not None and low < 0 <= min(lowest, high):
+            low = 0.0  # nobody expects a negative count
         scores = dict(zip(self._finds, parts.tolist(), strict=True))
         ranked = sorted((d for d in scores if scores[d] >= 0), key=lambda d: -scores[d])
         score = finite(evidence.score[event.point]) or 0.0
@@ -112,8 +116,10 @@ class Incidents:
         if event.what == SETTLED:
             before = float(np.median(alert.window[: alert.window_onset or 1]))
             after = float(np.median(recent[-CALM_POINTS:]))
-            summary = wording.shifted(before, after, self._unit)
-            alert = replace(alert, kind="level_shift", summary=summary)
+            # One that was raised on its way back has settled where it began.
+            if abs(after - before) > 3 * np.median(np.abs(np.diff(recent))):
+                summary = wording.shifted(before, after, self._unit)
+                alert = replace(alert, kind="level_shift", summary=summary)
         if event.what == ENDED:
             return replace(alert, end=instant(event.time))
         self._odd[slot] = alert

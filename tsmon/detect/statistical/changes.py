@@ -59,6 +59,25 @@ class SpreadChange(KernelDetector, frozen=True, kw_only=True, tag="spread"):
         _spread(readings, out, self.window, *state)
 
 
+class Activity(KernelDetector, frozen=True, kw_only=True, tag="activity"):
+    """The mean size of about `window` steps. Spikes count little, so it finds a restless stretch."""
+
+    family = "statistical"
+    finds = "spread"
+
+    window: Window = 48
+
+    @property
+    def noise_gain(self) -> float:
+        return float(self.window**-0.5)
+
+    def row_types(self) -> tuple[DTypeLike, ...]:
+        return (_SPREAD,)
+
+    def update(self, readings: Readings, out: Scores, *state: Any) -> None:
+        _activity(readings, out, self.window, *state)
+
+
 class TrendChange(KernelDetector, frozen=True, kw_only=True, tag="trend"):
     """The root of the F statistic for the slope of about `window` readings against the usual."""
 
@@ -118,6 +137,22 @@ def _spread(readings: Readings, out: Scores, window: int, states: Any) -> None:
             if state.count > window:
                 ratio = (state.recent + floor) / (state.usual + floor)
                 out.score[i] = math.sqrt(max(ratio - 1 - math.log(ratio), 0.0) * window / 2)
+            state.count, state.last = state.count + 1, readings.values[i]
+
+
+@kernel
+def _activity(readings: Readings, out: Scores, window: int, states: Any) -> None:
+    for run, slot in enumerate(readings.slots):
+        state = states[slot]
+        for i in range(readings.bounds[run], readings.bounds[run + 1]):
+            step = abs(readings.values[i] - state.last)
+            if state.count >= SETTLING_POINTS:
+                step = min(step, WILD / 2 * max(state.recent, state.usual, readings.grain[i]))
+            if state.count:
+                state.recent += (step - state.recent) * max(1 / state.count, 2 / (window + 1))
+                state.usual += (step - state.usual) / min(state.count, 6 * window)
+            if state.count >= SETTLING_POINTS:
+                out.score[i] = state.recent
             state.count, state.last = state.count + 1, readings.values[i]
 
 
