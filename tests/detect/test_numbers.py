@@ -26,7 +26,9 @@ def test_one_break_from_a_constant_is_one_alert_with_a_finite_score(preset, cons
 def test_one_spike_in_days_of_zeros_is_not_expected_again(step):
     values = np.zeros(30 * DAY // step)
     values[(at := 10 * DAY // step + 7)] = 50
-    assert rows(alerts_of(values, step), step) == [at]
+    (alert,) = alerts_of(values, step)
+    assert rows([alert], step) == [at]
+    assert alert.summary == "Rose to 50, where 0 was expected."
 
 
 @PRESETS

@@ -70,7 +70,10 @@ class Incidents:
     def _explain(
         self, event: Event, value: float, evidence: Evidence, parts: Floats, lowest: float
     ) -> Any:
-        low, high = finite(evidence.low[event.point]), finite(evidence.high[event.point])
+        # Rounded, as the range around a constant 0 is not quite empty.
+        low, high = (
+            finite(round(float(e[event.point]), 90)) for e in (evidence.low, evidence.high)
+        )
         if low is not None and high is not None and low < 0 <= min(lowest, high):
             low = 0.0  # nobody expects a negative count
         scores = dict(zip(self._finds, parts.tolist(), strict=True))

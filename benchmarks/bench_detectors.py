@@ -1,0 +1,111 @@
+"""The default detector: how well it finds incidents, how quiet it is, and how fast."""
+
+import time
+
+import numpy as np
+
+import tsmon
+from benchmarks.labelled import Corpus, mean_vus
+from benchmarks.timing import Figure, best_time
+
+START = np.datetime64("2026-01-05T00:00", "ns")
+MINUTE = np.timedelta64(60, "s")
+WARM = 5000
+
+
+def figures(data):
+    nab, kpi = Corpus(data / "nab").judge(), Corpus(data / "kpi").judge()
+    yield Figure("NAB standard score", f"{nab.score:.1f}", "ARTime 74.9, published", None, "> 75")
+    yield Figure("Incident F1, NAB", f"{nab.f1:.3f}", "ARTime 0.42, published", None, "0.55")
+    yield Figure("Incident F1, KPI", f"{kpi.f1:.3f}", "river 0.45, tuned", None, "0.70")
+    for hindsight, job, target in ((True, "with hindsight", "0.55"), (False, "causal", "")):
+        vus = mean_vus(data / "tsb_ad", hindsight)
+        yield Figure(
+            f"VUS-PR, TSB-AD, {job}", f"{vus:.3f}", "TSPulse 0.472, published", None, target
+        )
+    for kind, rate in false_alert_rates().items():
+        yield Figure(f"False alerts in 100,000 points, {kind}", f"{rate:.2f}", target="<= 1")
+    yield from speed()
+
+
+def clean_series(random, length):
+    steps = np.arange(length)
+    return {
+        "Gaussian": random.normal(size=length),
+        "uniform": random.random(length),
+        "Poisson": random.poisson(3, length),
+        "daily": 10 * np.sin(2 * np.pi * steps / 1440) + random.normal(size=length),
+        "other period": 5 * np.sin(steps / random.uniform(5, 40)) + random.normal(size=length),
+    }
+
+
+def false_alert_rates(seeds=20, length=WARM + 100_000):
+    times, counts = START + np.arange(length) * MINUTE, {}
+    for seed in range(1000, 1000 + seeds):
+        for kind, values in clean_series(np.random.default_rng(seed), length).items():
+            alerts = tsmon.Monitor().process(kind, times, values)
+            counts[kind] = counts.get(kind, 0) + sum(a.raised >= times[WARM] for a in alerts)
+    return {kind: count / seeds for kind, count in counts.items()}
+
+
+def points_a_second(preset, series, warm, timed, batch=100_000):
+    """Series take turns, and are warm before the clock starts. Also gives one series' state."""
+    monitor, rounds = tsmon.Monitor({"preset": preset}), max(batch // series, 1)
+    names = np.tile([f"sensor-{number}" for number in range(series)], rounds)
+    random, spent = np.random.default_rng(0), []
+    for first in range(0, warm + timed, rounds):
+        steps = np.arange(first, first + rounds).repeat(series)
+        values = 10 * np.sin(steps / 30) + random.normal(size=len(steps))
+        times = START + steps * MINUTE
+        started = time.process_time()
+        monitor.process(names, times, values)
+        if first >= warm:
+            spent.append(time.process_time() - started)
+    state = len(monitor.snapshot()["series/sensor-0"]) if series == 1 else None
+    return len(names) / np.median(spent), state
+
+
+def peers(length=20_000):
+    from krcf import RandomCutForest
+    from river import anomaly
+
+    values = 10 * np.sin(np.arange(length) / 30) + np.random.default_rng(0).normal(size=length)
+    values = values.tolist()
+
+    def forest():
+        model = RandomCutForest({"dimensions": 1, "shingle_size": 8})
+        for value in values:
+            model.score([value])
+            model.update([value])
+        return model
+
+    def trees():
+        model = anomaly.HalfSpaceTrees(seed=0, limits={"x": (-15, 15)})
+        for value in values:
+            model.score_one({"x": value})
+            model.learn_one({"x": value})
+
+    def gaussian():
+        model = anomaly.GaussianScorer()
+        for value in values:
+            model.score_one(None, value)
+            model.learn_one(None, value)
+
+    timings = [best_time(job, 2, time.process_time) for job in (forest, trees, gaussian)]
+    return [length / seconds for seconds, _ in timings], len(timings[0][1].to_msgpack())
+
+
+def speed():
+    (forest, trees, gaussian), forest_state = peers()
+    rivals = {
+        "default": (f"krcf {forest:,.0f}; HalfSpaceTrees {trees:,.0f}", forest, "10x", "32 KiB"),
+        "light": (f"river GaussianScorer {gaussian:,.0f}", gaussian, "3x", "2 KiB"),
+    }
+    for preset, (peer, peer_rate, target, budget) in rivals.items():
+        one, state = points_a_second(preset, 1, 100_000, 1_000_000)
+        many, _ = points_a_second(preset, 10_000, 800, 200)
+        for job, rate in (("1 series", one), ("10,000 series", many)):
+            job = f"Points a second, {preset}, {job}"
+            yield Figure(job, f"{rate:,.0f}", peer, rate / peer_rate, target)
+        peer = f"krcf {forest_state / 1024:.0f} KiB" if preset == "default" else ""
+        yield Figure(f"State a series, {preset}", f"{state / 1024:.2f} KiB", peer, None, budget)

@@ -1,0 +1,74 @@
+"""The built wheel, installed away from the checkout."""
+
+import os
+import signal
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT
+from tests.dashboard.browser import Server
+
+PACKAGES = ("tsmon", "tsmon_streams", "tsmon_dashboard", "tsmon_cli")
+
+pytestmark = pytest.mark.xdist_group("wheel")
+
+
+def python(*arguments, folder, environment=os.environ):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    python("-m", "hatchling", "build", "-t", "wheel", "-d", folder, folder=ROOT)
+    (wheel,) = folder.glob("*.whl")
+    python("-m", "zipfile", "-e", wheel, folder / "site", folder=folder)
+    return folder / "site"
+
+
+def installed_in(site):
+    """An empty kernel cache too, as on a new machine."""
+    return {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(site.parent / "cache")}
+
+
+def test_it_holds_every_file_and_is_what_runs(site, tmp_path):
+    for package in PACKAGES:
+        source = Path(__import__(package).__file__).parent
+        files = [path for path in source.rglob("*.*") if path.suffix != ".pyc"]
+        assert not [
+            path for path in files if not (site / package / path.relative_to(source)).exists()
+        ]
+    script = f"for name in {PACKAGES}: print(__import__(name).__file__)"
+    places = python("-c", script, folder=tmp_path, environment=os.environ | installed_in(site))
+    assert all(Path(place).is_relative_to(site) for place in places.stdout.split())
+
+
+def test_it_replays_a_file_and_says_when_it_compiles(site, tmp_path):
+    (tmp_path / "load.csv").write_text("load\n" + "7\n" * 900 + "70\n" + "7\n" * 99)
+    first, second = (
+        python(
+            *("-m", "tsmon_cli", "replay", "load.csv"),
+            folder=tmp_path,
+            environment=os.environ | installed_in(site),
+        )
+        for _ in range(2)
+    )
+    assert "Rose to 70" in first.stdout
+    assert "Compiling" in first.stderr
+    assert "Compiling" not in second.stderr
+
+
+def test_it_runs_the_demo(site, tmp_path):
+    with Server(tmp_path, "demo", environment=installed_in(site)) as server:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(server.url, timeout=120) as page:
+            assert page.status == 200
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(120) == 0
