@@ -188,6 +188,7 @@ def test_ratings_with_no_header_and_purchases(table):
         ("cluster", samples.plant(), ["-m", "c45"], "cannot cluster"),
         ("cluster", samples.plant(), ["--column", "laod"], "Did you mean 'load'"),
         ("cluster", samples.plant(), ["--report", "in.csv"], "would replace"),
+        ("cluster", samples.plant(), ["--set", "random_state=abc"], "random_state"),
         ("outliers", "a\n1\n2\n", [], "three rows"),
         ("recommend", samples.plant(), [], "--user"),
     ],

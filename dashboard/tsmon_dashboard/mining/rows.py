@@ -10,6 +10,7 @@ from tsmon.errors import InputError
 from tsmon.io.vocabulary import is_unnamed
 from tsmon.patterns import roles
 from tsmon.tables.columns import Schema, label, require_columns
+from tsmon.tables.problem import explained
 from tsmon.tables.saving import SavedModel
 from tsmon_dashboard.mining.findings import MOST_SHOWN, Findings, beside
 
@@ -34,6 +35,11 @@ def _inputs(
     return table, answer or next(iter(labels), None), notes
 
 
+def _fitted(model: Any, *data: Any) -> Any:
+    with explained(type(model).__name__):
+        return model.fit(*data)
+
+
 def _saved(model: Any, table: pd.DataFrame, task: str) -> SavedModel:
     return SavedModel(model, Schema.learn(table), recipe={"task": task, "method": repr(model)})
 
@@ -49,7 +55,7 @@ def clusters(
     from tsmon.tables import cluster
 
     table, reference, notes = _inputs(frame, columns, reference, useful_for)
-    labels = model.fit(table).labels_
+    labels = _fitted(model, table).labels_
     facts: list[tuple[str, object]] = [("Rows", len(table)), ("Clusters", model.n_clusters_)]
     if noise := int((labels < 0).sum()):
         facts.append(("Noise", noise))
@@ -96,7 +102,7 @@ def outliers(
     frame: pd.DataFrame, model: Any, columns: list[str], labels: str | None = None
 ) -> Findings:
     table, labels, notes = _inputs(frame, columns, labels)
-    scores, flags = model.fit(table).scores_, model.flags_
+    scores, flags = _fitted(model, table).scores_, model.flags_
     flagged = int(flags.sum())
     facts: list[tuple[str, object]] = [("Rows", len(table)), ("Outliers", flagged)]
     facts.append(("Threshold", model.threshold_))
@@ -173,7 +179,7 @@ def recommendations(
 
     user, item, rating = columns
     pairs, ratings = frame[[user, item]], frame[rating] if rating else None
-    model.fit(pairs, ratings)
+    _fitted(model, pairs, ratings)
     source = f"ratings in {rating!r}" if rating else "each row as a purchase"
     notes = [f"Read users in {user!r}, items in {item!r}, and {source}."]
     if strangers := [name for name, met in zip(users, model.knows(users), strict=True) if not met]:

@@ -9,7 +9,7 @@ from tsmon.tables.encoder import centre_and_spread
 SCALES = ("robust", "zscore", "range", "none")
 UNSEEN = -1  # the code of a category that the fitted table lacks
 _COMMON_SHARE = 0.02
-_FILL_ROUNDS, _FILL_SWEEPS = 3, 8
+_PREDICTORS, _FILL_ROUNDS, _FILL_SWEEPS = 10, 3, 4
 
 
 def tamed(values: Floats) -> Floats:
@@ -33,7 +33,7 @@ class Space:
 
     A nominal column has a 0/1 axis for each common category, and one for rarity: how many standard
     deviations out a Gaussian is as thin as the category is rare. `sources` gives each axis's
-    column. An empty cell takes the value that the rest of its row predicts.
+    column. A missing number is predicted from its row, and a missing category is the average.
     """
 
     def __init__(self, schema: Schema, matrix: Floats, scale: str) -> None:
@@ -69,23 +69,33 @@ class Space:
             if known.any():
                 axis[known] = tamed(axis[known])
         self.means = np.nansum(points, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
-        self.slopes = np.zeros((points.shape[1], points.shape[1]))
-        for _ in range(_FILL_ROUNDS if gaps.any() else 1):
+        width = points.shape[1]
+        self.predictors = np.zeros((width, min(_PREDICTORS, width - 1)), np.int64)
+        self.slopes = np.zeros(self.predictors.shape)
+        numeric = [axis for axis, column in enumerate(self.sources) if self.places[column] is None]
+        for _ in range(_FILL_ROUNDS if gaps[:, numeric].any() else 1):
             centred = self._filled(points.copy()) - self.means
             covariance = centred.T @ centred / len(points)
             variances = np.diag(covariance)
-            precision = np.linalg.inv(covariance + np.diag(1e-3 * variances + (variances == 0)))
-            self.slopes = np.eye(len(precision)) - precision / np.diag(precision)[:, None]
+            covariance = covariance + np.diag(1e-3 * variances + (variances == 0))
+            for axis in numeric:
+                explained = covariance[axis] ** 2 / np.diag(covariance)
+                explained[axis] = -1
+                best = self.predictors[axis] = np.argsort(-explained)[: self.slopes.shape[1]]
+                among = covariance[np.ix_(best, best)]
+                self.slopes[axis] = np.linalg.solve(among, covariance[best, axis])
 
     def _filled(self, points: Floats) -> Floats:
-        """Regress each missing axis on the others in turn, which settles on their joint best."""
+        """Regress each missing number on its best predictors, in turn, until they settle."""
         gaps = np.isnan(points)
         if len(rows := np.flatnonzero(gaps.any(axis=1))):
             gaps = gaps[rows]
             centred = np.where(gaps, 0.0, points[rows] - self.means)
-            missing = [(axis, np.flatnonzero(gaps[:, axis])) for axis in range(gaps.shape[1])]
+            wanted = np.flatnonzero(gaps.any(axis=0) & self.slopes.any(axis=1))
+            missing = [(axis, np.flatnonzero(gaps[:, axis])) for axis in wanted]
             for axis, holes in missing * _FILL_SWEEPS:
-                centred[holes, axis] = (centred[holes] * self.slopes[axis]).sum(axis=1)
+                known = centred[np.ix_(holes, self.predictors[axis])]
+                centred[holes, axis] = (known * self.slopes[axis]).sum(axis=1)
             points[rows] = np.where(gaps, centred + self.means, points[rows])
         return points
 
