@@ -96,7 +96,7 @@ def writing_worker(url):
 
     def feed():
         while not stop.wait(1):
-            source.put(readings(np.array([time.time_ns()]), random)[0])
+            source.put(readings(np.array([time.time_ns()]), random)[0], timeout=60)
 
     with running(settings_for(url), source), ThreadPoolExecutor(1) as thread:
         thread.submit(feed)

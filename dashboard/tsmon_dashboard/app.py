@@ -6,7 +6,7 @@ import streamlit as st
 
 from tsmon.errors import InputError, ServiceError
 from tsmon_dashboard.guard import admits
-from tsmon_dashboard.links import PAGES, page
+from tsmon_dashboard.links import PAGES, forget_filters, page
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin, ProxyLogin
 from tsmon_dashboard.visit import Site, Visit, zones
 from tsmon_dashboard.widgets import browser_file, heading, literal, notice, remark
@@ -18,6 +18,7 @@ def main(site: Site) -> None:
     st.html(f"<style>{browser_file('style.css')}</style>")
     user = _signed_in(site.settings)
     shown = st.navigation([page(path) for path in PAGES], position="top")
+    forget_filters(shown.url_path)
     st.set_page_config(page_title=f"{shown.title} · tsmon")
     st.logo(browser_file("logo.svg"), size="large")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

@@ -22,6 +22,11 @@ PAGES = {
     "tables": ("Tables", "table"),
     "health": ("Health", "health_and_safety"),
 }
+# The keys of the widgets that are bound to each page's address.
+_FILTERS = {
+    "alerts": ("search", "state", "severity", "kind", "verdict", "monitor", "days"),
+    "series": ("condition",),
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,13 @@ class Cell:
     style: str = ""  # a class of style.css
     href: str | None = None
     lines: tuple[str, ...] = ()  # of a sparkline, drawn in place of the text
+
+
+def forget_filters(shown: str) -> None:
+    """Streamlit would bring a page's old filters back, and lay them over those of a link to it."""
+    for path, keys in _FILTERS.items():
+        for key in keys if path != shown else ():
+            st.session_state.pop(key, None)
 
 
 def page(path: str) -> Any:
@@ -76,15 +88,5 @@ def show_table(
     """With `ids`, each row has a tick box, and the ids of the ticked ones come back."""
     cells = [[vars(c if isinstance(c, Cell) else Cell(c)) for c in row] for row in rows]
     data = {"columns": columns, "rows": cells, "ids": ids}
-    if ids is None:
-        st.fragment(_table)(key, data)  # so that a click leaves at once, with no page redrawn
-        return []
-    picked = _table(key, data).picked or ()
-    return [each for each in ids if each in picked]
-
-
-def _table(key: str, data: dict[str, Any]) -> Any:
-    result = mount("table", key, data, on_picked_change=lambda: None)
-    if result.event:
-        follow(result.event["follow"])
-    return result
+    picked = mount("table", key, data, on_picked_change=lambda: None).picked or ()
+    return [each for each in ids or () if each in picked]

@@ -73,6 +73,13 @@ def test_an_alert_is_marked_on_its_reading_with_inert_text():
     assert not set("<>%") & set(marker.text[0])
 
 
+def test_the_line_breaks_where_a_series_was_silent():
+    seconds = np.r_[0:50_000, 60_000:100_000]
+    silences = [made_alert(second, kind="silent") for second in (-5, 50_030, 200_000)]
+    line = series_chart(seconds * SECOND, np.sin(seconds), alerts=silences).data[0]
+    assert list(line.x[np.isnan(line.y)]) == ["1970-01-01T13:53:19"]
+
+
 @pytest.mark.parametrize("values", [[], [np.nan], [1.0]])
 def test_a_chart_of_next_to_nothing_can_be_drawn(values):
     figure = series_chart(np.arange(len(values)), values, values, values, [made_alert(0)])

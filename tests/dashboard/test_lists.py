@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import Server, go_to, settle
+from tests.dashboard.browser import Server, fact, go_to, settle
 from tests.dashboard.stores import HOSTILE, Sensors, made_alert, running_worker
 from tsmon_streams.store import open_store
 from tsmon_streams.store.alerts import save_alerts
@@ -81,7 +81,17 @@ def test_a_search_and_a_zoom_outlast_a_refresh(page, plant):
 
     box = page.locator(".bars .point").nth(25).bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
-    expect(page.locator("td:nth-child(4)")).to_have_text(["1970-01-01 00:25:00"])
+    raised = page.locator("td:nth-child(4)")
+    expect(raised).to_have_text(["1970-01-01 00:25:00"])  # the earlier search is forgotten
+
+    page.locator("tbody a").click()
+    expect(fact(page, "Raised")).to_have_text("1970-01-01 00:25:00")
+    page.locator("a[href='alert?id=at-1560']").click()
+    expect(fact(page, "Raised")).to_have_text("1970-01-01 00:26:00")
+    page.go_back()
+    expect(fact(page, "Raised")).to_have_text("1970-01-01 00:25:00")
+    page.go_back()
+    expect(raised).to_have_text(["1970-01-01 00:25:00"])
 
 
 def test_a_selected_stretch_finds_its_like_and_a_zoom_is_an_address(page, plant):
@@ -109,7 +119,7 @@ def test_a_selected_stretch_finds_its_like_and_a_zoom_is_an_address(page, plant)
     page.get_by_role("radio", name="Zooms").click()
     page.wait_for_function("() => document.querySelector('.chart').layout.dragmode == 'zoom'")
     drag(page, 0.1, 0.2)
-    page.wait_for_url("**since=**")
+    page.wait_for_url("**until=**")
     page.reload()
     settle(page)
     assert chart(page, "_fullData.at(-1).y.length") == pytest.approx(1000, rel=0.05)

@@ -24,7 +24,7 @@ function cell({ text, style, href, lines }, follow) {
   return element("td", { className: style }, content);
 }
 
-export default function ({ data, parentElement, setTriggerValue, setStateValue }) {
+export default function ({ data, parentElement, setStateValue }) {
   const place = parentElement.querySelector(".table");
   // A refresh that changes nothing leaves selected text and keyboard focus alone.
   const described = JSON.stringify(data);
@@ -35,7 +35,10 @@ export default function ({ data, parentElement, setTriggerValue, setStateValue }
   function follow(click) {
     if (click.ctrlKey || click.metaKey || click.shiftKey) return;
     click.preventDefault();
-    setTriggerValue("event", { follow: click.currentTarget.getAttribute("href") });
+    // Streamlit follows the address as it does for Back. Its own switch would leave two steps.
+    history.pushState({}, "", click.currentTarget.href);
+    dispatchEvent(new PopStateEvent("popstate"));
+    place.closest("[data-testid=stMain]").scrollTo(0, 0);
   }
 
   const boxes = new Map();

@@ -41,10 +41,16 @@ def series_chart(
     clock = clock or Clock()
     moments = np.asarray(times).astype("datetime64[ns]").astype(np.int64)
     readings = as_floats(values)
+    gaps = _silences(moments, alerts)
+    moments, readings = (
+        np.insert(moments, gaps, moments[gaps - 1]),
+        np.insert(readings, gaps, np.nan),
+    )
     traces = []
     if low is not None and high is not None:
-        traces += _expected_range(moments, as_floats(low), as_floats(high), clock, limit // 2)
-    shown = extremes(readings, limit)
+        lowest, highest = (np.insert(as_floats(side), gaps, np.nan) for side in (low, high))
+        traces += _expected_range(moments, lowest, highest, clock, limit // 2)
+    shown = np.union1d(extremes(readings, limit), gaps + np.arange(len(gaps)))
     traces.append(
         go.Scatter(
             x=clock.axis(moments[shown]),
@@ -73,6 +79,13 @@ def series_chart(
 def hover_text(text: str) -> str:
     """Plotly never wraps a hover label by itself."""
     return "<br>".join(map(inert, textwrap.wrap(text, 60)))
+
+
+def _silences(moments: Ints, alerts: Sequence[Alert]) -> Ints:
+    """The rows that follow a silence, where the line must break."""
+    noticed = [nanoseconds(alert.raised) for alert in alerts if alert.kind == "silent"]
+    rows = np.unique(np.searchsorted(moments, np.array(noticed, np.int64)))
+    return rows[(rows > 0) & (rows < len(moments))]
 
 
 def _expected_range(

@@ -92,11 +92,11 @@ def _await_series() -> None:
 
 def _set_range(since: int | None = None, until: int | None = None) -> None:
     """A fixed range lives in the address, so that it can be shared."""
-    for name, limit in (("since", since), ("until", until)):
-        if limit is None:
-            st.query_params.pop(name, None)
-        else:
-            st.query_params[name] = str(limit)
+    if since is None:
+        st.query_params.pop("since", None)
+        st.query_params.pop("until", None)
+    else:
+        st.query_params.update(since=str(since), until=str(until))
 
 
 def _fixed_range() -> tuple[int, int] | None:
