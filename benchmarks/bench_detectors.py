@@ -73,7 +73,7 @@ def peers(length=20_000):
     values = values.tolist()
 
     def forest():
-        model = RandomCutForest({"dimensions": 1, "shingle_size": 8})
+        model = RandomCutForest({"dimensions": 1, "shingle_size": 4, "num_trees": 30})
         for value in values:
             model.score([value])
             model.update([value])

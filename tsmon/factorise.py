@@ -17,7 +17,7 @@ def factorise(series: ArrayLike) -> tuple[list[str], Ints]:
     """
     if isinstance(series, np.ndarray) and series.dtype.kind == "U" and series.ndim == 1:
         # pandas would first make a Python string of every row.
-        letters = np.require(series, None, "CW").view(np.uint32)
+        letters = np.require(series, None, ["C", "W"]).view(np.uint32)
         codes, firsts = np.empty((2, len(series)), np.int64)
         distinct = _number_rows(letters.reshape(len(series), series.itemsize // 4), codes, firsts)
         return series[firsts[:distinct]].tolist(), codes

@@ -50,7 +50,7 @@ class Event(NamedTuple):
     point: int
     what: int
     cause: int
-    count: int  # the point's ordinal in its series
+    ordinal: int  # the point's, in its series
     onset: int  # the ordinal at which the incident began
     time: int  # the onset when raised, and the end when ended
     deviation: int  # 1 above what was expected, -1 below

@@ -59,7 +59,7 @@ class Ensemble:
 
     def update(self, runs: Runs) -> Opinion:
         values = runs.values.copy()
-        if not (self._members and settle(runs, *self._settling.arrays, values)):
+        if not (self._members and settle(runs, self._settling.arrays[0], values)):
             return self._judge(runs._replace(values=values))
         known = np.flatnonzero(~np.isnan(values))
         opinion = self._judge(runs._replace(values=values).take(known))
@@ -78,7 +78,7 @@ class Ensemble:
             for member, own in zip(self._members, parts, strict=True):
                 blank.fill(np.nan)
                 member.bank.update(readings, raw)
-                calibrate(readings, raw, member.terms, *member.calibration.arrays, own, tally)
+                calibrate(readings, raw, member.terms, member.calibration.arrays[0], own, tally)
             combine(readings, tally.powers, tally.expected, *self._routines.arrays)
         return Opinion(tally.powers, tally.expected, tally.below, tally.above, parts)
 

@@ -19,7 +19,7 @@ _NOTABLE = 0.7  # the score from which an excursion is remembered
 _EXCUSED = 0.5
 _GROSS = 40  # grains, or about ten deviations of plain noise
 _CALM = 24  # ordinary points that part two excursions
-# Windows go on seeing an excursion for some readings after it, and a routine's fading tail for more.
+# Windows see an excursion for some readings after it, and a routine's tail for many times as long.
 _LINGERING, _FADING_TAIL = 8, 8
 _WIDER = 0.5  # of its size, by which a routine may grow
 _START, _END, _LOW, _HIGH, _PEAK = range(5)

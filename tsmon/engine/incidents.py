@@ -54,7 +54,7 @@ class Incidents:
         facts = self._explain(event, value, evidence, parts[:, event.point], recent.min())
         critical = event.cause == LIMIT or facts["score"] >= _CRITICAL * self._rule.threshold
         alert = self._odd[int(runs.slots[event.run])] = Alert(
-            id=alert_id(self._monitor, series, f"{event.count}@{time}"),
+            id=alert_id(self._monitor, series, f"{event.ordinal}@{time}"),
             series=series,
             monitor=self._monitor,
             severity="critical" if critical else "warning",
@@ -105,7 +105,7 @@ class Incidents:
         }
 
     def _window(self, event: Event, recent: Floats) -> Any:
-        since_onset = event.count - event.onset + 1
+        since_onset = event.ordinal - event.onset + 1
         window = recent[-min(since_onset + self._rule.lead, self._rule.history) :]
         return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
 
@@ -113,7 +113,7 @@ class Incidents:
         alert = self._odd.pop(slot)
         if (
             event.what == OUTGROWN
-            or event.count - event.onset + self._rule.lead < self._rule.history
+            or event.ordinal - event.onset + self._rule.lead < self._rule.history
         ):
             alert = replace(alert, **self._window(event, recent))
         if event.what == SETTLED:

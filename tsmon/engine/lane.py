@@ -20,7 +20,7 @@ from tsmon.engine.processor import Points, Status
 from tsmon.engine.rules import Resolved, threshold
 from tsmon.engine.slots import Slots
 from tsmon.engine.zones import local_times
-from tsmon.state import Rows, Runs
+from tsmon.state import Memory, Rows, Runs
 
 _PIECE = 16_384  # points whose scores fit in the processor's cache together
 _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
@@ -48,7 +48,7 @@ class Lane:
         unit = " a second" if rules.counter else ""
         self._incidents = Incidents(monitor, self._rule, preset.detectors, unit)
         # What was learnt from totals says nothing about rates.
-        learning = {
+        learning: dict[str, Memory] = {
             f"history-{self._rule.history}": self._history,
             "repeats": self._repeats,
             **self._ensemble.memories,
@@ -57,8 +57,7 @@ class Lane:
             learning = {f"rate/{key}": memory for key, memory in learning.items()}
             learning["counter"] = self._counters
         self.slots = Slots(
-            {"clock": self._clocks, "incident": self._lifecycle, "alerts": self._incidents}
-            | learning
+            dict(clock=self._clocks, incident=self._lifecycle, alerts=self._incidents, **learning)
         )
 
     def process(self, slots: Ints, bounds: Ints, rows: Ints, out: Points) -> list[Dated]:
@@ -68,9 +67,10 @@ class Lane:
         if self._rules.sentinels:
             values = np.where(np.isin(values, self._rules.sentinels), np.nan, values)
         gaps = np.empty((len(rows), 5), np.int64)
+        clocks, pauses = self._clocks.arrays
         accepted, gap_count = admit(
             slots, bounds, rows, batch.times, values, self._patience,
-            *self._clocks.arrays, out.fates, gaps,
+            clocks, pauses, out.fates, gaps,
         )  # fmt: skip
         self.slots.changed[slots] = True
         alerts = [dated for gap in gaps[:gap_count].tolist() for dated in self._resume(batch, *gap)]
@@ -89,7 +89,7 @@ class Lane:
         if self._rules.counter:
             rates, spans = np.empty((2, len(rows)))
             time_unit = float(SECOND if out.batch.timed else 1)
-            to_rates(runs, time_unit, *self._counters.arrays, rates, spans)
+            to_rates(runs, time_unit, self._counters.arrays[0], rates, spans)
             known = np.flatnonzero(np.isfinite(rates))
             totals, rows, spans = runs.values[known], rows[known], spans[known]
             runs = runs._replace(values=rates).take(known)
@@ -108,9 +108,10 @@ class Lane:
         self, runs: Runs, evidence: Evidence, parts: Floats, timed: bool
     ) -> Iterator[Dated]:
         if self._rules.stuck:
-            find_stuck(runs, *self._repeats.arrays, evidence.stuck, evidence.repeats)
+            repeats, rests = self._repeats.arrays
+            find_stuck(runs, repeats, rests, evidence.stuck, evidence.repeats)
         events = np.empty((3 * len(runs.values), len(Event._fields)), np.int64)
-        count = follow_incidents(runs, evidence, self._rule, *self._lifecycle.arrays, events)
+        count = follow_incidents(runs, evidence, self._rule, self._lifecycle.arrays[0], events)
         for event in map(Event._make, events[:count].tolist()):
             slot, recent = int(runs.slots[event.run]), self._recent(runs, event)
             if event.what == RAISED:
@@ -139,9 +140,10 @@ class Lane:
     def notice_silence(self, clock: Ints) -> Iterator[Dated]:
         """`clock` holds the times that have passed since the last call, in order."""
         deadlines, now = np.empty(len(self.slots.names), np.int64), int(clock[-1])
-        find_silent(*self._clocks.arrays, self._patience, now, deadlines)
+        clocks, pauses = self._clocks.arrays
+        find_silent(clocks, pauses, self._patience, now, deadlines)
         for slot in np.flatnonzero(deadlines < now).tolist():
-            count, last = self._clocks.arrays[0][["count", "last"]][slot].tolist()
+            count, last = clocks[["count", "last"]][slot].tolist()
             deadline, name = int(deadlines[slot]), self.slots.names[slot]
             noticed = _first_after(deadline, clock)
             self.slots.changed[slot] = True

@@ -98,7 +98,8 @@ class SeriesProcessor:
 
     def tick(self, now: int) -> Outcome:
         released = self._score(self._reorder.advance(now)) if self._reorder else Outcome()
-        clock, alerts = as_ints([now - self._settings.allowed_lateness]), []
+        clock = as_ints([now - self._settings.allowed_lateness])
+        alerts: list[Dated] = []
         for lane in self._lanes:
             alerts += lane.notice_silence(clock)
             if self._settings.forget_after:

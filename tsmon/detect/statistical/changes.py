@@ -60,7 +60,7 @@ class SpreadChange(KernelDetector, frozen=True, kw_only=True, tag="spread"):
 
 
 class Activity(KernelDetector, frozen=True, kw_only=True, tag="activity"):
-    """The mean size of about `window` steps. Spikes count little, so it finds a restless stretch."""
+    """The mean size of about `window` steps, in which a spike counts little."""
 
     family = "statistical"
     finds = "spread"
