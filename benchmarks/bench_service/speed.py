@@ -21,7 +21,7 @@ TARGET = 250_000  # points a CPU second, at 100 a message
 
 
 def throughput(broker):
-    """Yields figures, and returns loads, targeted and reached: points a message, and a second."""
+    """Yields figures. Returns the target and reached loads: points a message and a second."""
     loads = [(100, TARGET)]
     for per_message, points in ((1, 1000), (100, 2000)):
         with Rig(broker) as rig:
@@ -65,10 +65,8 @@ def latency(broker, loads):
 
 def _time_alerts(rig, rate, per_message):
     """Points are stamped as they are made. An alert counts once another connection sees it."""
-    random, names = (
-        np.random.default_rng(rig.sent),
-        [f"sensor-{number}" for number in range(SERIES)],
-    )
+    random = np.random.default_rng(rig.sent)
+    names = [f"sensor-{number}" for number in range(SERIES)]
     messages = max(round(rate / per_message / 25), 1)
     began, before, turn, delays = time.time_ns(), rig.sent, 0, {}
     recent = sa.select(schema.alerts.c["id", "raised"]).where(schema.alerts.c.kind != "silent")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Container
+from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
@@ -11,6 +12,8 @@ from tsmon_streams.sources.kafka_records import decode_batches, fetch_whole_batc
 from tsmon_streams.sources.settings import KafkaSettings
 from tsmon_streams.sources.source import Backlog, Decoder, Delivery, Source
 
+# The client's own thread can lose the partitions at any moment. A rebalance then follows.
+_TAKEN_AWAY = (KeyError, ValueError, errors.IllegalStateError)
 _PROBE_SECONDS = 1.0
 _PROBE_TIMEOUT_MS = 3000
 _GIVE_UP_SECONDS = 30.0  # of no answer, after which a new client does better than the old
@@ -68,8 +71,9 @@ class KafkaSource(Source):
                 )
                 position = find([partition])[partition]
         self._positions[part] = position
-        self._consumer.seek(partition, position)
-        self._consumer.resume(partition)
+        with suppress(*_TAKEN_AWAY):
+            self._consumer.seek(partition, position)
+            self._consumer.resume(partition)
         self._probed = 0
 
     def poll(self, seconds: float) -> list[Delivery]:
@@ -105,8 +109,9 @@ class KafkaSource(Source):
         self._durable = dict(self._positions)
 
     def hold_back(self, parts: Collection[int]) -> None:
-        self._consumer.pause(*map(self._partition, parts))
-        self._consumer.resume(*map(self._partition, self._positions.keys() - set(parts)))
+        with suppress(*_TAKEN_AWAY):
+            self._consumer.pause(*map(self._partition, parts))
+            self._consumer.resume(*map(self._partition, self._positions.keys() - set(parts)))
 
     def close(self) -> None:
         try:

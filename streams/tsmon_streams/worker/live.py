@@ -97,9 +97,10 @@ class LivePartition:
         """If nobody was listening until now, the gap is no sensor's silence."""
         wall = time.time_ns()
         down = wall - self._heard
-        if self._misses_downtime and self.clock.newest is not None and down > longer_than:
-            self.partition.apply(Outage(min(self.clock.newest + down, wall)))
+        if self._misses_downtime and down > longer_than:
             self._heard = wall
+            if self.clock.newest is not None:
+                self.partition.apply(Outage(min(self.clock.newest + down, wall)))
 
     def committed(self) -> None:
         self._delivered = False

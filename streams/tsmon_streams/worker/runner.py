@@ -193,7 +193,6 @@ class Runner:
             elif live.needs_commit:
                 with suppress(Fenced):
                     self._commit(number)
-        self._feeds[0].source.hold_back(self._feeds[0].source.parts() or ())
         self.stop.wait(2 * _CHORES_SECONDS)  # long enough for a heartbeat to bring the news
         self._feeds[0].poll(0)
         self._feeds[0].started.clear()
