@@ -1,10 +1,13 @@
 """The Tables page's mining jobs, and their reports, in a browser."""
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import settle
 from tests.mining import samples
+
+pytestmark = pytest.mark.xdist_group("browser")
 
 TRAP = '<img src="/trap.png"> ![x](/trap.png)'
 

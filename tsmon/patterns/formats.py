@@ -3,8 +3,9 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
+from unicodedata import normalize
 
 from tsmon.errors import InputError
 from tsmon.io.formats.choice import errors_in
@@ -15,6 +16,7 @@ from tsmon.patterns.trees import Tree
 
 _SEPARATORS = {"tab": "\t", "space": " "}
 _COMMENTS = ("#", "%", "@")
+_REMARK = re.compile(r"# |sep=.$|@CONVERTED_FROM|@ITEM=")
 _SPMF_ENDING = re.compile(r"(^|\s)-2\s*$")
 
 
@@ -95,7 +97,7 @@ def read_trees(path: Origin, encoding: str | None = None) -> list[Tree]:
 
 def _lines(source: Source, encoding: str | None) -> list[str]:
     with errors_in(source):
-        lines = [line for _, line in Text(source, encoding).lines()]
+        lines = [normalize("NFC", line) for _, line in Text(source, encoding).lines()]
     if any("\0" in line for line in lines):
         raise InputError(f"{source.label} is not text: it holds zero bytes.")
     if not any(map(str.strip, lines)):
@@ -111,6 +113,8 @@ def _numbered(source: Source, encoding: str | None) -> Iterator[tuple[str, str]]
 
 def _cells(source: Source, lines: list[str], separator: str | None) -> list[list[str]]:
     """The items of each line that has any."""
+    remarks = len(list(takewhile(_REMARK.match, lines)))
+    lines = [""] * remarks + lines[remarks:]
     if separator is None:
         sample = re.sub(r'"[^"\n]*"', "", "\n".join(line.strip() for line in lines[:1000]))
         fallback = {".csv": ",", ".tsv": "\t"}.get(source.suffix, " ")

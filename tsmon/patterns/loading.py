@@ -22,6 +22,7 @@ from tsmon.tables.columns import as_frame, require_columns
 
 LAYOUTS = ("auto", "lines", "long", "table")
 _BYTES_JUDGED = 2**18
+_MOST_TITLES = 30
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,14 @@ def _holds_lines(content: Upload, fields: Fields, reader: Callable[..., list[lis
 
 def _has_header(lines: list[list[Any]]) -> bool:
     """Column names are words that seldom come again, and no row has more cells than they."""
+    widths = [len(line) for line in lines]
+    widest = max(widths)
+    if 0 < (start := widths.index(widest)) <= _MOST_TITLES:
+        # Short lines are titles only where the rest is as even as a table.
+        even = widths[start:].count(widest) >= max(3, 0.8 * len(widths[start:]))
+        if even and _has_header(lines[start:]):
+            return True
     first, later = list(map(str, lines[0])), {str(cell) for line in lines[1:] for cell in line}
-    widest = max(map(len, lines))
     numbers = all(cell.lstrip("-").isdigit() for cell in first)
     # A table saved with its index has no name over that column.
     fits = widest == len(first) or all(len(line) == len(first) + 1 for line in lines[1:])

@@ -69,8 +69,8 @@ class Space:
             if known.any():
                 axis[known] = tamed(axis[known])
         self.means = np.nansum(points, axis=0) / np.maximum((~gaps).sum(axis=0), 1)
-        width = points.shape[1]
-        self.predictors = np.zeros((width, min(_PREDICTORS, width - 1)), np.int64)
+        most = min(_PREDICTORS, len(self.sources) - 1)
+        self.predictors = np.zeros((len(self.sources), most), np.int64)
         self.slopes = np.zeros(self.predictors.shape)
         numeric = [axis for axis, column in enumerate(self.sources) if self.places[column] is None]
         for _ in range(_FILL_ROUNDS if gaps[:, numeric].any() else 1):
@@ -81,7 +81,7 @@ class Space:
             for axis in numeric:
                 explained = covariance[axis] ** 2 / np.diag(covariance)
                 explained[axis] = -1
-                best = self.predictors[axis] = np.argsort(-explained)[: self.slopes.shape[1]]
+                best = self.predictors[axis] = np.argsort(-explained)[:most]
                 among = covariance[np.ix_(best, best)]
                 self.slopes[axis] = np.linalg.solve(among, covariance[best, axis])
 
