@@ -9,7 +9,7 @@ from benchmarks.timing import Figure
 from tsmon.detect.presets import PRESETS
 from tsmon.monitors.settings import MonitorSettings
 
-LENGTH, ONSET, SPAN = 36_000, 35_000, 200
+LENGTH, ONSET, SPAN = 36_000, 22 * 1440 + 360, 720
 
 
 def faulty_series(random):
@@ -19,13 +19,20 @@ def faulty_series(random):
     pulses = 12.0 * (steps % period < 6)
     sawtooth = 20 * (steps % period / period)
     modes = 30.0 * (random.random(LENGTH // 40).repeat(40) < 0.5)
+    # Cycles of uneven pace and height, which the fault splits into two low ones.
+    phase = np.cumsum(1 / random.uniform(50, 80, LENGTH // 200).repeat(200))
+    heights = random.uniform(10, 40, int(phase[-1]) + 1)[phase.astype(int)]
+    cycles = heights * np.sin(np.pi * phase) ** 2
+    hours = steps % 1440 / 60
+    office = np.where(weekday >= 5, 0, np.interp(hours, [6, 12, 18], [0, 30, 0]))
     cases = {
+        "split cycles": (cycles, (heights * np.sin(2 * np.pi * phase) ** 2)[fault] / 3),
         "missed beats": (pulses, 0.0),
         "reversed sawtooth": (sawtooth, 20 - sawtooth[fault]),
         "between two modes": (modes, 15.0),
         "twice the noise": (np.zeros(LENGTH), random.normal(0, 1.8, SPAN)),
         "a faint hum": (np.zeros(LENGTH), 1.8 * np.sin(steps[fault])),
-        "a weekend's level": (np.where(weekday >= 5, 0.0, 5.0), 0.0),
+        "a Tuesday like a Sunday": (office, 0.0),
     }
     for values, during in cases.values():
         values = values.copy()

@@ -8,6 +8,7 @@ import tomllib
 import pytest
 
 from tests.conftest import ROOT
+from tsmon.detect.presets import PRESETS
 from tsmon.settings import load_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,6 +38,12 @@ def test_settings_examples_load(page):
         if isinstance(settings.get("monitors"), dict):  # a fragment of one monitor
             settings["monitors"] = [settings["monitors"]]
         assert load_settings(settings).monitors
+
+
+def test_the_listed_default_is_the_default():
+    (block,) = blocks(ROOT / "docs" / "detectors.md", "toml")
+    listed = load_settings(tomllib.loads(block)).monitors[0].detectors
+    assert listed == PRESETS["default"].detectors
 
 
 def anchors(page):

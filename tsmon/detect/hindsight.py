@@ -9,28 +9,30 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 from scipy.spatial import KDTree
 
 from tsmon.arrays import Floats
 from tsmon.series.profile import matrix_profile
 
-_SHAPE_WINDOWS, _STATISTIC_WINDOWS, _OUTLINE_WINDOWS = (64, 128, 256), (16, 64, 256), (1, 4, 64)
+_SHAPE_WINDOWS, _STATISTIC_WINDOWS, _OUTLINE_WINDOWS = (64, 128, 256), (16, 64, 256), (4, 64)
 _FEWEST_WINDOWS = 4  # a length is used only if the series holds this many of it
 _STRETCH = 30_000  # points among which shapes are matched, so that time grows linearly
 _REFERENCES = 20_000
 _NEIGHBOURS = 3
 _FOLDS = 8
+_SHARPENING = 0.3  # windows blur a spike, so a point gains up to this share for standing out
 
 
 def hindsight_scores(values: Floats) -> Floats:
     """One score for each finite value. They rank the points, and have no threshold."""
     values = np.clip(values, -1e100, 1e100)
-    if len(values) < 2 * _FEWEST_WINDOWS or not np.ptp(values):
+    if len(values) < _FEWEST_WINDOWS * min(_OUTLINE_WINDOWS) or not np.ptp(values):
         return np.zeros(len(values))
     values = (values - np.median(values)) / values.std()
     views = [_prominence(_on_points(odd, window, len(values))) for window, odd in _views(values)]
-    return np.asarray(np.mean(views, axis=0))
+    jumps = np.abs(values - median_filter(values, 5))
+    return np.asarray(np.mean(views, axis=0) * (1 + _SHARPENING * jumps / (jumps.max() or 1)))
 
 
 def _views(values: Floats) -> Iterator[tuple[int, Floats]]:

@@ -50,7 +50,7 @@ PRESETS = {
             Activity(weight=1.05),
             Neighbours(form="wavelet", window=32, members=96, against="range", weight=0.96),
             Neighbours(form="dft", window=32, size=5, hop=4, members=96, weight=0.7),
-            Discords(form="sax", window=64, hop=4, size=8, members=64, weight=0.85),
+            Discords(form="sax", window=64, hop=4, size=8, members=64, weight=1.15),
             Histogram(form="wavelet", weight=0.62),
         ),
         history=256,
