@@ -21,7 +21,7 @@ _STRETCH = 30_000  # points among which shapes are matched, so that time grows l
 _REFERENCES = 20_000
 _NEIGHBOURS = 3
 _FOLDS = 8
-_SHARPENING = 0.3  # windows blur a spike, so a point gains up to this share for standing out
+_SHARPENING = 0.5  # windows blur a spike, so a point gains up to this share for standing out
 
 
 def hindsight_scores(values: Floats) -> Floats:
@@ -96,7 +96,7 @@ def _isolation(features: Floats, window: int) -> Floats:
 def _on_points(oddness: Floats, window: int, length: int) -> Floats:
     """Give each point the score of the windows that it is in the middle of."""
     centred = np.pad(oddness, (window // 2, length - len(oddness) - window // 2), "edge")
-    return np.asarray(uniform_filter1d(centred, max(window // 2, min(window, 8))))
+    return np.asarray(uniform_filter1d(centred, max(window // 2, min(window, 8)) | 1))
 
 
 def _prominence(scores: Floats) -> Floats:

@@ -46,9 +46,8 @@ def combine(
                 time = float(readings.local_times[i])
                 begun = state.excused and state.count - state.latest <= _CALM
                 fading = begun and score < _NOTABLE * excursions[slot, state.place, _PEAK]
-                lingering = min(_LINGERING * readings.cadence[i], _HOUR) * (
-                    _FADING_TAIL if fading else 1
-                )
+                lingering = min(_LINGERING * readings.cadence[i], _HOUR)
+                lingering *= _FADING_TAIL if fading else 1
                 state.excused = _is_routine(excursions[slot], time, value, score, lingering)
                 if state.excused:
                     powers[i] = _EXCUSED
@@ -91,11 +90,8 @@ def _remember(
                 least, state.place = worth, place
         fresh = excursions[state.place]
         fresh[_START], fresh[_LOW], fresh[_HIGH], fresh[_PEAK] = time, math.inf, -math.inf, 0.0
-    state.latest, excursion, room = (
-        state.count,
-        excursions[state.place],
-        _WIDER * abs(value - usual),
-    )
+    state.latest = state.count
+    excursion, room = excursions[state.place], _WIDER * abs(value - usual)
     excursion[_END], excursion[_PEAK] = time, max(excursion[_PEAK], score)
     excursion[_LOW] = min(excursion[_LOW], min(value, usual) - room)
     excursion[_HIGH] = max(excursion[_HIGH], max(value, usual) + room)
