@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from tsmon.errors import InputError, ServiceError
-from tsmon_dashboard.guard import admits
+from tsmon_dashboard.guard import admits_account
 from tsmon_dashboard.links import PAGES, forget_filters, page
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin, ProxyLogin
 from tsmon_dashboard.visit import Site, Visit, zones
@@ -59,7 +59,7 @@ def _signed_in(settings: DashboardSettings) -> str | None:
         st.button("Sign in", on_click=st.login, type="primary")
         st.stop()
     email = str(st.user.get("email") or "")
-    if st.user.get("email_verified") in (False, "false") or not admits(login, email):
+    if not admits_account(login, st.user):
         notice(f"{email or 'This account'} may not see this dashboard.", "problem")
         st.button("Sign out", on_click=st.logout)
         st.stop()

@@ -20,6 +20,16 @@ users = ["*@plant.test"]
 """
 
 
+def closed_routes(page, server):
+    """Whether the guard turns away the browser's download, upload and request for metrics."""
+    answers = [
+        page.request.get(f"{server.url}/media/report.html"),
+        page.request.put(f"{server.url}/_stcore/upload_file/session/file"),
+        page.request.get(f"{server.url}/_stcore/metrics"),
+    ]
+    return {answer.text().startswith("Sign in as") for answer in answers}
+
+
 def test_only_listed_and_verified_accounts_see_a_page(page, tmp_path):
     port, config = free_port(), tmp_path / "tsmon.toml"
     with Provider() as provider:
@@ -27,13 +37,16 @@ def test_only_listed_and_verified_accounts_see_a_page(page, tmp_path):
         options = {"port": port, "environment": {"CLIENT_SECRET": "hush-hush"}}
         with Server(tmp_path, "dashboard", "--config", config, **options) as server:
             page.goto(f"{server.url}/replay")
+            assert closed_routes(page, server) == {True}
             for email, verified in (("ops@other.test", True), ("ops@plant.test", False)):
                 provider.claims = {"email": email, "email_verified": verified}
                 page.get_by_role("button", name="Sign in").click()
                 expect(page.get_by_text(f"{email} may not see this dashboard")).to_be_visible()
                 expect(page.get_by_test_id("stTopNavLink")).to_have_count(0)
+                assert closed_routes(page, server) == {True}
                 page.get_by_role("button", name="Sign out").click()
             provider.claims["email_verified"] = True
             page.get_by_role("button", name="Sign in").click()
             expect(page.locator("h1.heading")).to_have_text("Overview")
+            assert closed_routes(page, server) == {False}
             assert "hush-hush" not in server.output + page.content()
