@@ -82,6 +82,16 @@ def test_a_workbook_with_a_cover_a_title_and_two_time_columns():
         reader(saved.getvalue(), "a.xlsx", sheet="data")
 
 
+@pytest.mark.parametrize("place", ["XFD1048576", "K1000000"])
+def test_a_stray_cell_far_from_the_data_is_named_as_the_cause(place):
+    book = openpyxl.Workbook()
+    book.active.append(["time", "value"])
+    book.active[place] = "x"
+    book.save(saved := io.BytesIO())
+    with pytest.raises(InputError, match="has a cell far from its data"):
+        reader(saved.getvalue(), "a.xlsx")
+
+
 def test_an_opendocument_sheet():
     cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
     row = f"<table:table-row>{cell(1773338400)}{cell(1.5)}</table:table-row>"

@@ -3,6 +3,7 @@
 MESSAGE_BYTES = 16 * 2**20
 LINE_BYTES = 4 * 2**20
 DOCUMENT_BYTES = 2**30  # of a JSON document or workbook, which is read whole
+SPARSE_CELLS = 10_000_000  # that a nearly empty sheet may span
 NESTING = 32
 KEY_LENGTH = 1_000
 COLUMNS = 20_000

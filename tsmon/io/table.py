@@ -46,8 +46,8 @@ def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
         rows = open_rows(file, fields, melt=False)
         table, settled = _whole(rows, file, fields)
         # Many loggers end each line with a separator.
-        unused = [n for n in table.column_names[1:] if _is_filler(n, table[n])]
-        table = table.drop_columns(unused)
+        first, *others = table.column_names
+        table = table.select([first, *(n for n in others if not _is_filler(n, table[n]))])
         warnings = [f"{remark}: {times:,}" for remark, times in rows.remarks.items()]
         judged = table.select(
             [n for n in table.column_names if n not in settled and _is_open(table[n], rows.typed)]

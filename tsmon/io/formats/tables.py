@@ -16,6 +16,8 @@ from tsmon.io.formats.rows import CHUNK_ROWS, Expected, Rows, flat_table
 from tsmon.io.source import Source
 from tsmon.io.writer import as_arrow
 
+_STRAY_CELL = "has a cell far from its data. Delete it (Ctrl+End goes there), and save again"
+
 
 def parquet_rows(source: Source) -> Rows:
     from pyarrow import parquet
@@ -66,16 +68,20 @@ def workbook_rows(source: Source, fields: Fields) -> Rows:
     calamine = import_extra("python_calamine", "excel")
     with source.open() as stream:
         try:
-            is_ods = "content.xml" in _checked_members(stream)
+            members = _checked_members(stream)
+            is_ods = "content.xml" in members
             book = calamine.CalamineWorkbook.from_filelike(stream)
             if fields.sheet not in (None, *book.sheet_names):
                 advice = suggest(str(fields.sheet), book.sheet_names)
                 raise InputError(f"there is no sheet {fields.sheet!r}. {advice}")
             names = [fields.sheet] if fields.sheet else book.sheet_names
-            sheets = [book.get_sheet_by_name(n, load_merged_cells=not is_ods) for n in names]
+            loaded = (book.get_sheet_by_name(n, load_merged_cells=not is_ods) for n in names)
+            sheets = [_checked(each, sum(members.values())) for each in loaded if each.height]
         except (calamine.CalamineError, zipfile.BadZipFile) as error:
+            if "Cell limit exceeded" in str(error):
+                raise InputError(f"a sheet {_STRAY_CELL}") from None
             raise InputError(f"not a workbook that can be read: {error}") from None
-    if not (sheets := [sheet for sheet in sheets if sheet.height]):
+    if not sheets:
         raise InputError("the workbook is empty")
     sheet = max(sheets, key=lambda each: each.height)  # a cover page or a summary is shorter
     table = _sheet_table(_cells(sheet, merges=not is_ods), fields.header_line)
@@ -83,16 +89,24 @@ def workbook_rows(source: Source, fields: Fields) -> Rows:
     return Rows(lambda _: iter([table]), f"sheet {sheet.name!r}", remarks=+remarks)
 
 
-def _checked_members(stream: IO[bytes]) -> list[str]:
-    """The files inside a workbook, if it is of a kind that is a zip archive."""
+def _checked_members(stream: IO[bytes]) -> dict[str, int]:
+    """The size of each file inside a workbook, if it is of a kind that is a zip archive."""
     members = zipfile.ZipFile(stream).infolist() if zipfile.is_zipfile(stream) else []
     stream.seek(0)
-    names = [member.filename for member in members]
-    if names and not any(name.startswith(("xl/", "content.xml")) for name in names):
+    sizes = {member.filename: member.file_size for member in members}
+    if sizes and not any(name.startswith(("xl/", "content.xml")) for name in sizes):
         raise InputError("this is a zip archive and no workbook; unpack it first")
     if sum(member.file_size for member in members) > limits.DOCUMENT_BYTES:
         raise InputError(f"the workbook is over the limit of {limits.DOCUMENT_BYTES >> 20} MiB")
-    return names
+    return sizes
+
+
+def _checked(sheet: Any, unpacked_bytes: int) -> Any:
+    """Empty cells take memory but no bytes, so a span that outgrows its file is nearly empty."""
+    rows, columns = (last + 1 for last in sheet.end)
+    if rows * columns > max(limits.SPARSE_CELLS, unpacked_bytes):
+        raise InputError(f"sheet {sheet.name!r}, of {rows:,} rows by {columns:,}, {_STRAY_CELL}")
+    return sheet
 
 
 def _cells(sheet: Any, merges: bool) -> list[list[Any]]:
