@@ -24,7 +24,7 @@ def run(page, job, expected):
     page.get_by_test_id("stRadio").first.get_by_text(job, exact=True).click()
     # Each job's button has its own key, so this cannot press the one that is going away.
     page.locator(f"[class*='st-key-run-{job}'] button").click()
-    expect(page.get_by_text(expected).first).to_be_visible(timeout=120_000)
+    expect(page.get_by_text(expected).filter(visible=True).first).to_be_visible(timeout=120_000)
     settle(page)
     assert not page.locator(".notice.problem").count()
 

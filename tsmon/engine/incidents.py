@@ -74,7 +74,7 @@ class Incidents:
         low, high = (
             finite(round(float(e[event.point]), 90)) for e in (evidence.low, evidence.high)
         )
-        if low is not None and high is not None and low < 0 <= min(lowest, high):
+        if low is not None and high is not None and low <= 0 <= min(lowest, high):
             low = 0.0  # nobody expects a negative count
         scores = dict(zip(self._finds, parts.tolist(), strict=True))
         ranked = sorted((d for d in scores if scores[d] >= 0), key=lambda d: -scores[d])
