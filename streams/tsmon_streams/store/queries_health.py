@@ -17,11 +17,11 @@ from tsmon_streams.store.schema import (
     workers,
 )
 
-Rows = Sequence[sa.Row[Any]]
+Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 PAYLOAD_SHOWN = 300  # bytes
 
 
-def _rows(store: Store, query: sa.Select[Any]) -> Rows:
+def _rows(store: Store, query: sa.Select[*tuple[Any, ...]]) -> Rows:
     with store.read() as connection:
         return connection.execute(query).all()
 
