@@ -1,6 +1,6 @@
 """Checked settings: all that the service will do, known to be valid before any of it starts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +13,7 @@ from tsmon_streams.notify.settings import NotifySettings
 from tsmon_streams.settings import ServiceSettings
 from tsmon_streams.sources.labels import Labels
 from tsmon_streams.sources.settings import KafkaSettings, SourceSettings, source_settings
-from tsmon_streams.sources.source import Source
+from tsmon_streams.sources.source import Decoder, Source
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,13 @@ class MonitorPlan:
         alone = self.spans_series or self.settings.labels is not None
         return isinstance(self.source, KafkaSettings) and not alone
 
-    def open_source(self) -> Source:
+    def open_source(self, patient: Callable[[Decoder], Decoder]) -> Source:
+        """`patient` wraps a decoder that has to ask a registry for its schemas."""
         if isinstance(self.source, Source):
             return self.source
         decoder = self.source.decoder(self.settings.fields)
+        if isinstance(self.source, KafkaSettings) and self.source.schemas:
+            decoder = patient(decoder)
         return self.source.open(self.settings.name, decoder, self.shared)
 
     def check_secrets(self) -> None:

@@ -8,6 +8,7 @@ import pytest
 from kafka import TopicPartition, errors
 
 from tests.parts import free_port
+from tests.servers.registry import Registry, framed
 from tests.streams.running import (
     MINUTE,
     ORIGIN,
@@ -75,6 +76,22 @@ def test_a_bad_message_is_kept_and_the_group_s_offsets_are_committed(broker, sto
     assert (row["place"], row["payload"]) == (f"{topic}[0] offset 4", b"{not json")
     with connection(broker, topic).consumer(group_id=topic) as consumer:
         assert consumer.committed(TopicPartition(topic, 0)) == len(good) + 1
+
+
+def test_messages_wait_for_a_schema_registry_that_is_away(broker, stored):
+    topic = broker.new_topic()
+    produce(broker, topic, [framed()])
+    with Registry() as registry:
+        registry.down = True
+        source = kafka_source(broker, topic, format="avro", schemas=registry.url)
+        with running(settings_for(stored.url, source)) as service:
+            service.until(lambda: len(registry.asked) > 2, "retries")
+            assert "schema registry" in service.service.problems()[0]
+            registry.down = False
+            service.until(stored.points, "the point")
+            assert not service.service.problems()
+    assert [row[2] for row in stored.points()] == [21.41]
+    assert not stored.rejected()
 
 
 class Spy:

@@ -9,7 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from tsmon.errors import InputError, ServiceError, import_extra
+from tsmon.errors import InputError, import_extra
+from tsmon_streams.errors import Unavailable
 
 # The text of the schema with an id, or None if there is none.
 Schemas = Callable[[int], str | None]
@@ -74,7 +75,7 @@ def schema_source(place: str) -> Schemas:
 
 
 def _fetch(registry: str, number: int) -> str | None:
-    """An outage raises `ServiceError`, so that good messages are not rejected meanwhile."""
+    """An outage raises `Unavailable`, so that good messages are not rejected meanwhile."""
     import requests
 
     url = urlsplit(registry)
@@ -91,4 +92,4 @@ def _fetch(registry: str, number: int) -> str | None:
         problem = f"status {answer.status_code}"
     except (requests.RequestException, KeyError, TypeError) as error:
         problem = type(error).__name__
-    raise ServiceError(f"the schema registry at {host} gave no schema {number} ({problem})")
+    raise Unavailable(f"the schema registry at {host} gave no schema {number} ({problem})")

@@ -13,6 +13,7 @@ from sqlalchemy.dialects import sqlite
 
 from tsmon.errors import InputError, ServiceError, import_extra
 from tsmon_streams.environment import expand
+from tsmon_streams.errors import Unavailable
 from tsmon_streams.store.schema import REVISION
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -26,7 +27,7 @@ _POSTGRES_DEFAULTS = {
 }
 
 
-class StoreUnavailable(ServiceError):
+class StoreUnavailable(Unavailable):
     """The database is away or busy. Trying again may work."""
 
 

@@ -3,10 +3,12 @@
 import random
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from tsmon_streams import logs
-from tsmon_streams.store.database import StoreUnavailable
+from tsmon_streams.errors import Unavailable
+from tsmon_streams.sources.source import Decoder
 
 Result = TypeVar("Result")
 
@@ -35,12 +37,12 @@ class Patience:
         self.problem, self._wait = None, _FIRST_WAIT
 
     def __call__(self, job: Callable[[], Result]) -> Result:
-        """Do a job on the store, however long that is away, unless told to stop."""
+        """Do a job, however long the store or registry is away, unless told to stop."""
         waited = False
         while True:
             try:
                 result = job()
-            except StoreUnavailable as error:
+            except Unavailable as error:
                 if self.stop.is_set():
                     raise
                 self.wait(error)
@@ -49,3 +51,14 @@ class Patience:
                 if waited:
                     self.recovered()
                 return result
+
+
+@dataclass(frozen=True)
+class PatientDecoder:
+    """Holds its messages while a schema registry is away, so the worker stays in its group."""
+
+    decoder: Decoder
+    patience: Patience
+
+    def decode(self, values: Any, keys: Any = None, times: Any = None) -> Any:
+        return self.patience(lambda: self.decoder.decode(values, keys, times))

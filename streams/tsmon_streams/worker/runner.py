@@ -22,7 +22,7 @@ from tsmon_streams.worker.checkpoints import Checkpoints
 from tsmon_streams.worker.feed import Feed, SourceFailed
 from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.partition import Partition, Route
-from tsmon_streams.worker.patience import Patience
+from tsmon_streams.worker.patience import Patience, PatientDecoder
 
 _POLL_SECONDS = 0.2
 _CHORES_SECONDS = 1.0
@@ -89,7 +89,8 @@ class Runner:
         return not self.stop.is_set()
 
     def _open(self) -> None:
-        self._feeds.append(Feed(self.plan.open_source, ""))
+        patient = partial(PatientDecoder, patience=self.patience)
+        self._feeds.append(Feed(partial(self.plan.open_source, patient), ""))
         if self.plan.label_source and self._labels:
             self._feeds.append(Feed(partial(self.plan.open_labels, self._labels), "labels "))
         self.patience.recovered()
