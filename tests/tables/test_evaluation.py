@@ -180,6 +180,12 @@ def test_an_identifier_and_an_empty_column_change_nothing(method):
     assert evaluate(odd, Plan(method), trial).predicted == pytest.approx(plain.predicted)
 
 
+@pytest.mark.parametrize("name", ["Id", "row", "Unnamed: 0", "column1"])
+def test_row_numbers_do_not_give_away_the_class_of_a_sorted_table(name):
+    table = pd.DataFrame({name: range(40), "age": range(40, 0, -1), "y": ["a"] * 20 + ["b"] * 20})
+    assert list(Problem.of(table).X) == ["age"]
+
+
 def test_a_test_table_may_hold_a_new_class():
     table = wine()
     model = train(Problem.of(table[table.grower != "three"]), Plan("naive_bayes"))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tsmon.arrays import Bools, Ints
 from tsmon.errors import InputError
+from tsmon.io import vocabulary
 from tsmon.tables.base import check_choice
 from tsmon.tables.catalogue import find
 from tsmon.tables.columns import Column, Table, as_frame, label, require_columns
@@ -63,14 +64,14 @@ def as_classes(target: pd.Series) -> pd.Series:
     return target.map(label, na_action="ignore").astype("category")
 
 
-def _is_identifier(values: pd.Series) -> bool:
-    """Text that never repeats. A model could only learn it by heart."""
-    return (
-        len(values) >= 20
-        and values.dtype in ("str", object)
-        and values.is_unique
-        and not Column.learn("", values).is_numeric
-    )
+def _is_identifier(name: str, values: pd.Series) -> bool:
+    """Text or serial numbers that never repeat. In a sorted file they give the class away."""
+    if len(values) < 20 or not values.is_unique:
+        return False
+    if values.dtype.kind in "iu":
+        counting = vocabulary.is_unnamed(name) and bool((np.diff(values) == 1).all())
+        return counting or vocabulary.names_id(name) or vocabulary.names_counter(name)
+    return values.dtype in ("str", object) and not Column.learn("", values).is_numeric
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Problem:
                 raise InputError(f"The target {name!r} has no values: every one is missing.")
         X = frame.drop(columns=names)
         problem = cls(X, *cls._target(frame, names, task, methods))
-        identifiers = [name for name, values in X.items() if _is_identifier(values)]
+        identifiers = [name for name, values in X.items() if _is_identifier(name, values)]
         return problem.without(identifiers if len(identifiers) < X.shape[1] else [])
 
     @staticmethod
