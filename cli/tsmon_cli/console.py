@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from rich.console import Console
@@ -55,6 +56,7 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
         yield lambda share: bar.update(task, completed=share)
 
 
+@cache  # one listener, however many parts of a command ask
 def announce_compiling() -> None:
     """Explain the pause if a kernel turns out to be missing from the disk cache."""
     from numba.core import event

@@ -76,8 +76,8 @@ def latest_notices(store: Store, limit: int) -> Rows:
 
 
 def count_rejected(store: Store) -> dict[str, int]:
-    query = sa.select(rejected.c.kind, sa.func.count()).group_by(rejected.c.kind)
-    return {row.kind: row[1] for row in _rows(store, query)}
+    query = sa.select(rejected.c.kind, sa.func.count().label("rows")).group_by(rejected.c.kind)
+    return {row.kind: row.rows for row in _rows(store, query)}
 
 
 def latest_rejected(store: Store, limit: int, kind: str | None = None) -> Rows:
