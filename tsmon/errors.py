@@ -1,6 +1,7 @@
 """Errors that the user can mend. The command line prints them with no traceback."""
 
 import importlib
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -27,4 +28,6 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(f"This needs the {extra} extra: pip install 'tsmon[{extra}]'") from error
+        # A bare `pip` may be another environment's, where tsmon is not installed.
+        command = f"{sys.executable} -m pip install 'tsmon[{extra}]'"
+        raise InputError(f"This needs the {extra} extra: {command}") from error

@@ -12,12 +12,19 @@ def test_an_alert_explains_itself_in_the_users_units():
     values[1500:1530] += 30
     (alert,) = alerts_of(values)
     assert rows([alert], column="start") == rows([alert]) == [1500]
-    assert 1530 <= rows([alert], column="end")[0] < 1700
+    assert rows([alert], column="end") == [1530]
     assert (alert.kind, alert.severity, alert.observed) == ("spike", "critical", values[1500])
     assert 10 < alert.expected_low < 18 and 22 < alert.expected_high < 30
     assert alert.summary.startswith(f"Rose to {values[1500]:.4g}, where ")
     assert alert.detector.split("+")[0] == max(alert.parts, key=alert.parts.get)
     assert alert.window[alert.window_onset] == values[1500]
+
+
+@pytest.mark.parametrize(("length", "size"), [(1, 40), (20, -16), (120, 25)])
+def test_an_alert_ends_when_the_readings_came_back(length, size):
+    values = noise(4000)
+    values[2500 : 2500 + length] += size
+    assert rows(alerts_of(values), column="end") == [2500 + length]
 
 
 def test_an_alert_appears_when_the_input_is_cut_where_it_was_raised():

@@ -22,6 +22,7 @@ _NEW_NORMAL_POINTS, _NEW_NORMAL_SLOW_POINTS, _NEW_NORMAL_TIME = 300, 48, 2 * DAY
 _HOMECOMING = 3 * DAY  # until then, a step back to the old level is the recovery, and no news
 _STIRRING = 0.68  # the share of the threshold from which an incident is dated and kept open
 _NOISE = 0.65  # but ordinary noise reaches this score, and must not keep an incident open
+_ECHO = 190  # readings for which windows and averages may still show an incident that is over
 _BASELINE_MEMORY = 100
 
 INCIDENT = record(
@@ -34,8 +35,10 @@ INCIDENT = record(
     displaced="?",  # every reading since it was raised has been outside `low` and `high`
     away="?",  # it has settled outside `home_low` and `home_high`, which it left at `left`
     unstirred="u1",
-    calm="i2",
+    calm="u1",
+    back="u1",  # 0 if it never left `low` and `high`; else 1, and the readings since it came back
     calm_time="i8",
+    back_time="i8",
     baseline="f8",
     low="f8",
     high="f8",
@@ -102,6 +105,7 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
                     state.onset, state.onset_time = state.count, time
                 state.low, state.high, state.displaced = low, high, True
                 state.cause, state.calm, state.side = cause, 0, 1 if value > expected else -1
+                state.back = 0
                 if cause > UNWANTED:
                     written = _write(events, written, run, i, RAISED, state, state.onset_time)
 
@@ -109,11 +113,12 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
                 announced, age = state.cause > UNWANTED, state.count - state.onset
                 if announced and age == rule.history - rule.lead - 1:
                     written = _write(events, written, run, i, OUTGROWN, state, time)
+                _note_return(state, time, value)
                 if _settles(state, time, value):
                     written = _write(events, written, run, i, SETTLED, state, time)
                 if _is_over(state, time, cause):
                     if announced:
-                        written = _write(events, written, run, i, ENDED, state, state.calm_time)
+                        written = _write(events, written, run, i, ENDED, state, _end(state))
                     _close(state)
             state.baseline += (value - state.baseline) / min(state.count, _BASELINE_MEMORY)
     return written
@@ -147,6 +152,22 @@ def _comes_home(state: Any, time: int, value: float) -> bool:
 def _outranks(cause: int, open_cause: int) -> bool:
     """Within an announced incident, only a broken limit is news."""
     return cause > open_cause and (open_cause <= UNWANTED or cause == LIMIT)
+
+
+@kernel
+def _note_return(state: Any, time: int, value: float) -> None:
+    if value < state.low or value > state.high:
+        state.back = 1
+    elif state.back:
+        state.back_time = time if state.back == 1 else state.back_time
+        state.back = min(state.back + 1, 255)
+
+
+@kernel
+def _end(state: Any) -> int:
+    """When the readings came back, if the detectors only echoed them after that."""
+    echoed = state.cause == ODD and state.calm < state.back <= state.calm + _ECHO
+    return int(state.back_time if echoed else state.calm_time)
 
 
 @kernel

@@ -32,10 +32,16 @@ def length_of_time(nanoseconds: float) -> str:
 
 
 def unexpected(kind: str, value: float, low: float | None, high: float | None, unit: str) -> str:
-    """`unit` follows the reading, as " a second" does for a counter."""
+    """`unit` follows the reading, as " a second" does for a counter.
+
+    >>> unexpected("drop", 1.53796, 1.53804, 1.684, "")
+    'Fell to 1.53796, where 1.53804 to 1.684 was expected.'
+    """
     if low is None or high is None:
         return f"{_SUBJECTS.get(kind, 'An unusual reading')}: it reads {number(value)}{unit}."
-    observed, lowest, highest = (number(x, high - low) for x in (value, low, high))
+    outside = max(low - value, value - high)
+    resolution = min(high - low, 10 * outside) if outside > 0 else high - low
+    observed, lowest, highest = (number(x, resolution) for x in (value, low, high))
     expected = lowest if lowest == highest else f"{lowest} to {highest}"
     if kind in _SUBJECTS and low <= value <= high:
         return f"{_SUBJECTS[kind]}: it reads {observed}{unit}."
