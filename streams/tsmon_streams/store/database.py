@@ -18,13 +18,27 @@ from tsmon_streams.store.schema import REVISION
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x74736D6F6E  # "tsmon"
-_POSTGRES_DEFAULTS = {
-    "connect_timeout": "10",
-    "tcp_user_timeout": "30000",
-    "keepalives_idle": "30",
-    # A worker that freezes inside a transaction must not keep its successor locked out.
-    "options": "-c idle_in_transaction_session_timeout=15s",
-}
+# A worker that freezes inside a transaction must not keep its successor locked out. The server's
+# own timeout misses one that stopped halfway through a batch of statements, so whoever has waited
+# that long for a lock ends such a connection.
+_FROZEN_SECONDS = 15
+_END_FROZEN = sa.text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = 'tsmon'
+      AND backend_xid IS NOT NULL AND wait_event_type = 'Client'
+      AND state_change < now() - make_interval(secs => :seconds)
+""")
+
+
+def _postgres_defaults() -> dict[str, Any]:
+    timeouts = ("idle_in_transaction_session_timeout", "lock_timeout")
+    return {
+        "application_name": "tsmon",
+        "connect_timeout": "10",
+        "tcp_user_timeout": "30000",
+        "keepalives_idle": "30",
+        "options": " ".join(f"-c {timeout}={_FROZEN_SECONDS}s" for timeout in timeouts),
+    }
 
 
 class StoreUnavailable(Unavailable):
@@ -40,7 +54,7 @@ class Store:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = url.set(query={}).render_as_string(hide_password=True)
         self.path = Path(url.database or "") if self.is_sqlite else None
-        defaults = {"timeout": 30} if self.is_sqlite else _POSTGRES_DEFAULTS
+        defaults = {"timeout": 30} if self.is_sqlite else _postgres_defaults()
         self.engine = sa.create_engine(
             url,
             connect_args={key: value for key, value in defaults.items() if key not in url.query},
@@ -115,6 +129,9 @@ class Store:
                 passing = lost or isinstance(error, exc.OperationalError)
                 if lost:
                     self.engine.dispose()
+                if code == "55P03":  # the wait for a lock timed out
+                    with self.read() as connection:
+                        connection.execute(_END_FROZEN, {"seconds": _FROZEN_SECONDS})
             failure = StoreUnavailable if passing else ServiceError
             raise failure(f"Cannot use the store {self.name}: {cause}") from None
 
