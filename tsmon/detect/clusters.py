@@ -27,8 +27,6 @@ class MicroClusters(WindowDistance, frozen=True, kw_only=True, tag="clusters"):
     a few times still stands out.
     """
 
-    family = "clustering"
-
     clusters: Members = 32
     rare: Annotated[float, Meta(ge=0, le=0.5)] = 0.005
 

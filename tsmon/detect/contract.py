@@ -53,7 +53,6 @@ class Bank(Memory, Protocol):
 class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
     """Parameters only. `bank()` makes the state."""
 
-    family: ClassVar[str]
     finds: ClassVar[str] = "pattern"  # the kind of alert that it leads to
     version: ClassVar[int] = 1  # raised when the meaning of its saved state changes
 

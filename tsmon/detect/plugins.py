@@ -20,8 +20,6 @@ class Plugin(Detector, frozen=True, kw_only=True, tag="python"):
     With `calibrate` off, its own score of 1 is the threshold.
     """
 
-    family = "plug-in"
-
     path: str  # as "package.module:Class"
     options: dict[str, Any] = field(default_factory=dict)
     calibrate: bool = True

@@ -1,4 +1,4 @@
-"""One-step prediction and learning, shared by the forecasters and the regression detectors.
+"""One-step prediction and learning for the forecasters. A detector shares the least squares fit.
 
 Each model's whole state is one flat array that the caller owns. No kernel allocates.
 """

@@ -25,8 +25,6 @@ class Histogram(WindowDetector, frozen=True, kw_only=True, tag="histogram"):
     out of range. It finds a value that falls between two usual ones.
     """
 
-    family = "density"
-
     bins: Annotated[int, Meta(ge=8, le=256)] = 32
 
     @property

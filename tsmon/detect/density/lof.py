@@ -22,8 +22,6 @@ class LocalOutlierFactor(WindowDetector, frozen=True, kw_only=True, tag="lof"):
     A member's own density is measured when it joins the sample, and again in turn with the others.
     """
 
-    family = "density"
-
     k: Annotated[int, Meta(ge=1, le=15)] = 4
     members: Members = 128
 

@@ -20,8 +20,6 @@ class DistanceOutliers(WindowDistance, frozen=True, kw_only=True, tag="db_outlie
     With no `d`, that distance is learnt from the series.
     """
 
-    family = "distance"
-
     p: Annotated[float, Meta(ge=0.5, le=1)] = 0.98
     d: Annotated[float, Meta(gt=0)] | None = None
     members: Members = 256

@@ -17,8 +17,6 @@ Members = Annotated[int, Meta(ge=16, le=4096)]
 class Neighbours(WindowDistance, frozen=True, kw_only=True, tag="knn"):
     """Keeps up to `members` prototypes. Windows that overlap this one by half are no neighbours."""
 
-    family = "distance"
-
     k: Annotated[int, Meta(ge=1, le=15)] = 1
     members: Members = 128
 

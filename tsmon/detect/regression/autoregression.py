@@ -27,7 +27,6 @@ class Autoregression(KernelDetector, frozen=True, kw_only=True, tag="autoregress
     if it were only large.
     """
 
-    family = "regression"
     finds = "value"
 
     @property

@@ -27,7 +27,6 @@ class Periodic(KernelDetector, frozen=True, kw_only=True, tag="periodic"):
     These are usually one, two and three periods, which need not be whole numbers of readings.
     """
 
-    family = "regression"
     finds = "value"
 
     longest: Annotated[int, Meta(ge=32, le=100_000)] = 768

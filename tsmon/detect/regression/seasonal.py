@@ -25,7 +25,6 @@ class Seasonal(KernelDetector, frozen=True, kw_only=True, tag="seasonal"):
     Friday. Residuals are averaged over about `smooth` readings.
     """
 
-    family = "regression"
     finds = "value"
 
     period: Duration = _DAY

@@ -23,7 +23,6 @@ _TREND = record(count="i8", once="f8", twice="f8", error="f8", usual="f8")
 class LevelChange(KernelDetector, frozen=True, kw_only=True, tag="level"):
     """How far about `window` readings lie from a slow baseline: by their mean, or by CUSUM."""
 
-    family = "statistical"
     finds = "level_shift"
 
     window: Window = 64
@@ -43,7 +42,6 @@ class LevelChange(KernelDetector, frozen=True, kw_only=True, tag="level"):
 class SpreadChange(KernelDetector, frozen=True, kw_only=True, tag="spread"):
     """The chi-square test of the variance of about `window` steps against the usual variance."""
 
-    family = "statistical"
     finds = "spread"
 
     window: Window = 32
@@ -62,7 +60,6 @@ class SpreadChange(KernelDetector, frozen=True, kw_only=True, tag="spread"):
 class Activity(KernelDetector, frozen=True, kw_only=True, tag="activity"):
     """The mean size of about `window` steps, in which a spike counts little."""
 
-    family = "statistical"
     finds = "spread"
 
     window: Window = 48
@@ -81,7 +78,6 @@ class Activity(KernelDetector, frozen=True, kw_only=True, tag="activity"):
 class TrendChange(KernelDetector, frozen=True, kw_only=True, tag="trend"):
     """The root of the F statistic for the slope of about `window` readings against the usual."""
 
-    family = "statistical"
     finds = "trend"
 
     window: Window = 64

@@ -22,7 +22,6 @@ class Counts(KernelDetector, frozen=True, kw_only=True, tag="counts"):
     It widens where the counts are overdispersed, and has no opinion of a negative reading.
     """
 
-    family = "statistical"
     finds = "value"
 
     window: Window = 64

@@ -18,8 +18,6 @@ _WILD = 3.0  # times the usual distance, past which a window is learnt as if it 
 class Mahalanobis(WindowDetector, frozen=True, kw_only=True, tag="mahalanobis"):
     """The distance from the mean window, allowing for how its features vary together."""
 
-    family = "statistical"
-
     @property
     def quiet(self) -> float:
         return math.sqrt(self.dimensions) + 1.5

@@ -17,7 +17,6 @@ _MEMORY = 256  # windows
 class SpectralChange(WindowDetector, frozen=True, kw_only=True, tag="spectrum"):
     """How far the bands' log amplitudes lie from their means, each in its own deviations."""
 
-    family = "statistical"
     finds = "rhythm"
 
     window: Window = 64

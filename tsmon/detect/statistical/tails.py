@@ -30,7 +30,6 @@ _STATE = record(
 class Quantile(KernelDetector, frozen=True, kw_only=True, tag="quantile"):
     """The distance from the median, over that of the quantile which leaves `tail` on that side."""
 
-    family = "statistical"
     finds = "value"
 
     tail: Annotated[float, Meta(ge=0.001, le=0.25)] = 0.02
@@ -53,7 +52,6 @@ class Quantile(KernelDetector, frozen=True, kw_only=True, tag="quantile"):
 class ExtremeValue(KernelDetector, frozen=True, kw_only=True, tag="extreme_value"):
     """Fits a generalised Pareto tail to peaks over a threshold. A chance of `risk` scores 1."""
 
-    family = "statistical"
     finds = "value"
 
     risk: Annotated[float, Meta(gt=0, le=0.001)] = 1e-6

@@ -26,8 +26,6 @@ class RareWords(WindowDetector, frozen=True, kw_only=True, tag="rare_words"):
     A word is counted only once it has left the window, so a new shape cannot vouch for itself.
     """
 
-    family = "statistical"
-
     window: Window = 32
     hop: Count = 2
     form: Literal["sax"] = "sax"

@@ -24,7 +24,6 @@ class ZScore(KernelDetector, frozen=True, kw_only=True, tag="zscore"):
     swells and fades. Otherwise it is in the user's units.
     """
 
-    family = "statistical"
     finds = "value"
 
     window: Window = 16
