@@ -1,14 +1,5 @@
 """Time-series and anomaly monitoring."""
 
-from tsmon.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__ = lazy_exports(
-    __name__,
-    {
-        "monitor": ["Monitor"],
-        "offline.replay": ["replay"],
-        "offline.scoring": ["score"],
-        "errors": ["InputError"],
-        **{package: [] for package in ("detect", "evaluate", "io", "patterns", "series", "tables")},
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,12 @@ import sys
 import typer
 
 from tsmon.errors import InputError, ServiceError
-from tsmon_cli import analysis, dashboard, replay, series, service, table
+from tsmon_cli.replay import command as replay
+from tsmon_cli.replay import tuning as analysis
+from tsmon_cli.series import commands as series
+from tsmon_cli.service import commands as service
+from tsmon_cli.service import dashboard
+from tsmon_cli.table import commands as table
 
 BAD_INPUT = 2
 SERVICE_FAILED = 1

@@ -1,1 +1,1 @@
-"""The Streamlit dashboard, and the Plotly figures that reports share with it."""
+"""The Streamlit dashboard."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from tsmon.alerts.alert import Alert
-from tsmon_dashboard.figures.sparkline import sparkline
 from tsmon_dashboard.links import Cell, address, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.words import label
+from tsmon_reports.figures.sparkline import sparkline
 from tsmon_streams.store.queries_alerts import State, StoredAlert
 
 STATES: dict[str, State] = {

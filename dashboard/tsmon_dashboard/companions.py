@@ -6,10 +6,10 @@ import streamlit as st
 from tsmon.alerts.alert import Alert
 from tsmon.engine.processor import Points
 from tsmon.monitors.views import FleetView
-from tsmon_dashboard.figures.series_chart import series_chart
-from tsmon_dashboard.figures.style import GREY, faint, inert
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, show_chart
+from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.style import GREY, faint, inert
 from tsmon_streams.store.points import read_points
 from tsmon_streams.store.queries_views import read_views
 

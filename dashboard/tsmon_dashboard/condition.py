@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from tsmon_dashboard.figures.clock import Clock
 from tsmon_dashboard.widgets import Tone
 from tsmon_dashboard.words import ago
+from tsmon_reports.figures.clock import Clock
 from tsmon_streams.store import Store
 from tsmon_streams.store.partitions import HISTORY
 from tsmon_streams.store.queries_health import latest_workers, read_partitions

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tsmon.io.writer import table_bytes
-from tsmon.offline.frames import alerts_frame
+from tsmon.offline.analysis.frames import alerts_frame
 from tsmon_streams.store import Store
 from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
 

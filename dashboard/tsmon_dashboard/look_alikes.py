@@ -5,12 +5,12 @@ from typing import NamedTuple
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Floats
 from tsmon.monitors.naming.outline import ALIKE, RADIUS, distances, outline_of
-from tsmon.series.pairs import dtw_path
+from tsmon.series.distances.pairs import dtw_path
 from tsmon_dashboard.alert_list import COLUMNS, alert_address, alert_cells
-from tsmon_dashboard.figures.anatomy import alignment_chart
 from tsmon_dashboard.links import Cell, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, show_chart
+from tsmon_reports.figures.anatomy import alignment_chart
 from tsmon_streams.store import Store
 from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert, find_alerts
 

@@ -10,11 +10,11 @@ import streamlit as st
 from tsmon.arrays import Floats, Ints
 from tsmon.errors import InputError
 from tsmon.series.preparation import fill_gaps, znormalise
-from tsmon.series.subsequences import search
-from tsmon_dashboard.figures.shapes import overlay
+from tsmon.series.subsequences.search import search
 from tsmon_dashboard.links import Cell, address, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, notice, show_chart
+from tsmon_reports.figures.shapes import overlay
 from tsmon_streams.store import Store
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.points import read_points

@@ -7,8 +7,8 @@ from zoneinfo import available_timezones
 
 import streamlit as st
 
-from tsmon_dashboard.figures.clock import Clock
 from tsmon_dashboard.settings import DashboardSettings
+from tsmon_reports.figures.clock import Clock
 from tsmon_streams.store import Store, open_store
 
 MOST_ROWS = 10**12  # as nanoseconds, only the first minutes of 1970

@@ -4,10 +4,10 @@ import numpy as np
 
 from tsmon.alerts.alert import nanoseconds
 from tsmon.alerts.wording import number
-from tsmon_dashboard.figures.sparkline import sparkline
 from tsmon_dashboard.links import Cell, address, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading
+from tsmon_reports.figures.sparkline import sparkline
 from tsmon_streams.store.points import LATEST
 from tsmon_streams.store.queries_alerts import AlertFilter, find_alerts
 from tsmon_streams.store.queries_health import find_series, get_series

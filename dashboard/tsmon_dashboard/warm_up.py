@@ -37,7 +37,7 @@ def _steps() -> list[Callable[[], object]]:
 
 
 def _plotly() -> None:
-    from tsmon_dashboard.figures.anatomy import anatomy_chart, parts_chart
+    from tsmon_reports.figures.anatomy import anatomy_chart, parts_chart
 
     parts_chart({"": 1}).to_json()
     anatomy_chart(_HUMP, _HUMP, 0)

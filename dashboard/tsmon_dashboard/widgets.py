@@ -17,7 +17,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from plotly.io.json import to_json_plotly
 
-from tsmon_dashboard.figures.style import PLOTLY_CONFIG
+from tsmon_reports.figures.style import PLOTLY_CONFIG
 
 Tone = Literal["plain", "good", "warning", "problem"]
 

@@ -19,7 +19,7 @@ from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.store.workers import is_running
 from tsmon_streams.worker.inputs import Flush, Input, Seal, Tick
 from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.patience import Patience
+from tsmon_streams.worker.retry import Patience
 from tsmon_streams.worker.screening import bad_name
 
 _STEP_POINTS = 250_000

@@ -21,8 +21,8 @@ from tsmon_streams.plan import Plan
 from tsmon_streams.sources.source import Source
 from tsmon_streams.store.database import StoreUnavailable, open_store
 from tsmon_streams.store.workers import HEARTBEAT_SECONDS, Membership
-from tsmon_streams.worker.courier import Courier
-from tsmon_streams.worker.janitor import Janitor
+from tsmon_streams.worker.housekeeping import Janitor
+from tsmon_streams.worker.notifier import Courier
 from tsmon_streams.worker.runner import Runner
 
 Job = TypeVar("Job", bound=Runner | Courier | Janitor)

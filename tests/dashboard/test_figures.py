@@ -5,13 +5,13 @@ from hypothesis import strategies as some
 
 from tests.dashboard.stores import made_alert
 from tsmon.batch import SECOND
-from tsmon_dashboard.figures.anatomy import scalogram, spectrum
-from tsmon_dashboard.figures.clock import Clock
-from tsmon_dashboard.figures.downsample import envelope, extremes
-from tsmon_dashboard.figures.page import Page
-from tsmon_dashboard.figures.series_chart import series_chart
-from tsmon_dashboard.figures.sparkline import sparkline
-from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout
+from tsmon_reports.figures.anatomy import scalogram, spectrum
+from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.downsample import envelope, extremes
+from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.sparkline import sparkline
+from tsmon_reports.figures.timeline import DAY, HOUR, bar_layout
+from tsmon_reports.page import Page
 
 
 def nanoseconds(text):

@@ -9,7 +9,7 @@ from tsmon.batch import SECOND, Batch
 from tsmon.engine.processor import Points
 from tsmon.monitors.views import VIEW_KEY, FleetView, ModesView, Spell, write_view
 from tsmon_dashboard.condition import worker_condition
-from tsmon_dashboard.figures.clock import Clock
+from tsmon_reports.figures.clock import Clock
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store import queries_triage as triage

@@ -10,7 +10,7 @@ from tests.monitors.playing import ORIGIN
 from tests.servers.kafka import shared_broker
 from tests.streams.running import Stored, catch_up, kafka_source, settings_for
 from tsmon.batch import SECOND
-from tsmon.offline.frames import alerts_frame
+from tsmon.offline.analysis.frames import alerts_frame
 from tsmon.simulate.fleet import Fleet
 from tsmon.simulate.mixer import Mixer
 from tsmon.simulate.payments import Payments

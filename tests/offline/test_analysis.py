@@ -7,7 +7,7 @@ from tests.offline.samples import LIMIT_ONLY, at, readings, save
 from tsmon.alerts.alert import Alert, instant
 from tsmon.errors import InputError
 from tsmon.offline.comparison import compare
-from tsmon.offline.labels import Labels
+from tsmon.offline.inputs.labels import Labels
 from tsmon.offline.tuning import tune
 from tsmon.settings import load_settings
 

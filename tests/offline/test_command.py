@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from tests.offline.samples import at, long, readings, save
-from tsmon.offline.frames import ALERT_COLUMNS
+from tsmon.offline.analysis.frames import ALERT_COLUMNS
 
 READERS = {
     "csv": pd.read_csv,
@@ -155,6 +155,6 @@ def test_an_error_halfway_leaves_no_output(cli, tmp_path):
     before = files(tmp_path)
     outputs = ("--scores", "s.csv", "--alerts", "a.csv", "--report", "r.html")
     full = OSError("No space left on device")
-    with patch("tsmon_dashboard.figures.report.report_page", side_effect=full):
+    with patch("tsmon_reports.replay.report_page", side_effect=full):
         assert "No space left" in cli("replay", "pump.csv", *outputs).stderr
     assert files(tmp_path) == before

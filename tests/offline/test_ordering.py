@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError, ServiceError
-from tsmon.offline import merging, recording, spool
-from tsmon.offline.groups import form_groups
-from tsmon.offline.recording import record
-from tsmon.offline.spool import Spool
+from tsmon.offline.execution import merging
+from tsmon.offline.execution.groups import form_groups
+from tsmon.offline.inputs import recording, spool
+from tsmon.offline.inputs.recording import record
+from tsmon.offline.inputs.spool import Spool
 
 ROWS = st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 12)), max_size=12)
 

@@ -5,10 +5,10 @@ import pytest
 import tsmon
 from tests.offline.samples import LIMIT_ONLY, assert_same, at, long, readings, save
 from tsmon.errors import InputError
-from tsmon.offline.choices import choose_settings, settings_toml
-from tsmon.offline.frames import ALERT_COLUMNS
-from tsmon.offline.inputs import Inputs
-from tsmon.offline.summary import quality_lines
+from tsmon.offline.analysis.frames import ALERT_COLUMNS
+from tsmon.offline.analysis.summary import quality_lines
+from tsmon.offline.inputs.feeds import Inputs
+from tsmon.offline.overrides import choose_settings, settings_toml
 from tsmon.settings import load_settings
 
 

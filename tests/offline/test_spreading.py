@@ -7,8 +7,9 @@ import tsmon
 from tests.offline.samples import assert_same, long, readings, save
 from tests.parts import free_port, missing
 from tsmon.errors import InputError, ServiceError
-from tsmon.offline import inputs, merging, playing, spreading
-from tsmon.offline.summary import inferred_lines, quality_lines
+from tsmon.offline.analysis.summary import inferred_lines, quality_lines
+from tsmon.offline.execution import merging, playing, spreading
+from tsmon.offline.inputs import feeds as inputs
 from tsmon.offline.tuning import tune
 
 

@@ -16,7 +16,7 @@ from tsmon.patterns import (
     sample_size,
     sampled_itemsets,
 )
-from tsmon.patterns.significance import corrected, fisher
+from tsmon.patterns.rules.significance import corrected, fisher
 
 
 def random_baskets(seed, total=40, items=5):

@@ -10,10 +10,9 @@ from tsmon.patterns import (
     TooManyPatternsError,
     frequent_subgraphs,
     frequent_subtrees,
-    graphs,
     read_graphs,
-    trees,
 )
+from tsmon.patterns.structures import graphs, trees
 
 
 def random_graph(rng, kinds):

@@ -20,11 +20,11 @@ from tsmon.series import (
     NearestCentroidClassifier,
     NearestNeighborClassifier,
     barycentre,
-    centres,
     pairwise_distances,
     silhouette,
     znormalise,
 )
+from tsmon.series.cluster import centres
 
 CLASSIFIERS = [
     NearestNeighborClassifier(),

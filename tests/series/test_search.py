@@ -14,9 +14,9 @@ from tsmon.series import (
     dtw,
     matrix_profile,
     motifs,
-    profile,
     search,
 )
+from tsmon.series.subsequences import profile
 
 seeds = st.integers(0, 10**6)
 

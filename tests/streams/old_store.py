@@ -15,7 +15,7 @@ from tsmon_streams.store import open_store
 from tsmon_streams.store.partitions import Claim
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.patience import Patience
+from tsmon_streams.worker.retry import Patience
 
 FIXTURE = Path(__file__).with_name("store_0001.db.xz")
 

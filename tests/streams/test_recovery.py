@@ -28,7 +28,7 @@ from tsmon_streams.store import open_store
 from tsmon_streams.store.database import Store, StoreUnavailable
 from tsmon_streams.store.partitions import Claim, Fenced
 from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.patience import Patience
+from tsmon_streams.worker.retry import Patience
 
 BATCH = readings(points=500, faults=0.01)
 

@@ -18,7 +18,7 @@ from tsmon_streams.worker.clock import Clock
 from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.merging import EVERYTHING, Merger
 from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.patience import Patience
+from tsmon_streams.worker.retry import Patience
 
 DAY = 1440 * MINUTE
 

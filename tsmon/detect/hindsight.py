@@ -13,7 +13,7 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uni
 from scipy.spatial import KDTree
 
 from tsmon.arrays import Floats
-from tsmon.series.profile import matrix_profile
+from tsmon.series.subsequences.profile import matrix_profile
 
 _SHAPE_WINDOWS, _STATISTIC_WINDOWS, _OUTLINE_WINDOWS = (64, 128, 256), (16, 64, 256), (4, 64)
 _FEWEST_WINDOWS = 4  # a length is used only if the series holds this many of it

@@ -1,13 +1,5 @@
 """Metrics for alerts and scores against labels."""
 
-from tsmon.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__ = lazy_exports(
-    __name__,
-    {
-        "incidents": ["IncidentScore", "incident_score"],
-        "nab": ["nab_score"],
-        "ranking": ["average_precision", "vus_buffer", "vus_pr"],
-        "timeline": ["Timeline"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,7 +11,6 @@ from tsmon.arrays import Ints
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
 from tsmon.io import limits, report
-from tsmon.io.ahead import ahead
 from tsmon.io.cells.arrow import as_text, column, first_fit
 from tsmon.io.cells.labels import read_ids, read_keys, read_tags
 from tsmon.io.cells.times import ISO_TYPES, NO_TIME
@@ -22,6 +21,7 @@ from tsmon.io.formats.rows import Expected
 from tsmon.io.formats.tables import frame_rows
 from tsmon.io.infer.survey import survey
 from tsmon.io.infer.timing import Timing
+from tsmon.io.prefetch import ahead
 from tsmon.io.source import Source
 
 

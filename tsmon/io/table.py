@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
-from tsmon.io.ahead import ahead
 from tsmon.io.cells.arrow import as_mask, as_text, first_fit, is_text, matches, stack, try_cast
 from tsmon.io.cells.labels import TIDY, clean
 from tsmon.io.cells.times import ISO_TYPES, NO_TIME
@@ -21,6 +20,7 @@ from tsmon.io.formats.rows import Rows
 from tsmon.io.formats.tables import as_frame
 from tsmon.io.infer.columns import Column, Kind, profile
 from tsmon.io.infer.timing import timing
+from tsmon.io.prefetch import ahead
 from tsmon.io.report import spellings
 from tsmon.io.source import Source
 

@@ -8,16 +8,16 @@ from tsmon.engine.processor import Feedback, Points
 from tsmon.errors import InputError
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.offline.choices import choose_settings
-from tsmon.offline.groups import form_groups
-from tsmon.offline.inputs import Inputs
-from tsmon.offline.labels import Labels, read_labels
-from tsmon.offline.playing import Job, OpenProcessor
+from tsmon.offline.execution.groups import form_groups
+from tsmon.offline.execution.playing import Job, OpenProcessor
+from tsmon.offline.execution.score_cache import Tapes
+from tsmon.offline.execution.spreading import play_all
+from tsmon.offline.inputs.feeds import Inputs
+from tsmon.offline.inputs.labels import Labels, read_labels
+from tsmon.offline.inputs.recording import Recording
+from tsmon.offline.overrides import choose_settings
 from tsmon.offline.progress import Progress, stage
-from tsmon.offline.recording import Recording
 from tsmon.offline.result import Replay, Run
-from tsmon.offline.spreading import play_all
-from tsmon.offline.tapes import Tapes
 from tsmon.settings import Config, Settings
 
 _READING_SHARE = 0.15  # of the progress bar

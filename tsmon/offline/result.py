@@ -12,17 +12,17 @@ from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.batch import SECOND
 from tsmon.engine.processor import Outcome, Points
 from tsmon.evaluate.timeline import merge_overlaps
-from tsmon.offline.hindsight import Peak
-from tsmon.offline.labels import Labels
-from tsmon.offline.playing import Job, Played
-from tsmon.offline.points import joined, rows_by_series, take
-from tsmon.offline.recording import Recording
+from tsmon.offline.analysis.hindsight import Peak
+from tsmon.offline.analysis.points import joined, rows_by_series, take
+from tsmon.offline.execution.playing import Job, Played
+from tsmon.offline.inputs.labels import Labels
+from tsmon.offline.inputs.recording import Recording
 from tsmon.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from tsmon.offline.evaluation import Evaluation
+    from tsmon.offline.analysis.evaluation import Evaluation
 
 DAY = 86_400 * SECOND
 
@@ -70,7 +70,7 @@ class Replay:
 
     @cached_property
     def alerts(self) -> "pd.DataFrame":
-        from tsmon.offline.frames import alerts_frame
+        from tsmon.offline.analysis.frames import alerts_frame
 
         return alerts_frame(self.incidents)
 
@@ -78,7 +78,7 @@ class Replay:
     def scores(self) -> "pd.DataFrame":
         import pandas as pd
 
-        from tsmon.offline.frames import ScoreColumns
+        from tsmon.offline.analysis.frames import ScoreColumns
 
         columns = ScoreColumns.for_replay(self.settings, self.recordings)
         frames = [
@@ -91,7 +91,7 @@ class Replay:
     @cached_property
     def evaluations(self) -> "list[Evaluation]":
         """One a monitor, where labels were given."""
-        from tsmon.offline.evaluation import evaluate
+        from tsmon.offline.analysis.evaluation import evaluate
 
         return [evaluate(self, monitor, labels) for monitor, labels in self.labels.items()]
 

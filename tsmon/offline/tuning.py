@@ -6,15 +6,15 @@ from typing import Any
 
 from tsmon.engine.rules import Resolved
 from tsmon.errors import InputError
-from tsmon.offline.choices import choose_settings
-from tsmon.offline.evaluation import Evaluation, evaluate
-from tsmon.offline.inputs import Inputs
-from tsmon.offline.labels import Labels, read_labels
+from tsmon.offline.analysis.evaluation import Evaluation, evaluate
+from tsmon.offline.analysis.summary import rate
+from tsmon.offline.execution.score_cache import Tapes
+from tsmon.offline.inputs.feeds import Inputs
+from tsmon.offline.inputs.labels import Labels, read_labels
+from tsmon.offline.overrides import choose_settings
 from tsmon.offline.progress import Meter, Progress
 from tsmon.offline.replay import Plan
 from tsmon.offline.result import Replay
-from tsmon.offline.summary import rate
-from tsmon.offline.tapes import Tapes
 from tsmon.settings import Config, Settings
 
 HOLDOUT = 0.3

@@ -8,22 +8,22 @@ from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.alerts.wording import length_of_time, number
 from tsmon.arrays import Floats
 from tsmon.engine.processor import Points
-from tsmon.offline.summary import counted
+from tsmon.offline.analysis.summary import counted
 from tsmon.patterns import alert_rules
+from tsmon.series.forms.symbolic import SAX
 from tsmon.series.preparation import fill_gaps
-from tsmon.series.symbolic import SAX
 from tsmon_dashboard import evidence
 from tsmon_dashboard.alert_list import show_alerts, state
 from tsmon_dashboard.companions import show_peers, show_sensors
-from tsmon_dashboard.figures.anatomy import anatomy_chart, parts_chart
-from tsmon_dashboard.figures.series_chart import series_chart
-from tsmon_dashboard.figures.timeline import MINUTE
 from tsmon_dashboard.links import address, follow, link
 from tsmon_dashboard.look_alikes import show_look_alikes
 from tsmon_dashboard.triage import show_actions, show_silences
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import Tone, facts, heading, notice, show_chart
 from tsmon_dashboard.words import label
+from tsmon_reports.figures.anatomy import anatomy_chart, parts_chart
+from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.timeline import MINUTE
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert
 from tsmon_streams.store.queries_health import get_series

@@ -8,7 +8,7 @@ import streamlit as st
 
 from tsmon.alerts.alert import SEVERITIES
 from tsmon.errors import InputError
-from tsmon.offline.summary import counted
+from tsmon.offline.analysis.summary import counted
 from tsmon_dashboard.alert_list import STATES, show_alerts
 from tsmon_dashboard.export import FORMATS, export_alerts
 from tsmon_dashboard.links import page

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tsmon.offline.summary import counted
+from tsmon.offline.analysis.summary import counted
 from tsmon_dashboard.condition import is_running, worker_condition
 from tsmon_dashboard.links import Cell, address, show_table
 from tsmon_dashboard.visit import current

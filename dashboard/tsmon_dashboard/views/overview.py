@@ -7,12 +7,12 @@ import streamlit as st
 from tsmon.alerts.alert import SEVERITIES
 from tsmon_dashboard.alert_list import STATES, show_alerts
 from tsmon_dashboard.condition import worker_condition
-from tsmon_dashboard.figures.timeline import DAY, HOUR, bar_layout, timeline
 from tsmon_dashboard.links import Cell, address, follow, link, show_table
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.wall import show_wall
 from tsmon_dashboard.widgets import facts, heading, notice, show_chart
 from tsmon_dashboard.words import label
+from tsmon_reports.figures.timeline import DAY, HOUR, bar_layout, timeline
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.queries_alerts import AlertFilter

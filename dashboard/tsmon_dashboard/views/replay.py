@@ -15,24 +15,24 @@ from tsmon.engine.rules import Resolved
 from tsmon.io.fields import Fields
 from tsmon.io.source import Upload
 from tsmon.io.writer import table_bytes
-from tsmon.offline import summary
-from tsmon.offline.choices import choose_settings, settings_toml
-from tsmon.offline.inputs import Inputs
+from tsmon.offline.analysis import summary
+from tsmon.offline.analysis.summary import counted
+from tsmon.offline.inputs.feeds import Inputs
+from tsmon.offline.overrides import choose_settings, settings_toml
 from tsmon.offline.progress import Progress
 from tsmon.offline.replay import replay
 from tsmon.offline.result import Replay
-from tsmon.offline.summary import counted
 from tsmon.offline.tuning import tune
 from tsmon.options import convert
 from tsmon.settings import Settings
 from tsmon.simulate.plant import Plant
 from tsmon_dashboard.alert_list import COLUMNS, alert_cells
-from tsmon_dashboard.figures.report import report_page
-from tsmon_dashboard.figures.series_chart import series_chart
-from tsmon_dashboard.figures.timeline import DAY, MINUTE
 from tsmon_dashboard.links import show_table
 from tsmon_dashboard.visit import current, zones
 from tsmon_dashboard.widgets import facts, heading, notice, paged, show_chart
+from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.timeline import DAY, MINUTE
+from tsmon_reports.replay import report_page
 
 PAGE_SIZE = 15
 MOST_CHOICES = 500

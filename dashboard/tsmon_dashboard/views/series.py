@@ -5,15 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from tsmon.offline.summary import counted
+from tsmon.offline.analysis.summary import counted
 from tsmon_dashboard.alert_list import show_alerts
-from tsmon_dashboard.figures.downsample import CHART_POINTS
-from tsmon_dashboard.figures.series_chart import series_chart
-from tsmon_dashboard.figures.timeline import DAY, HOUR
 from tsmon_dashboard.links import address, follow, link
 from tsmon_dashboard.stretches import show_stretches
 from tsmon_dashboard.visit import current
 from tsmon_dashboard.widgets import heading, notice, remark, show_chart
+from tsmon_reports.figures.downsample import CHART_POINTS
+from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.timeline import DAY, HOUR
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.points import read_points

@@ -18,10 +18,10 @@ from tsmon.tables.preparing import prepare_table
 from tsmon.tables.problem import Problem, infer_task
 from tsmon.tables.profiling import profile
 from tsmon.tables.saving import SavedModel, dump_model
-from tsmon_dashboard.figures import table_results as results
-from tsmon_dashboard.figures.table_sheet import Sheet, add_frame
 from tsmon_dashboard.views.table_parts import Uploaded, choose_method, download, show_result
 from tsmon_dashboard.widgets import heading, notice, uploaded_file
+from tsmon_reports import table_results as results
+from tsmon_reports.sheet import Sheet, add_frame
 
 _TASKS = {"classify": "Classes", "regress": "A number"}
 _SPLITS = {

@@ -14,8 +14,8 @@ from tsmon.tables.catalogue import entries, find, parameters
 from tsmon.tables.columns import as_frame
 from tsmon.tables.recipes import Recipe, parse_recipe
 from tsmon_dashboard import widgets
-from tsmon_dashboard.figures.page import Page
-from tsmon_dashboard.figures.table_sheet import Sheet, written
+from tsmon_reports.page import Page
+from tsmon_reports.sheet import Sheet, written
 
 Result = TypeVar("Result")
 

@@ -8,13 +8,13 @@ import streamlit as st
 
 from tsmon.io import table_bytes
 from tsmon.io.fields import Fields
-from tsmon.patterns import roles
-from tsmon.patterns.formats import read_graphs, read_trees
-from tsmon.patterns.loading import Layout, load_baskets, load_sequences
+from tsmon.patterns.inputs import roles
+from tsmon.patterns.inputs.formats import read_graphs, read_trees
+from tsmon.patterns.inputs.loading import Layout, load_baskets, load_sequences
 from tsmon.tables.catalogue import build, find, parameters
-from tsmon_dashboard.mining import patterns, rows
-from tsmon_dashboard.mining.findings import Findings
 from tsmon_dashboard.views.table_parts import Uploaded, choose_method, download, show_result
+from tsmon_reports.mining import patterns, rows
+from tsmon_reports.mining.findings import Findings
 
 _TREES = "Trees, written like a(b c(d))"
 _LAYOUTS = {

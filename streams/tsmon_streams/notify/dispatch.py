@@ -8,8 +8,8 @@ from tsmon_streams import logs
 from tsmon_streams.notification import Entry, Outbox
 from tsmon_streams.notify.channel import Channel, Refused, Undelivered
 from tsmon_streams.notify.message import Message
+from tsmon_streams.notify.routing import Sieve
 from tsmon_streams.notify.settings import NotifySettings
-from tsmon_streams.notify.sifting import Sieve
 
 MOST_REFUSALS = 10  # after which a message is given up, so that later ones can go
 

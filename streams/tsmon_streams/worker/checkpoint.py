@@ -12,7 +12,7 @@ from tsmon.engine.processor import SERIES_KEY
 from tsmon.errors import ServiceError
 from tsmon_streams.store import state as stored
 from tsmon_streams.store.partitions import Claim
-from tsmon_streams.worker.patience import Patience
+from tsmon_streams.worker.retry import Patience
 from tsmon_streams.worker.state import State
 
 _SLICE_BYTES, _SLICE_KEYS = 4 << 20, 2000

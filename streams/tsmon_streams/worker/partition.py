@@ -22,7 +22,7 @@ from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.worker import inputs
 from tsmon_streams.worker.checkpoint import checkpoint
 from tsmon_streams.worker.inputs import Adopt, Input, Listed
-from tsmon_streams.worker.patience import Patience
+from tsmon_streams.worker.retry import Patience
 from tsmon_streams.worker.screening import rejected_by_fate
 from tsmon_streams.worker.state import OWN_KEYS, State
 

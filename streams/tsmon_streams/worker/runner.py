@@ -22,7 +22,7 @@ from tsmon_streams.worker.checkpoints import Checkpoints
 from tsmon_streams.worker.feed import Feed, SourceFailed
 from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.partition import Partition, Route
-from tsmon_streams.worker.patience import Patience, PatientDecoder
+from tsmon_streams.worker.retry import Patience, PatientDecoder
 
 _POLL_SECONDS = 0.2
 _CHORES_SECONDS = 1.0

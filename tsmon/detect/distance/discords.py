@@ -11,7 +11,7 @@ from tsmon.detect.contract import Count, Window
 from tsmon.detect.distance.neighbours import Members, Neighbours
 from tsmon.detect.distance.reference import match_prototypes, squared_distances
 from tsmon.detect.windows import Windows
-from tsmon.series.warping import squared_dtw
+from tsmon.series.distances.warping import squared_dtw
 
 
 class Discords(Neighbours, frozen=True, kw_only=True, tag="discord"):

@@ -11,7 +11,7 @@ from tsmon.detect.contract import KernelDetector, Scores, Yardstick
 from tsmon.detect.gauge import Readings, clip
 from tsmon.detect.settling import SETTLING_POINTS
 from tsmon.detect.statistical.zscore import WILD
-from tsmon.series.forecast_kernels import rls_learn, rls_predict, rls_start, rls_state_size
+from tsmon.series.forecasting.kernels import rls_learn, rls_predict, rls_start, rls_state_size
 from tsmon.state import record
 
 _FEATURES = 4

@@ -11,7 +11,7 @@ from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.detect.contract import Count, Window
 from tsmon.detect.windows import ALPHABET, WindowDetector, Windows
-from tsmon.series.symbolic import sax_breakpoints
+from tsmon.series.forms.symbolic import sax_breakpoints
 from tsmon.series.window_kernels import sax_code
 from tsmon.state import record
 

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from tsmon.errors import InputError
-from tsmon.io.ahead import ahead
 from tsmon.io.fields import Fields
 from tsmon.io.formats.dialect import NAMES, NONE, BadQuote, find_dialect
 from tsmon.io.formats.header import (
@@ -25,6 +24,7 @@ from tsmon.io.formats.header import (
 )
 from tsmon.io.formats.rows import Expected, Rows, text_table
 from tsmon.io.formats.text import Text, count_bytes, thread_shares
+from tsmon.io.prefetch import ahead
 
 
 def delimited_rows(text: Text, fields: Fields) -> Rows:

@@ -11,8 +11,8 @@ from tsmon.errors import InputError, suggest
 from tsmon.monitors.tables import UNKNOWN, ModeSettings
 from tsmon.monitors.tokens import as_text
 from tsmon.proximity.votes import vote_shares
-from tsmon.series.forms import representation
-from tsmon.series.neighbour_classifier import NearestNeighborClassifier
+from tsmon.series.classify.neighbours import NearestNeighborClassifier
+from tsmon.series.forms.choice import representation
 from tsmon.series.preparation import znormalise
 
 _CUTS = 128  # windows that are cut from a class's long recordings, at most

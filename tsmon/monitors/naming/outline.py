@@ -57,7 +57,7 @@ def outline(window: Sequence[float], onset: int) -> Outline | None:
 
 def distances(curves: Sequence[Floats], others: Sequence[Floats]) -> Floats:
     """From each outline's curve to each other's: DTW, as a root mean square."""
-    from tsmon.series.measure import pairwise_distances
+    from tsmon.series.distances.measure import pairwise_distances
 
     table = pairwise_distances(np.array(curves), np.array(others), "dtw", RADIUS, n_jobs=1)
     return as_floats(table / np.sqrt(POINTS))

@@ -1,15 +1,5 @@
 """Clusters of rows, and measures of how good they are."""
 
-from tsmon.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__ = lazy_exports(
-    __name__,
-    {
-        "by_centres": ["Birch", "GaussianClusters", "KMeans", "KMedians"],
-        "by_distances": ["DBSCAN", "Hierarchical", "KMedoids"],
-        "chameleon": ["Chameleon"],
-        "cure": ["CURE"],
-        "portrait": ["describe_clusters", "map_rows"],
-        "quality": ["agreement", "cluster_quality", "stability", "usefulness"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,14 +1,5 @@
 """Odd rows, and the columns that make them odd."""
 
-from tsmon.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__ = lazy_exports(
-    __name__,
-    {
-        "by_column": ["GrubbsOutliers", "HistogramOutliers", "ZScoreOutliers"],
-        "by_distance": ["ClusterOutliers", "DistanceOutliers", "KNNOutliers", "LOFOutliers"],
-        "by_model": ["IsolationOutliers", "ResidualOutliers", "SVMOutliers"],
-        "ensemble": ["OutlierEnsemble"],
-        "gaussian": ["MahalanobisOutliers", "MixtureOutliers"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

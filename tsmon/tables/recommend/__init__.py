@@ -1,13 +1,5 @@
 """Recommendations from ratings, or from plain purchases."""
 
-from tsmon.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __dir__ = lazy_exports(
-    __name__,
-    {
-        "base": ["BaselineRecommender"],
-        "factors": ["MatrixFactorisation"],
-        "holdout": ["evaluate_recommender"],
-        "neighbours": ["NeighbourRecommender"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

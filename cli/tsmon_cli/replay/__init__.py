@@ -1,0 +1,1 @@
+"""`tsmon replay`, `compare` and `tune`."""

@@ -1,0 +1,58 @@
+"""A Kafka topic, or a store's history, as the input of a replay."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tsmon.batch import Batch
+from tsmon.errors import InputError, suggest
+from tsmon.monitors.settings import MonitorSettings
+from tsmon.offline.inputs.feeds import Feed, Notes
+
+# The other kinds store what they work out from their rows, and not the rows themselves.
+_STORED_AS_READ = ("series", "fleet")
+
+
+def topic_feed(since: int | None, until: int | None) -> Feed:
+    from tsmon_streams.sources.kafka_range import KafkaRange
+
+    def read(monitor: MonitorSettings, notes: Notes) -> Iterator[Batch]:
+        messages = KafkaRange(monitor, since, until)
+        yield from messages
+        if messages.undecodable:
+            notes.warnings.append(f"Messages that could not be decoded: {messages.undecodable:,}.")
+
+    return Feed("the topic", read)
+
+
+def store_feed(url: str, since: int | None, until: int | None) -> Feed:
+    from tsmon_streams.store.database import open_store
+    from tsmon_streams.store.feedback import read_feedback
+    from tsmon_streams.store.points import read_history
+
+    def read(monitor: MonitorSettings, notes: Notes) -> Iterator[Batch]:
+        if monitor.kind not in _STORED_AS_READ:
+            raise InputError(
+                f"The store holds the results of {monitor.name!r}, and not the rows that a "
+                f"`{monitor.kind}` monitor needs. Replay its files, or its topic with --from-kafka."
+            )
+        if monitor.name not in (names := stored_monitors(url)):
+            hint = suggest(monitor.name, names)
+            raise InputError(f"The store has no history of monitor {monitor.name!r}. {hint}")
+        with open_store(url, create=False) as store:
+            notes.feedback += [given for _, given in read_feedback(store, monitor.name)]
+            for batch in read_history(store, monitor.name, since, until):
+                # Repeats were dropped on the way in, and an event's readings now share its id.
+                yield replace(batch, event_ids=None)
+
+    return Feed("the store", read)
+
+
+def stored_monitors(url: str) -> list[str]:
+    from tsmon_streams.store.database import open_store
+    from tsmon_streams.store.points import monitor_names
+
+    with open_store(url, create=False) as store:
+        names = monitor_names(store)
+    if not names:
+        raise InputError("The store holds no history yet.")
+    return names

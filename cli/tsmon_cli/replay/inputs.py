@@ -1,0 +1,130 @@
+"""The options with which replay, compare and tune choose their data, and their guard on outputs."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tsmon.errors import InputError
+
+if TYPE_CHECKING:
+    from tsmon.io.fields import Fields
+    from tsmon.offline.inputs.feeds import Inputs
+    from tsmon.settings import Config, Settings
+
+# Each would otherwise be read as seconds since 1970.
+_SHORT_DATE = re.compile(r"(\d{4})(?:-?(\d\d)(\d\d)?)?")
+_EPOCH_DIGITS = 9
+
+Files = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="FILE...", help="Files, folders or globs; - is standard input."),
+]
+ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML settings file.")]
+LabelFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Known incidents (series, start, end) or bad events' ids."),
+]
+MonitorName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use only this monitor of the settings.")
+]
+PerFile = Annotated[
+    bool, typer.Option("--per-file", help="Put each file's name before its series' names.")
+]
+FromKafka = Annotated[
+    bool, typer.Option("--from-kafka", help="Read the settings' topic. No consumer group is used.")
+]
+FromStore = Annotated[str | None, typer.Option(metavar="URL", help="Read a store's history.")]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Start at this time, or this long ago, as in 7d.")
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Stop before this time.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Threads to use; one a core if unset."),
+]
+Cluster = Annotated[
+    str | None, typer.Option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler.")
+]
+Limit = Annotated[int, typer.Option(metavar="N", min=0, help="The most incidents to list.")]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the rows come from."""
+
+    files: list[str] | None
+    from_kafka: bool
+    from_store: str | None
+    since: str | None
+    until: str | None
+    per_file: bool
+
+    def __post_init__(self) -> None:
+        chosen = [bool(self.files), self.from_kafka, self.from_store is not None]
+        if not any(chosen):
+            raise InputError("Name a file to replay, as in: tsmon replay readings.csv")
+        if sum(chosen) > 1:
+            raise InputError("Give files, --from-kafka or --from-store, but only one of them.")
+
+    def config(self, given: Path | None) -> "Config":
+        """With no settings, a store's monitors keep their names and take the defaults."""
+        if given or self.from_store is None:
+            return given
+        from tsmon_cli.replay.feeds import stored_monitors
+
+        return {"monitors": [{"name": name} for name in stored_monitors(self.from_store)]}
+
+    def inputs(self, settings: "Settings") -> "Inputs":
+        from tsmon.offline.inputs.feeds import Inputs
+        from tsmon_cli.replay.feeds import store_feed, topic_feed
+
+        fields = settings.monitors[0].fields
+        since = moment("--since", self.since, fields)
+        until = moment("--until", self.until, fields)
+        if since is not None and until is not None and since >= until:
+            raise InputError("--since must be earlier than --until.")
+        source: object = self.files
+        if self.from_kafka:
+            source = topic_feed(since, until)
+        elif self.from_store is not None:
+            source = store_feed(self.from_store, since, until)
+        return Inputs(source, self.per_file, since, until)
+
+
+def protect_inputs(
+    outputs: Iterable[Path | None], inputs: "Inputs", settings: "Settings", *others: Path | None
+) -> None:
+    """Refuse an output that is also read, or that is named twice, by any path or link."""
+    label_files = [Path(m.labels.file) for m in settings.monitors if m.labels and m.labels.file]
+    read = [path for path in (*inputs.paths, *label_files, *others) if path and path.exists()]
+    written: list[Path] = []
+    for output in filter(None, outputs):
+        if output.exists() and any(map(output.samefile, read)):
+            raise InputError(f"{output} is also an input. Write to another file.")
+        if output.resolve() in written:
+            raise InputError(f"{output} is named for two outputs. Give each a file of its own.")
+        written.append(output.resolve())
+
+
+def moment(option: str, text: str | None, fields: "Fields") -> int | None:
+    if text is None:
+        return None
+    import time
+
+    from tsmon.io.times import parse_time
+    from tsmon.options import Duration
+
+    try:
+        if text[:1].isdigit() and text.lstrip("0123456789.").isalpha():
+            return time.time_ns() - Duration.parse(text)
+        if date := _SHORT_DATE.fullmatch(text):
+            text = "-".join(date.groups("01"))
+        elif text.isdigit() and len(text) < _EPOCH_DIGITS:
+            raise ValueError(f"{text} needs a unit, as in {text}d or {text}h")
+        return parse_time(text, fields)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None

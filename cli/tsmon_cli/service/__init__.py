@@ -1,0 +1,1 @@
+"""The commands of the live service, its store and its dashboard."""

@@ -1,0 +1,95 @@
+"""`tsmon dashboard` and `tsmon demo`."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from tsmon_dashboard.settings import DashboardSettings
+
+commands = typer.Typer(no_args_is_help=True)
+
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="8501 by default; 0 takes any free port.")
+]
+
+
+@commands.command()
+def dashboard(
+    store: Annotated[
+        str | None, typer.Option(metavar="URL", help="By default, the store of the settings.")
+    ] = None,
+    port: Port = None,
+    host: Annotated[
+        str | None, typer.Option(help="127.0.0.1 by default. Any other address needs a login.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A settings file.")] = None,
+) -> None:
+    """Show a store's alerts, series and health in the browser."""
+    with _until_interrupted():
+        from tsmon.settings import load_settings
+        from tsmon_cli.console import note, say
+        from tsmon_dashboard.server import bind, serve
+        from tsmon_dashboard.visit import Site
+        from tsmon_streams.store.database import StoreMissing
+
+        settings = load_settings(config)
+        own = _dashboard_settings(settings.dashboard, host=host, port=port)
+        with bind(own) as listener, closing(Site(store or settings.store, own)) as site:
+            try:
+                note(f"Showing the store {site.store.name}")
+            except StoreMissing as error:
+                note(f"{error} Until then, only the Replay and Tables pages have work to do.")
+            serve(site, listener, lambda url: say(f"The dashboard is at {url} (Ctrl-C stops it)"))
+
+
+@commands.command()
+def demo(
+    port: Port = None,
+    seed: Annotated[
+        int, typer.Option(min=0, help="Another seed gives other noise and faults.")
+    ] = 0,
+) -> None:
+    """Watch simulated sensors, machines and payments on the dashboard. It needs no broker."""
+    with _until_interrupted():
+        from tsmon_cli.console import announce_compiling, note, progress, say
+        from tsmon_cli.service.demo import Demo
+        from tsmon_dashboard.server import bind, serve
+        from tsmon_dashboard.visit import Site
+        from tsmon_dashboard.warm_up import warm_up
+
+        own = _dashboard_settings({}, port=port)
+        with bind(own) as listener, Demo(seed) as running:
+            announce_compiling()
+            note("Loading simulated history, so that the monitors know what is normal.")
+            with progress("Loading") as advance:
+                running.load_history(lambda share: advance(0.8 * share))
+                warm_up()  # now, since compiling beside the first page would slow it
+            running.go_live()
+            with closing(Site(running.url, own, running.banner)) as site:
+                serve(site, listener, lambda url: say(f"The demo is at {url} (Ctrl-C stops it)"))
+
+
+def _dashboard_settings(table: dict[str, Any], **options: Any) -> "DashboardSettings":
+    from tsmon.options import convert
+    from tsmon_dashboard.settings import DashboardSettings
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return convert(table | given, DashboardSettings, "dashboard")
+
+
+@contextmanager
+def _until_interrupted() -> Iterator[None]:
+    """Ctrl-C and SIGTERM both end the block in good order, as the usual way to stop."""
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    earlier = [signal.signal(number, signal.default_int_handler) for number in numbers]
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for number, handler in zip(numbers, earlier, strict=True):
+            signal.signal(number, handler)

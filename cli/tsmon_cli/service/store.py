@@ -1,0 +1,185 @@
+"""`tsmon alerts`, `rejected`, `ack` and `silence`: a store, from the command line."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tsmon.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from tsmon_streams.store import Store
+
+DEFAULT_STORE = "sqlite:///tsmon.db"
+_SHOWN = 200
+_PAYLOAD_SHOWN = 80
+
+StoreUrl = Annotated[str, typer.Option(metavar="URL", help="A store's URL, or a SQLite file.")]
+Monitor = Annotated[str | None, typer.Option(metavar="NAME", help="Only this monitor.")]
+Output = Annotated[
+    Path | None, typer.Option(metavar="OUT", help="Write them all: .csv, .jsonl or .parquet.")
+]
+
+commands = typer.Typer(no_args_is_help=True)
+
+
+@commands.command()
+def alerts(
+    store: StoreUrl = DEFAULT_STORE,
+    output: Output = None,
+    monitor: Monitor = None,
+    series: Annotated[str, typer.Option(metavar="PATTERN", help="As in 'boiler-*'.")] = "*",
+    severity: Annotated[
+        str, typer.Option(metavar="LEAST", help="info, warning or critical.")
+    ] = "info",
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Raised since then, or so long ago, as 7d.")
+    ] = None,
+    open_only: Annotated[bool, typer.Option("--open", help="Only those not over.")] = False,
+) -> None:
+    """List or export stored alerts."""
+    from fnmatch import fnmatchcase
+
+    from tsmon.alerts.alert import SEVERITIES
+    from tsmon.io.fields import Fields
+    from tsmon.offline.analysis.summary import incident_table
+    from tsmon_cli import console
+    from tsmon_cli.replay.inputs import moment
+    from tsmon_streams.store.alerts import read_alerts
+
+    if severity not in SEVERITIES:
+        raise InputError(f"--severity: unknown {severity!r}. {suggest(severity, SEVERITIES)}")
+    severities = SEVERITIES[SEVERITIES.index(severity) :]
+    with _open(store, monitor, output) as opened:
+        found = read_alerts(
+            opened, monitor, moment("--since", since, Fields()), severities, open_only
+        )
+    found = [alert for alert in found if fnmatchcase(alert.series, series)]
+    if output:
+        from tsmon.io import write_table
+        from tsmon.offline.analysis.frames import alerts_frame
+
+        write_table(alerts_frame(found), output)
+        console.say(f"Wrote {output}. Alerts: {len(found):,}.")
+        return
+    if shown := found[-_SHOWN:]:
+        columns, rows = incident_table(shown)
+        with_ids = [[alert.id, *row] for alert, row in zip(shown, rows, strict=True)]
+        console.show_table(["Id", *columns], with_ids)
+    _say_how_many("Alerts", len(found))
+
+
+@commands.command()
+def rejected(
+    store: StoreUrl = DEFAULT_STORE,
+    output: Output = None,
+    monitor: Monitor = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="undecodable, future, late, duplicate or refused."),
+    ] = None,
+) -> None:
+    """List or export the messages and readings that were set aside, with the reasons."""
+    from typing import get_args
+
+    import pandas as pd
+
+    from tsmon.io import write_table
+    from tsmon_cli import console
+    from tsmon_streams.rejection import RejectionKind
+    from tsmon_streams.store.notices import count_rejected, read_rejected
+
+    if kind and kind not in get_args(RejectionKind):
+        raise InputError(f"--kind: unknown {kind!r}. {suggest(kind, get_args(RejectionKind))}")
+    with _open(store, monitor, output) as opened:
+        rows = read_rejected(opened, monitor, kind, None if output else _SHOWN)
+        total = count_rejected(opened, monitor, kind)
+    columns = ["stored", "monitor", "kind", "reason", "place", "series", "time", "payload"]
+    frame = pd.DataFrame({name: pd.array([row[name] for row in rows], object) for name in columns})
+    for name in ("stored", "time"):
+        frame[name] = pd.to_datetime(frame[name].astype("Int64"), unit="ns", utc=True)
+    frame["payload"] = [(row["payload"] or b"").decode(errors="backslashreplace") for row in rows]
+    if output:
+        write_table(frame, output)
+        console.say(f"Wrote {output}. Rejected rows: {len(rows):,}.")
+        return
+    if rows:
+        frame["payload"] = frame["payload"].str[:_PAYLOAD_SHOWN]
+        cells = frame.drop(columns="stored").astype(object)
+        console.show_table(columns[1:], cells.where(cells.notna(), "").to_numpy().tolist())
+    _say_how_many("Rejected rows", total)
+
+
+@commands.command()
+def ack(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="As `tsmon alerts` lists.")],
+    store: StoreUrl = DEFAULT_STORE,
+) -> None:
+    """Acknowledge alerts. Each stays quiet until it recovers."""
+    import getpass
+
+    from tsmon_cli import console
+    from tsmon_streams.store.alerts import alerts_by_id
+    from tsmon_streams.store.queries_triage import acknowledge
+
+    with _open(store) as opened:
+        if unknown := set(ids) - {alert.id for alert in alerts_by_id(opened, ids)}:
+            raise InputError(f"There is no alert {min(unknown)!r}. `tsmon alerts` lists the ids.")
+        acknowledge(opened, ids, getpass.getuser())
+    console.say(f"Acknowledged: {len(set(ids)):,}.")
+
+
+@commands.command()
+def silence(
+    pattern: Annotated[
+        str | None, typer.Argument(metavar="[PATTERN]", help="Series, as in 'boiler-*'.")
+    ] = None,
+    length: Annotated[str, typer.Option("--for", metavar="DURATION")] = "1h",
+    comment: Annotated[str, typer.Option(metavar="TEXT")] = "",
+    end: Annotated[int | None, typer.Option(metavar="ID", help="End this silence now.")] = None,
+    store: StoreUrl = DEFAULT_STORE,
+    monitor: Monitor = None,
+) -> None:
+    """Hold back the notifications of some series, and list the running silences."""
+    import getpass
+
+    from tsmon.offline.analysis.summary import when
+    from tsmon.options import Duration, convert
+    from tsmon_cli import console
+    from tsmon_streams.store import queries_triage as triage
+
+    duration = convert(length, Duration, "--for")
+    with _open(store, monitor) as opened:
+        if end is not None:
+            if end not in [row.id for row in triage.running_silences(opened)]:
+                raise InputError(f"--end: no silence {end} is running.")
+            triage.end_silences(opened, [end])
+        if pattern:
+            triage.add_silence(opened, monitor, pattern, duration, comment, getpass.getuser())
+        rows = [
+            (row.id, row.monitor or "all", row.series, when(row.ends, True), row.comment or "")
+            for row in triage.running_silences(opened)
+        ]
+    if rows:
+        console.show_table(["Id", "Monitor", "Series", "Until (UTC)", "Comment"], rows)
+    else:
+        console.say("No silence is running.")
+
+
+def _open(url: str, monitor: str | None = None, output: Path | None = None) -> "Store":
+    from tsmon_streams.store import open_store
+    from tsmon_streams.store.partitions import known_monitors
+
+    store = open_store(url, create=False)
+    if output and output.exists() and store.path and output.samefile(store.path):
+        raise InputError(f"{output} is the store itself. Write to another file.")
+    if monitor is not None and monitor not in (known := known_monitors(store)):
+        raise InputError(f"The store has no monitor {monitor!r}. {suggest(monitor, known)}")
+    return store
+
+
+def _say_how_many(things: str, total: int) -> None:
+    from tsmon_cli import console
+
+    rest = f" These are the latest {_SHOWN}; --output writes them all." if total > _SHOWN else ""
+    console.say(f"{things}: {total:,}.{rest}")

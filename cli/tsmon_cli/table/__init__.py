@@ -1,0 +1,1 @@
+"""`tsmon table`."""

@@ -1,1 +1,0 @@
-"""Plotly figures and offline pages. Nothing here imports Streamlit, so reports can use it all."""

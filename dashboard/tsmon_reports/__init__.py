@@ -1,0 +1,1 @@
+"""Jobs, figures and pages that the command line and the dashboard share."""

@@ -1,0 +1,97 @@
+"""The charts that only the replay report has."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from tsmon.alerts.alert import SEVERITIES, Alert, nanoseconds
+from tsmon.arrays import Ints
+from tsmon.engine.processor import Points
+from tsmon.offline.analysis.points import joined, take
+from tsmon.offline.result import Replay
+from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.series_chart import hover_text, series_chart
+from tsmon_reports.figures.style import GREEN, SEVERITY_COLOURS, SEVERITY_SYMBOLS, chart, inert
+
+_LANES = 20
+_ROWS_BEFORE, _ROWS_AFTER = 240, 60  # of a close-up; what comes much later would set its scale
+
+
+def timeline(alerts: Sequence[Alert]) -> go.Figure:
+    """A lane for each of the busiest series, so that what fired together lines up."""
+    clock = Clock(timed=alerts[0].timed)
+    counts = Counter(alert.series for alert in alerts)
+    lanes = {name: lane for lane, (name, _) in enumerate(counts.most_common(_LANES))}
+    titles = [inert(name if len(name) <= 40 else f"{name[:18]}…{name[-21:]}") for name in lanes]
+    if len(counts) > _LANES:
+        titles.append(f"{len(counts) - _LANES:,} more")
+    traces = []
+    for severity in reversed(SEVERITIES):
+        if chosen := [alert for alert in alerts if alert.severity == severity]:
+            marker = {"color": SEVERITY_COLOURS[severity], "symbol": SEVERITY_SYMBOLS[severity]}
+            traces.append(
+                go.Scatter(
+                    x=clock.axis([nanoseconds(alert.raised) for alert in chosen]),
+                    y=[lanes.get(alert.series, _LANES) for alert in chosen],
+                    name=severity.capitalize(),
+                    mode="markers",
+                    marker=marker | {"size": 9},
+                    text=[hover_text(f"{alert.series}: {alert.summary}") for alert in chosen],
+                    hovertemplate="%{x}<br>%{text}<extra></extra>",
+                )
+            )
+    lanes_axis = {
+        "tickvals": list(range(len(titles))),
+        "ticktext": titles,
+        "range": [len(titles) - 0.5, -0.5],
+        "zeroline": False,
+    }
+    height = 100 + 22 * len(titles)
+    return chart(traces, height, xaxis=clock.axis_layout(), yaxis=lanes_axis, showlegend=True)
+
+
+def close_up(result: Replay, alerts: Sequence[Alert]) -> Iterator[tuple[Alert, go.Figure]]:
+    """Each alert among the readings around the moment it was raised, with none thinned out."""
+    nearby: dict[str, list[Points]] = {alert.id: [] for alert in alerts}
+    for name, points in result.stretches({alert.series for alert in alerts}):
+        for alert in alerts:
+            if alert.series == name:
+                nearby[alert.id] = [_around(joined([*nearby[alert.id], points]), alert)]
+    for alert in alerts:
+        for points in nearby[alert.id]:
+            times, values = points.batch.times, points.batch.values[:, 0]
+            clock = Clock(timed=alert.timed)
+            figure = series_chart(
+                times, values, points.low, points.high, [alert], clock=clock, height=240
+            )
+            yield alert, figure
+
+
+def _around(points: Points, alert: Alert) -> Points:
+    row = int(points.batch.times.searchsorted(nanoseconds(alert.raised)))
+    rows = np.arange(max(row - _ROWS_BEFORE, 0), min(row + _ROWS_AFTER, len(points.batch)))
+    return take(points, rows)
+
+
+def mark_labels(
+    figure: go.Figure, windows: Sequence[tuple[int, int]], times: Ints, clock: Clock
+) -> None:
+    """Labelled windows, as bars along the foot of a series' chart."""
+    inside = [(start, end) for start, end in windows if end >= times[0] and start <= times[-1]]
+    if not inside:
+        return
+    figure.add_scatter(
+        x=[edge for window in inside for edge in (*clock.axis(window).tolist(), None)],
+        y=[0.02, 0.02, None] * len(inside),
+        yaxis="y2",
+        name="Labelled",
+        mode="lines+markers",
+        line={"color": GREEN, "width": 6},
+        marker={"color": GREEN, "symbol": "square", "size": 6},
+        hovertemplate="Labelled: %{x}<extra></extra>",
+    )
+    figure.update_layout(
+        yaxis2={"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
+    )

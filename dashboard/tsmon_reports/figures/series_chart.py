@@ -1,0 +1,158 @@
+"""One series with its expected range and its alerts."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from tsmon.alerts.alert import SEVERITIES, Alert, nanoseconds
+from tsmon.arrays import Floats, Ints, as_floats
+from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.downsample import CHART_POINTS, envelope, extremes
+from tsmon_reports.figures.style import (
+    BLUE,
+    GREY,
+    SEVERITY_COLOURS,
+    SEVERITY_SYMBOLS,
+    chart,
+    faint,
+    inert,
+)
+
+MOST_SHADED = 60  # more bands than this hide the line, and slow the browser
+
+
+def series_chart(
+    times: ArrayLike,
+    values: ArrayLike,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    alerts: Sequence[Alert] = (),
+    *,
+    clock: Clock | None = None,
+    title: str | None = None,
+    height: int = 340,
+    limit: int = CHART_POINTS,
+) -> go.Figure:
+    """`times` rise, as nanoseconds or `datetime64`. A long series is thinned to `limit` points."""
+    clock = clock or Clock()
+    moments = np.asarray(times).astype("datetime64[ns]").astype(np.int64)
+    readings = as_floats(values)
+    gaps = _silences(moments, alerts)
+    moments, readings = (
+        np.insert(moments, gaps, moments[gaps - 1]),
+        np.insert(readings, gaps, np.nan),
+    )
+    traces = []
+    if low is not None and high is not None:
+        lowest, highest = (np.insert(as_floats(side), gaps, np.nan) for side in (low, high))
+        traces += _expected_range(moments, lowest, highest, clock, limit // 2)
+    shown = np.union1d(extremes(readings, limit), gaps + np.arange(len(gaps)))
+    traces.append(
+        go.Scatter(
+            x=clock.axis(moments[shown]),
+            y=readings[shown],
+            name="Reading",
+            mode="lines" if len(shown) > 60 else "lines+markers",
+            line={"color": BLUE, "width": 1.3},
+            hovertemplate="%{x}<br>%{y:,.6~g}<extra></extra>",
+        )
+    )
+    traces += _markers(alerts, moments, readings, clock)
+    last = int(moments[-1]) if len(moments) else 0
+    layout: dict[str, Any] = {"xaxis": clock.axis_layout(), "showlegend": True}
+    present = readings[shown][np.isfinite(readings[shown])]
+    if len(present) and (margin := present.max() - present.min()):
+        # A range that is still being learnt can be so wide that it would flatten the line.
+        limits = {"clipmin": present.min() - margin, "clipmax": present.max() + margin}
+        layout["yaxis"] = {"autorangeoptions": limits}
+    if len(alerts) <= MOST_SHADED:
+        layout["shapes"] = [_shade(alert, last, clock) for alert in alerts]
+    if title is not None:
+        layout["title"] = {"text": inert(title), "x": 0}
+    return chart(traces, height, **layout)
+
+
+def hover_text(text: str) -> str:
+    """Plotly never wraps a hover label by itself."""
+    return "<br>".join(map(inert, textwrap.wrap(text, 60)))
+
+
+def _silences(moments: Ints, alerts: Sequence[Alert]) -> Ints:
+    """The rows that follow a silence, where the line must break."""
+    noticed = [nanoseconds(alert.raised) for alert in alerts if alert.kind == "silent"]
+    rows = np.unique(np.searchsorted(moments, np.array(noticed, np.int64)))
+    return rows[(rows > 0) & (rows < len(moments))]
+
+
+def _expected_range(
+    moments: Ints, low: Floats, high: Floats, clock: Clock, limit: int
+) -> list[go.Scatter]:
+    """One outline for each run of known bounds, since Plotly would fill across the gaps."""
+    starts, low, high = envelope(low, high, limit)
+    known = np.isfinite(low) & np.isfinite(high)
+    if not known.any():
+        return []
+    positions = clock.axis(moments[starts])
+    edges = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
+    x = np.concatenate([[*positions[a:b], *positions[a:b][::-1], None] for a, b in edges])
+    y = np.concatenate([[*low[a:b], *high[a:b][::-1], np.nan] for a, b in edges])
+    outline = go.Scatter(
+        x=x,
+        y=y,
+        name="Expected range",
+        mode="none",
+        fill="toself",
+        fillcolor=faint(GREY, 0.25),
+        hoverinfo="skip",
+    )
+    return [outline]
+
+
+def _markers(
+    alerts: Sequence[Alert], moments: Ints, readings: Floats, clock: Clock
+) -> list[go.Scatter]:
+    """Each alert sits on the last reading at or before the time it was raised."""
+    present = np.isfinite(readings)
+    moments, readings = moments[present], readings[present]
+    traces = []
+    for severity in reversed(SEVERITIES):
+        chosen = [alert for alert in alerts if alert.severity == severity]
+        if not chosen or not len(moments):
+            continue
+        raised = np.array([nanoseconds(alert.raised) for alert in chosen])
+        rows = np.maximum(np.searchsorted(moments, raised, "right") - 1, 0)
+        marker = {"color": SEVERITY_COLOURS[severity], "symbol": SEVERITY_SYMBOLS[severity]}
+        traces.append(
+            go.Scatter(
+                x=clock.axis(raised),
+                y=readings[rows],
+                name=f"{severity.capitalize()} alert",
+                mode="markers",
+                marker=marker | {"size": 11, "line": {"color": "white", "width": 1}},
+                unselected={"marker": {"opacity": 1}},
+                text=[hover_text(alert.summary) for alert in chosen],
+                customdata=[alert.id for alert in chosen],
+                hovertemplate="%{x}<br>%{text}<extra></extra>",
+            )
+        )
+    return traces
+
+
+def _shade(alert: Alert, last: int, clock: Clock) -> dict[str, Any]:
+    end = max(last, nanoseconds(alert.raised)) if alert.end is None else nanoseconds(alert.end)
+    left, right = clock.axis([nanoseconds(alert.start), end]).tolist()
+    return {
+        "type": "rect",
+        "x0": left,
+        "x1": right,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "layer": "below",
+        "line": {"width": 0},
+        "fillcolor": faint(SEVERITY_COLOURS[alert.severity], 0.18),
+    }

@@ -1,0 +1,167 @@
+"""Charts of a table's columns, and of a model's errors and tree."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from tsmon.proximity.distances import sample
+from tsmon.tables.evaluation.outcomes import Classification, Outcome
+from tsmon.tables.trees.outline import Line
+from tsmon_reports.figures.style import BLUE, GREY, ORANGE, SKY, chart, colour, faint, inert
+
+_MOST_COLUMNS, _MOST_CURVES, _MOST_POINTS, _MOST_LEAVES = 48, 7, 3000, 24
+_GUIDE = {"mode": "lines", "line": {"color": GREY, "dash": "dot"}, "showlegend": False}
+
+
+def _axes(x: str, y: str) -> dict[str, Any]:
+    return {"xaxis": {"title": inert(x)}, "yaxis": {"title": inert(y)}}
+
+
+def _ticks(names: Sequence[str]) -> dict[str, object]:
+    """Names go by position, or Plotly would read some as numbers or dates."""
+    return {"tickvals": list(range(len(names))), "ticktext": [inert(n[:30]) for n in names]}
+
+
+def distributions(counts: Mapping[str, pd.Series]) -> go.Figure:
+    names = list(counts)[:_MOST_COLUMNS]
+    rows = -(-len(names) // 4)
+    titles = [inert(name[:30]) for name in names]
+    grid = make_subplots(rows, 4, subplot_titles=titles, vertical_spacing=0.42 / rows)
+    grid.update_annotations(font_size=13)
+    layout, bars = grid.layout.to_plotly_json(), []
+    for at, name in enumerate(names):
+        found, suffix = counts[name], str(at + 1) if at else ""
+        nominal = found.index.dtype.kind not in "fM"
+        bar = go.Bar(y=found, xaxis=f"x{suffix}", yaxis=f"y{suffix}", marker_color=BLUE, name="")
+        if nominal:
+            layout[f"xaxis{suffix}"] |= _ticks([text[:10] for text in found.index])
+            bar.update(hovertext=[inert(text) for text in found.index], hoverinfo="text+y")
+        bars.append(bar.update(x=np.arange(len(found)) if nominal else found.index))
+    del layout["template"]
+    return chart(bars, 220 * rows, showlegend=False, **layout)
+
+
+def confusion_chart(outcome: Classification) -> go.Figure:
+    counts = outcome.confusion
+    cells = go.Heatmap(
+        z=counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
+        text=counts.astype(str),
+        texttemplate="%{text}" if len(counts) <= 25 else None,
+        hovertemplate="%{y} taken as %{x}: %{text}<extra></extra>",
+        colorscale=[[0, faint(SKY, 0.05)], [1, SKY]],
+        textfont={"color": "#555"},
+        showscale=False,
+        zmin=0,
+        zmax=1,
+    )
+    ticks = _ticks(outcome.classes) | {"showgrid": False, "zeroline": False}
+    return chart(
+        [cells],
+        min(220 + 30 * len(counts), 900),
+        title="Confusion, shaded by the share of each true class",
+        xaxis={"title": "Predicted", **ticks},
+        yaxis={"title": "True", "autorange": "reversed", **ticks},
+    )
+
+
+def class_curves(outcome: Classification) -> dict[str, pd.DataFrame]:
+    """The curves of the rarer of two classes, or else of the commonest few."""
+    sizes = outcome.confusion.sum(axis=1)
+    codes = [at for at in np.argsort(-sizes, kind="stable") if 0 < sizes[at] < sizes.sum()]
+    codes = codes[1:] if len(codes) == 2 else codes[:_MOST_CURVES]
+    return {outcome.classes[code]: outcome.curves(code) for code in codes}
+
+
+def roc_chart(curves: Mapping[str, pd.DataFrame], title: str = "ROC") -> go.Figure:
+    traces = [
+        *_lines(curves, "false positives", "recall"),
+        go.Scatter(x=[0, 1], y=[0, 1], **_GUIDE),
+    ]
+    return chart(traces, 420, title=inert(title), **_axes("False positive rate", "Recall"))
+
+
+def lift_chart(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
+    traces = [*_lines(curves, "taken", "lift"), go.Scatter(x=[0, 1], y=[1, 1], **_GUIDE)]
+    return chart(traces, title="Lift", **_axes("Share of rows taken, best scores first", "Lift"))
+
+
+def _lines(curves: Mapping[str, pd.DataFrame], x: str, y: str) -> list[go.Scatter]:
+    return [
+        go.Scatter(x=curve[x], y=curve[y], mode="lines", name=inert(name), showlegend=True)
+        for name, curve in curves.items()
+    ]
+
+
+def predictions_chart(outcome: Outcome) -> go.Figure:
+    rows, ends = (
+        sample(len(outcome.rows), _MOST_POINTS, 0),
+        [outcome.actual.min(), outcome.actual.max()],
+    )
+    points = go.Scatter(x=outcome.actual[rows], y=outcome.predicted[rows], mode="markers", name="")
+    traces = [points.update(marker_color=faint(BLUE, 0.6)), go.Scatter(x=ends, y=ends, **_GUIDE)]
+    return chart(traces, 420, showlegend=False, **_axes("True", "Predicted"))
+
+
+def learning_chart(curve: pd.DataFrame, measure: str) -> go.Figure:
+    line = go.Scatter(x=curve["training rows"], y=curve[measure], mode="lines+markers")
+    return chart([line], **_axes("Training rows", measure))
+
+
+def folds_chart(outcomes: Mapping[str, Outcome]) -> go.Figure:
+    boxes = [
+        go.Box(x=outcome.fold_scores(), y0=at, name="", marker_color=colour(at), boxmean=True)
+        for at, outcome in enumerate(outcomes.values())
+    ]
+    return chart(
+        boxes,
+        140 + 45 * len(boxes),
+        showlegend=False,
+        xaxis={"title": f"{next(iter(outcomes.values())).HEADLINE} in each split"},
+        yaxis=_ticks(list(outcomes)) | {"autorange": "reversed", "zeroline": False},
+    )
+
+
+def tree_chart(outline: Sequence[Line]) -> go.Figure:
+    """The top of a tree, growing to the right: as many levels as leave it readable."""
+    depths = np.array([line.depth for line in outline])
+    leaves = np.array([bool(line.answer) for line in outline])
+    ends = [(depths == d) | (leaves & (depths < d)) for d in range(min(depths.max(), 5) + 1)]
+    depth = max(d for d, end in enumerate(ends) if d <= 1 or end.sum() <= _MOST_LEAVES)
+    lines = [line for line in outline if line.depth <= depth][: 4 * _MOST_LEAVES]
+    # Going backwards meets a node's children first, and the node sits level with their middle.
+    waiting: dict[int, list[float]] = {}
+    xs: list[float | None] = []
+    ys: list[float | None] = []
+    labels, height = [], 0
+    for line in reversed(lines):
+        children = waiting.pop(line.depth + 1, [])
+        height += not children
+        y = (children[0] + children[-1]) / 2 if children else height
+        waiting.setdefault(line.depth, []).append(y)
+        for child in children:
+            xs += [line.depth, line.depth, line.depth + 1, None]
+            ys += [y, child, child, None]
+        place = {"y": y, "xanchor": "left", "showarrow": False}
+        if line.test:
+            test = inert(
+                line.test if len(line.test) <= 40 else f"{line.test[:19]}…{line.test[-20:]}"
+            )
+            labels.append(
+                place | {"x": line.depth - 1, "text": test, "yanchor": "bottom", "xshift": 3}
+            )
+        if not children:
+            leaf = {"x": line.depth, "text": inert(line.answer[:40] or "…"), "borderpad": 3}
+            labels.append(place | leaf | {"bgcolor": faint(ORANGE if line.answer else GREY, 0.3)})
+    branches = go.Scatter(x=xs, y=ys, mode="lines", line_color=GREY, hoverinfo="skip")
+    return chart(
+        [branches],
+        80 + 34 * height,
+        annotations=labels,
+        font={"size": 12},
+        xaxis={"visible": False, "range": [-0.05, depth + 1]},
+        yaxis={"visible": False, "range": [0.3, height + 0.8]},
+    )

@@ -1,0 +1,57 @@
+"""A job's result, in a form that can be printed, written as a page, or drawn on the dashboard."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from tsmon_reports.sheet import Sheet
+
+# A page shows this many rows of a table. Files get them all.
+MOST_SHOWN = 500
+_LEAST_PRINTED = 20  # of a table other than the main one
+
+
+@dataclass
+class Findings:
+    """`rows` makes the whole result, and `draw` the charts by title; each only if it is wanted.
+
+    The first of `tables` is the main one, and has `total` rows before any cut.
+    """
+
+    facts: list[tuple[str, object]]
+    notes: list[str]
+    tables: dict[str, pd.DataFrame]
+    total: int
+    rows: Callable[[], pd.DataFrame]
+    draw: Callable[[], dict[str, Any]] = dict
+    model: Any = field(default=None, repr=False)
+
+    @cached_property
+    def charts(self) -> dict[str, Any]:
+        return self.draw()
+
+    def lay_out(self, sheet: Sheet, top: int = MOST_SHOWN) -> None:
+        printed = getattr(sheet, "text_only", False)
+        sheet.facts(self.facts)
+        for note in self.notes:
+            sheet.text(note)
+        for number, (title, table) in enumerate(self.tables.items()):
+            most = MOST_SHOWN if not printed else max(top, _LEAST_PRINTED * bool(number))
+            if len(table):
+                sheet.heading(title)
+                sheet.table(list(table.columns), table.head(most).itertuples(index=False))
+                if (total := len(table) if number else self.total) > (shown := len(table[:most])):
+                    sheet.text(f"These are the first {shown:,} of {total:,}.")
+        for title, figure in ({} if printed else self.charts).items():
+            sheet.heading(title)
+            sheet.figure(figure)
+
+
+def beside(table: pd.DataFrame, **added: Any) -> pd.DataFrame:
+    """The table with more columns. A name that it has already gets `_new` added."""
+    from tsmon.tables.models import with_predictions
+
+    return with_predictions(table, pd.DataFrame(added, table.index))

@@ -1,0 +1,116 @@
+"""A replay as one page: incidents, charts and data quality."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from tsmon.alerts.alert import Alert
+from tsmon.engine.processor import Points
+from tsmon.offline.analysis import summary
+from tsmon.offline.analysis.evaluation import label_key
+from tsmon.offline.analysis.points import take
+from tsmon.offline.overrides import settings_toml
+from tsmon.offline.result import Replay
+from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.downsample import CHART_POINTS, extremes
+from tsmon_reports.figures.report_charts import close_up, mark_labels, timeline
+from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.page import Page
+
+MOST_ROWS = 1000
+MOST_CHARTS = 60
+MOST_PEAKS = 100
+MOST_CLOSE_UPS = 5
+
+
+def report_page(result: Replay) -> Page:
+    names = [recording.name for recording in result.recordings]
+    page = Page(f"Replay of {names[0] if len(names) == 1 else f'{len(names):,} files'}")
+    page.facts(_headline_facts(result))
+    _incidents(page, result.incidents)
+    if result.peaks:
+        page.heading("The oddest stretches in hindsight")
+        page.table(*summary.peak_table(result, MOST_PEAKS))
+    page.heading("The data")
+    page.bullets(summary.quality_lines(result))
+    for evaluation in result.evaluations:
+        page.heading(f"Against the labels{_of(result, evaluation.monitor)}")
+        page.facts(summary.evaluation_facts(evaluation, result.timed))
+        for warning in summary.label_warnings(result, evaluation):
+            page.text(warning)
+    for monitor in result.settings.monitors:
+        _series(page, result.only(monitor.name), monitor.name)
+    page.heading("How the data was read")
+    page.code("\n".join(summary.inferred_lines(result.recordings)))
+    page.heading("Settings")
+    page.code(settings_toml(result.settings, connections=False))
+    return page
+
+
+def _of(result: Replay, monitor: str) -> str:
+    return f": {monitor}" if len(result.settings.monitors) > 1 else ""
+
+
+def _headline_facts(result: Replay) -> list[tuple[str, object]]:
+    alerts = result.incidents
+    facts: list[tuple[str, object]] = [
+        ("Incidents", len(alerts)),
+        ("Critical", sum(alert.severity == "critical" for alert in alerts)),
+        ("Still open", sum(alert.end is None for alert in alerts)),
+        ("Series", len(result.series_names)),
+        ("Readings", sum(recording.readings for recording in result.recordings)),
+    ]
+    if result.days >= 1:
+        facts.append(("Incidents a day", summary.rate(result.per_day(len(alerts)))))
+    return facts
+
+
+def _incidents(page: Page, alerts: Sequence[Alert]) -> None:
+    page.heading("Incidents")
+    page.text(f"{summary.headline(alerts)}.")
+    if not alerts:
+        return
+    shown = summary.gravest(alerts, MOST_ROWS)
+    if len({alert.series for alert in shown}) > 1 and len({alert.timed for alert in shown}) == 1:
+        page.figure(timeline(shown))
+    if len(shown) < len(alerts):
+        page.text(f"These are the {len(shown):,} gravest. The --alerts option writes them all.")
+    columns, rows = summary.incident_table(shown)
+    page.table(columns, ([time.replace(" ", "\N{NO-BREAK SPACE}"), *rest] for time, *rest in rows))
+
+
+def _series(page: Page, result: Replay, monitor: str) -> None:
+    """Those with the most incidents come first."""
+    alerts = defaultdict(list)
+    for alert in result.incidents:
+        alerts[alert.series].append(alert)
+    busiest = Counter({name: len(own) for name, own in alerts.items()}).most_common(MOST_CHARTS)
+    names = [*(name for name, _ in busiest), *result.series_names[:MOST_CHARTS]]
+    charted = list(dict.fromkeys(names))[:MOST_CHARTS]
+    readings = result.series_points(set(charted), _thinned)
+    close_ups = summary.gravest(
+        [a for a in result.incidents if a.series in readings], MOST_CLOSE_UPS
+    )
+    if close_ups:
+        page.heading(f"The gravest, close up{_of(result, monitor)}")
+        for alert, figure in close_up(result, close_ups):
+            page.heading(f"{alert.series}: {alert.summary}", 3)
+            page.figure(figure)
+
+    page.heading(f"Series{_of(result, monitor)}")
+    if (total := len(result.series_names)) > len(charted):
+        page.text(f"The {len(charted)} with the most incidents, of {total:,}.")
+    windows = result.labels[monitor].windows if monitor in result.labels else {}
+    for name in filter(readings.__contains__, charted):
+        points, clock = readings[name], Clock(timed=readings[name].batch.timed)
+        batch = points.batch
+        figure = series_chart(
+            batch.times, batch.values[:, 0], points.low, points.high, alerts[name], clock=clock
+        )
+        if (key := label_key(name, windows)) is not None:
+            mark_labels(figure, windows[key], batch.times, clock)
+        page.heading(f"{name}: {summary.counted(len(alerts[name]), 'incident')}", 3)
+        page.figure(figure)
+
+
+def _thinned(points: Points) -> Points:
+    return take(points, extremes(points.batch.values[:, 0], 2 * CHART_POINTS))

@@ -1,0 +1,36 @@
+"""The loop that applies the retention. One worker runs it for all."""
+
+import threading
+import time
+
+from tsmon_streams.settings import ServiceSettings
+from tsmon_streams.store.database import StoreUnavailable
+from tsmon_streams.store.retention import expire
+from tsmon_streams.store.workers import Membership
+from tsmon_streams.worker.retry import Patience
+
+_LONGEST_REST = 600.0
+_PAUSE_SECONDS = 0.02  # between transactions, to let the monitors write
+
+
+class Janitor:
+    def __init__(self, settings: ServiceSettings, member: Membership) -> None:
+        self.stop = threading.Event()
+        self._settings, self._member = settings, member
+
+    def run(self) -> None:
+        points, rollups = self._settings.retention, self._settings.rollup_retention
+        assert points is not None
+        patience = Patience(self.stop, job="retention")
+        while not self.stop.is_set():
+            try:
+                if self._member.take("retention"):
+                    now = time.time_ns()
+                    for _ in expire(self._member.store, now - points, rollups and now - rollups):
+                        if self.stop.wait(_PAUSE_SECONDS):
+                            return
+            except StoreUnavailable as error:
+                patience.wait(error)
+            else:
+                patience.recovered()
+                self.stop.wait(min(points.seconds / 10, _LONGEST_REST))

@@ -1,0 +1,10 @@
+from . import detect as detect
+from . import evaluate as evaluate
+from . import io as io
+from . import patterns as patterns
+from . import series as series
+from . import tables as tables
+from .errors import InputError as InputError
+from .monitor import Monitor as Monitor
+from .offline.replay import replay as replay
+from .offline.scoring import score as score

@@ -1,0 +1,9 @@
+from .fields import Fields as Fields
+from .reader import SeriesReader as SeriesReader
+from .source import Upload as Upload
+from .source import expand as expand
+from .table import read_table as read_table
+from .times import parse_time as parse_time
+from .writer import TableWriter as TableWriter
+from .writer import table_bytes as table_bytes
+from .writer import write_table as write_table

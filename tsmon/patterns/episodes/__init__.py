@@ -1,0 +1,1 @@
+"""Episodes in timed events, and the rules between them."""

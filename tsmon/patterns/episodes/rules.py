@@ -1,0 +1,193 @@
+"""Rules such as "a is followed by b within 10 minutes, 9 times in 10", tested against chance."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from tsmon.arrays import Floats
+from tsmon.errors import InputError
+from tsmon.patterns.episodes.mining import EPISODE_LIMIT, EpisodeSearch, Found
+from tsmon.patterns.limits import fraction
+from tsmon.patterns.timeline import Span, Timeline, timeline_of
+
+_BUSY_WINDOWS = 12  # the stretch around a case, in windows each way, that sets its local chance
+
+
+@dataclass(frozen=True)
+class EpisodeRule:
+    """`before` happened `cases` times, and `hits` times `after` came within the window.
+
+    `chance` is the share of hits that unrelated events would give, and `p_value` is corrected for
+    the number of rules tried. `delay` is the median time from the first event to `after`.
+    """
+
+    before: tuple[Hashable, ...]
+    after: Hashable
+    cases: int
+    hits: int
+    chance: float
+    p_value: float
+    delay: timedelta | float
+    sentence: str
+
+    @property
+    def confidence(self) -> float:
+        return self.hits / self.cases
+
+
+def episode_rules(
+    events: Any,
+    times: Any,
+    window: Span,
+    min_count: int = 3,
+    *,
+    min_confidence: float = 0.5,
+    alpha: float = 0.05,
+    groups: Any = None,
+    max_length: int = 3,
+    limit: int = EPISODE_LIMIT,
+) -> list[EpisodeRule]:
+    """What tends to follow what, surest first. `alpha=1` keeps the rules that chance explains.
+
+    A longer rule is kept only if it is surer than each rule that leaves out one of its conditions.
+
+    >>> times = [100 * n + step for n in range(6) for step in (0, 2)]
+    >>> episode_rules(["leak", "alarm"] * 6, times, window=5)[0].sentence
+    'leak is followed by alarm within 5, 6 times in 6'
+    """
+    timeline = timeline_of(events, times, groups)
+    length = timeline.span(window, "the window")
+    search = EpisodeSearch(timeline, length, min_count, "serial")
+    steps = search.walk(max_length, limit)
+    return _rules(timeline, length, steps, max_length, min_confidence, alpha, str)
+
+
+def alert_rules(
+    alerts: Any,
+    about: tuple[str, str] | None = None,
+    *,
+    window: Span = "10min",
+    min_count: int = 3,
+    min_confidence: float = 0.5,
+    alpha: float = 0.01,
+) -> list[EpisodeRule]:
+    """Which alerts follow which, from a DataFrame with the columns `series`, `kind` and `raised`.
+
+    Each event is a pair `(series, kind)`. With `about`, only the rules with that event are given.
+    """
+    log = pd.DataFrame(alerts)
+    if log.empty:
+        return []
+    if missing := [name for name in ("series", "kind", "raised") if name not in log]:
+        raise InputError(f"The alert log has no column {missing[0]!r}.")
+    timeline = timeline_of(list(zip(log["series"], log["kind"], strict=True)), log["raised"])
+    if about is not None and about not in timeline.names:
+        return []
+    length = timeline.span(window, "the window")
+    search = EpisodeSearch(timeline, length, min_count, "serial")
+    if about is None:
+        steps = search.walk(2, EPISODE_LIMIT)
+    else:
+        steps = _steps_with(search, timeline.names.index(about))
+    return _rules(timeline, length, steps, 2, min_confidence, alpha, _alert_name)
+
+
+def _steps_with(search: EpisodeSearch, code: int) -> Iterator[tuple[Found | None, Found]]:
+    for first in search.singles():
+        yield None, first
+        for found in search.extend(first, only=None if code in first.codes else code):
+            yield first, found
+
+
+def _alert_name(event: Any) -> str:
+    series, kind = event
+    words = str(kind).replace("_", " ")
+    return f"{'an' if words.startswith(tuple('aeiou')) else 'a'} {words} alert on {series}"
+
+
+class _Chances:
+    """How often a window that ignores the cases would hold a given event.
+
+    Events bunch in bad hours, so this is the higher of the share over all the time, and the share
+    around the cases.
+    """
+
+    def __init__(self, timeline: Timeline, window: float) -> None:
+        self.codes, self.groups, self.window = timeline.codes, timeline.groups, window
+        # Lay the groups end to end on one line, a window apart.
+        firsts = np.flatnonzero(np.diff(self.groups, prepend=-1))
+        elapsed = (timeline.times - timeline.times[firsts][self.groups]).astype(float)
+        spans = np.maximum.reduceat(elapsed, firsts) + window
+        self.group_ends = np.cumsum(spans)
+        self.group_starts = self.group_ends - spans
+        self.line = self.group_starts[self.groups] + window + elapsed
+        self.covers: dict[int, tuple[Floats, Floats]] = {}
+
+    def of(self, code: int, cases: Found) -> float:
+        if code not in self.covers:
+            ends = self.line[self.codes == code]
+            lengths = np.minimum(np.diff(ends, prepend=-np.inf), self.window)
+            covered = np.cumsum(lengths)
+            self.covers[code] = (
+                np.column_stack([ends - lengths, ends]).ravel(),
+                np.column_stack([covered - lengths, covered]).ravel(),
+            )
+        corners, covered = self.covers[code]
+        at, groups = self.line[cases.starts], self.groups[cases.starts]
+        lows = np.maximum(at - _BUSY_WINDOWS * self.window, self.group_starts[groups])
+        highs = np.minimum(at + _BUSY_WINDOWS * self.window, self.group_ends[groups])
+        nearby = np.interp(highs, corners, covered) - np.interp(lows, corners, covered)
+        share = max(covered[-1] / self.group_ends[-1], np.mean(nearby / (highs - lows)))
+        return min(1.0, float(share))
+
+
+def _rules(
+    timeline: Timeline,
+    window: float,
+    steps: Iterable[tuple[Found | None, Found]],
+    max_length: int,
+    min_confidence: float,
+    alpha: float,
+    name: Callable[[Any], str],
+) -> list[EpisodeRule]:
+    fraction(min_confidence, "min_confidence")
+    fraction(alpha, "alpha")
+    if not len(timeline.codes):
+        return []
+    chances = _Chances(timeline, window)
+    confidences, candidates, tried = {}, [], 0
+    for parent, found in steps:
+        tried += len(timeline.names) * (len(found.codes) < max_length)
+        if parent is None:
+            continue
+        cases, hits = len(parent.starts), len(found.starts)
+        confidences[found.codes] = hits / cases
+        if hits / cases < min_confidence:
+            continue
+        chance = chances.of(found.codes[-1], parent)
+        # A burst of cases that share one sequel is one piece of evidence.
+        trials = found.separate + cases - hits
+        p_value = float(bdtrc(found.separate - 1, trials, chance))
+        delay = np.median(timeline.times[found.ends] - timeline.times[found.starts])
+        candidates.append((found.codes, cases, hits, chance, p_value, float(delay)))
+    rules = []
+    for codes, cases, hits, chance, p_value, delay in candidates:
+        corrected = min(1.0, p_value * tried)
+        shorter = (codes[:place] + codes[place + 1 :] for place in range(len(codes) - 1))
+        if corrected > alpha or any(hits / cases <= confidences.get(rule, 0) for rule in shorter):
+            continue
+        *before, after = (timeline.names[code] for code in codes)
+        sentence = (
+            f"{' then '.join(map(name, before))} is followed by {name(after)} "
+            f"within {timeline.words(window)}, {hits} time{'s' * (hits != 1)} in {cases}"
+        )
+        wait = timedelta(microseconds=delay / 1e3) if timeline.dated else delay
+        rules.append(
+            EpisodeRule(tuple(before), after, cases, hits, chance, corrected, wait, sentence)
+        )
+    return sorted(rules, key=lambda rule: (-rule.confidence, -rule.hits, rule.sentence))

@@ -1,0 +1,1 @@
+"""Baskets, sequences, trees and graphs from files and DataFrames."""

@@ -1,0 +1,143 @@
+"""Text files of baskets, sequences, trees and graphs. They may be compressed."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import groupby, takewhile
+from typing import Any
+from unicodedata import normalize
+
+from tsmon.errors import InputError
+from tsmon.io.formats.choice import errors_in
+from tsmon.io.formats.text import Text
+from tsmon.io.source import Origin, Source
+from tsmon.patterns.structures.graphs import Graph
+from tsmon.patterns.structures.trees import Tree
+
+_SEPARATORS = {"tab": "\t", "space": " "}
+_COMMENTS = ("#", "%", "@")
+_REMARK = re.compile(r"# |sep=.$|@CONVERTED_FROM|@ITEM=")
+_SPMF_ENDING = re.compile(r"(^|\s)-2\s*$")
+
+
+def read_baskets(
+    path: Origin, separator: str | None = None, encoding: str | None = None
+) -> list[list[str]]:
+    """A basket a line. Items are parted by tabs, semicolons or commas, or else by spaces."""
+    source = Source(path)
+    return _cells(source, _lines(source, encoding), separator)
+
+
+def read_sequences(
+    path: Origin, separator: str | None = None, encoding: str | None = None
+) -> list[list[Any]]:
+    """A sequence a line, written as baskets are, or as SPMF does: -1 ends a step and -2 a line."""
+    source = Source(path)
+    lines = _lines(source, encoding)
+    body = [line for line in lines if line.strip() and not line.startswith(_COMMENTS)]
+    if not body or not all(map(_SPMF_ENDING.search, body)):
+        return _cells(source, lines, separator)
+    sequences = []
+    for line in body:
+        runs = groupby(line.split()[:-1], key="-1".__eq__)
+        steps = [list(run) for is_end, run in runs if not is_end]
+        sequences.append([step[0] if len(step) == 1 else step for step in steps])
+    return sequences
+
+
+def read_graphs(path: Origin, encoding: str | None = None) -> list[Graph]:
+    """gSpan's format: `t # 0` starts a graph, then `v ID LABEL` and `e ID ID LABEL` follow."""
+    source = Source(path)
+    graphs: list[Graph] = []
+    numbers: dict[str, int] = {}
+    for place, line in _numbered(source, encoding):
+        match line.split():
+            case ["t", "#", "-1"]:
+                break
+            case ["t", *_]:
+                graphs.append(Graph([], []))
+                numbers = {}
+            case ["v", vertex, first, *rest] if graphs:
+                if numbers.setdefault(vertex, len(graphs[-1].labels)) < len(graphs[-1].labels):
+                    raise InputError(f"{place}: the vertex {vertex!r} is listed twice.")
+                graphs[-1].labels.append(" ".join([first, *rest]))
+            case ["e", start, end, *words] if graphs:
+                if unknown := {start, end} - numbers.keys():
+                    raise InputError(f"{place}: no earlier line lists the vertex {min(unknown)!r}.")
+                graphs[-1].edges.append((numbers[start], numbers[end], " ".join(words)))
+            case _:
+                expected = "'v ID LABEL', 'e ID ID LABEL' or " if graphs else ""
+                raise InputError(f"{place}: expected {expected}'t # N', not {line[:60]!r}.")
+    return graphs
+
+
+def read_trees(path: Origin, encoding: str | None = None) -> list[Tree]:
+    """A tree a line, with each node's children in brackets, as in `a(b c(d))`."""
+    trees = []
+    for place, line in _numbered(Source(path), encoding):
+        # Each open bracket has the node that it belongs to, and then that node's children so far.
+        levels: list[list[Any]] = [[None]]
+        previous = ""
+        for token in re.findall(r"[()]|[^\s(),]+", line):
+            if token == "(" and previous not in ("", "(", ")"):
+                levels.append(list(levels[-1].pop()))
+            elif token == ")" and len(levels) > 1:
+                finished = tuple(levels.pop())
+                levels[-1].append(finished)
+            elif token in "()":
+                raise InputError(f"{place}: a {token!r} has no node to belong to.")
+            else:
+                levels[-1].append((token,))
+            previous = token
+        if len(levels) > 1 or len(levels[0]) != 2:
+            raise InputError(f"{place}: expected one tree, written like a(b c(d)).")
+        trees.append(levels[0][1])
+    return trees
+
+
+def _lines(source: Source, encoding: str | None) -> list[str]:
+    with errors_in(source):
+        lines = [normalize("NFC", line) for _, line in Text(source, encoding).lines()]
+    if any("\0" in line for line in lines):
+        raise InputError(f"{source.label} is not text: it holds zero bytes.")
+    if not any(map(str.strip, lines)):
+        raise InputError(f"{source.label} is empty.")
+    return lines
+
+
+def _numbered(source: Source, encoding: str | None) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(_lines(source, encoding), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            yield f"{source.label}, line {number}", line
+
+
+def _cells(source: Source, lines: list[str], separator: str | None) -> list[list[str]]:
+    """The items of each line that has any."""
+    remarks = len(list(takewhile(_REMARK.match, lines)))
+    lines = [""] * remarks + lines[remarks:]
+    if separator is None:
+        sample = re.sub(r'"[^"\n]*"', "", "\n".join(line.strip() for line in lines[:1000]))
+        fallback = {".csv": ",", ".tsv": "\t"}.get(source.suffix, " ")
+        if not re.search(r"[^\d\s]", sample):
+            fallback = " "  # whatever the suffix, a space within a line of numbers parts them
+        # Names hold commas more often than semicolons or tabs, so those two are asked first.
+        used = [mark for mark in "\t;," if 4 * sample.count(mark) > sample.count(",")]
+        separator = used[0] if used else fallback
+    separator = _SEPARATORS.get(separator, separator)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"The separator is one character, or tab, or space; not {separator!r}.")
+    if separator == " ":
+        return [items for line in lines if (items := line.split())]
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    found = []
+    try:
+        for number, row in enumerate(rows, 1):
+            if rows.line_num > number:
+                raise InputError(f"{source.label}, line {number}: a quotation mark is not closed.")
+            if items := [item for cell in row if (item := cell.strip())]:
+                found.append(items)
+    except csv.Error as error:
+        raise InputError(f"{source.label}, line {rows.line_num}: {error}.") from error
+    if not found:
+        raise InputError(f"{source.label} holds only separators.")
+    return found

@@ -1,0 +1,1 @@
+"""Frequent itemsets, and the miners that find them."""

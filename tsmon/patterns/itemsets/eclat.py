@@ -1,0 +1,204 @@
+"""Eclat: a depth-first search that intersects bitsets of baskets.
+
+On sparse data each first item gets bitsets of its own, over just the baskets that hold it.
+Closed and maximal itemsets are found directly, with no pass through all the frequent ones.
+"""
+
+import numpy as np
+
+from tsmon.arrays import Ints
+from tsmon.compiled import kernel
+from tsmon.patterns.codes import Codes, offsets_of
+from tsmon.patterns.itemsets.baskets import Baskets
+from tsmon.patterns.itemsets.bitsets import Bits, bitsets_of, popcount
+from tsmon.patterns.itemsets.families import Search, expand, family_cost
+from tsmon.patterns.itemsets.levels import Levels
+from tsmon.patterns.limits import STEPS_PER_RESULT
+
+ALL, CLOSED, MAXIMAL = range(3)
+_WORDS_PER_ITEM = 6  # words of a bitset that can be intersected in the time to count one item
+
+
+def eclat(baskets: Baskets, search: Search, kind: int = ALL) -> Levels:
+    n_items, lengths = len(baskets.items), np.diff(baskets.offsets)
+    dense = n_items**2 * len(baskets) / 128 < _WORDS_PER_ITEM * (lengths @ lengths)
+    if dense:
+        bits, items = bitsets_of(baskets), np.arange(n_items, dtype=np.int32)
+    else:
+        bounds, tally = offsets_of(baskets.counts), np.zeros(n_items, np.int32)
+        text, starts = _sorted_text(baskets.offsets, baskets.codes, bounds, kind != ALL)
+    streams, budget = [], float(search.limit)
+    shape = (kind, search.min_length, search.max_length)
+    needs = zip(baskets.counts.tolist(), search.least.tolist(), strict=True)
+    for first, (count, least) in enumerate(needs):
+        if count < least:
+            continue
+        row = first
+        if not dense:
+            held = starts[bounds[first] : bounds[first + 1]]
+            items = _companions(text, held, least, tally)
+            items.sort()
+            bits, row = _project(text, held, items, tally), int(items.searchsorted(first))
+        stream, budget = _descend(bits, items, row, count, least, *shape, budget)
+        if budget < 0:
+            search.stop()
+        streams.append(stream)
+    return expand(streams, search)
+
+
+@kernel
+def _sorted_text(offsets: Ints, codes: Codes, bounds: Ints, whole: bool) -> tuple[Codes, Ints]:
+    """The baskets end to end, each sorted and closed by -1, and where to read them for each item.
+
+    Reading starts at the item itself, or with `whole` at the start of its basket.
+    """
+    starts, cursors = np.empty(len(codes), np.int64), bounds.copy()
+    places = np.empty(len(offsets), np.int64)
+    text = np.full(len(codes) + len(offsets), -1, np.int32)
+    for basket in range(len(offsets) - 1):
+        places[basket] = offsets[basket] + basket
+        for at in range(offsets[basket], offsets[basket + 1]):
+            code = np.uint32(codes[np.uint64(at)])
+            starts[np.uint64(cursors[code])] = basket
+            cursors[code] += 1
+    for item in range(len(bounds) - 1):
+        for at in range(bounds[item], bounds[item + 1]):
+            holder = starts[at]
+            text[places[holder]] = item
+            starts[at] = offsets[holder] + holder if whole else places[holder]
+            places[holder] += 1
+    return text, starts
+
+
+@kernel
+def _companions(text: Codes, starts: Ints, least: int, tally: Codes) -> Codes:
+    """The items that are frequent in these baskets. Leaves `tally` at zero."""
+    met = np.empty(len(tally) + 1, np.int32)
+    n_met = kept = 0
+    for at in starts:
+        while text[np.uint64(at)] >= 0:
+            code = np.uint32(text[np.uint64(at)])
+            met[np.uint64(n_met)] = code
+            n_met += tally[code] == 0
+            tally[code] += 1
+            at += 1
+    for place in range(n_met):
+        item = met[kept] = met[place]
+        kept += tally[item] >= least
+        tally[item] = 0
+    return met[:kept]
+
+
+@kernel
+def _project(text: Codes, starts: Ints, items: Codes, rows: Codes) -> Bits:
+    """Bitsets of these items over these baskets. Leaves `rows` at zero."""
+    # Row 0 takes the bits of all other items, which spares the loop a branch.
+    bits = np.zeros((len(items) + 1, (len(starts) + 63) // 64), np.uint64)
+    if len(items) > 1:
+        for row in range(len(items)):
+            rows[items[row]] = row + 1
+        for place, at in enumerate(starts):
+            word, bit = np.uint64(place >> 6), np.uint64(1) << np.uint64(place & 63)
+            while text[np.uint64(at)] >= 0:
+                bits[np.uint32(rows[np.uint32(text[np.uint64(at)])]), word] |= bit
+                at += 1
+        for item in items:
+            rows[item] = 0
+    return bits[1:]
+
+
+@kernel(forceinline=True)
+def _intersect(pool: Bits, left: int, right: int, out: int) -> int:
+    count, a, b, both = np.uint64(0), np.uint64(left), np.uint64(right), np.uint64(out)
+    for word in range(np.uint64(pool.shape[1])):
+        pool[both, word] = pool[a, word] & pool[b, word]
+        count += popcount(pool[both, word])
+    return int(np.int64(count))
+
+
+@kernel
+def _with_room(bits: Bits, items: Codes, used: int, rows: int) -> tuple[Bits, Codes]:
+    more_bits, more_items = np.empty((rows, bits.shape[1]), np.uint64), np.empty(rows, np.int32)
+    for row in range(used):
+        more_items[row] = items[row]
+        for word in range(bits.shape[1]):
+            more_bits[row, word] = bits[row, word]
+    return more_bits, more_items
+
+
+@kernel
+def _descend(
+    bits: Bits,
+    items: Codes,
+    row: int,
+    count: int,
+    least: int,
+    kind: int,
+    min_length: int,
+    max_length: int,
+    budget: float,
+) -> tuple[Codes, float]:
+    """The families that start with the item in `row`, and what is left of the budget.
+
+    Bitsets live in one pool, used as a stack: a node's siblings are the rows from `low` to `top`,
+    and its children go above them.
+    """
+    stream = [np.int32(0) for _ in range(0)]
+    base, always = np.empty(len(items), np.int32), np.empty(len(items), np.int32)
+    counts = np.empty(len(items), np.int64)
+    pending = [(0, row, len(items), count, 0, 0)]
+    pool, names = _with_room(bits, items, len(items), 4 * len(items))
+    while pending and budget >= 0:
+        low, row, top, count, depth, n_always = pending.pop()
+        if 2 * top - low + 1 > len(names):
+            pool, names = _with_room(pool, names, top, 4 * top)
+        base[depth] = names[row]
+        depth += 1
+        # Earlier items never extend a set, but they show whether it is closed or maximal.
+        start = low if kind != ALL else row if depth < max_length else top
+        later = end = top
+        covered = False
+        for other in range(start, top):
+            if other == row:
+                continue
+            shared = _intersect(pool, row, other, end)
+            if shared == count and other < row:
+                covered = True
+                break
+            if shared == count:
+                always[n_always] = names[other]
+                n_always += 1
+            elif shared >= least:
+                names[end], counts[end - top] = names[other], shared
+                end += 1
+                later += other < row
+        budget -= 1 / STEPS_PER_RESULT
+        if covered or (kind != ALL and depth + n_always > max_length):
+            continue
+        if kind == MAXIMAL and end - later > 1:
+            # If all later items are frequent together, only that one set can be maximal.
+            shared = _intersect(pool, later, later + 1, end)
+            for other in range(later + 2, end):
+                shared = _intersect(pool, end, other, end) if shared >= least else 0
+            if shared >= least:
+                for other in range(later, end):
+                    always[n_always] = names[other]
+                    n_always += 1
+                count, joining = shared, 0
+                for other in range(top, later):
+                    joining += _intersect(pool, end, other, other) >= least
+                later = end = top + joining
+        if kind != MAXIMAL or end == top:
+            fixed = depth if kind == ALL else depth + n_always
+            optional = depth + n_always - fixed
+            cost = family_cost(fixed, optional, min_length, max_length)
+            if cost > 0:
+                budget -= cost
+                for value in (np.int32(count), np.int32(fixed), np.int32(optional)):
+                    stream.append(value)
+                for place in range(depth + n_always):
+                    stream.append(base[place] if place < depth else always[place - depth])
+        for child in range(later, end):
+            if depth + n_always + end - child >= min_length:
+                pending.append((top, child, end, counts[child - top], depth, n_always))
+    return np.array(stream), budget

@@ -1,0 +1,104 @@
+"""Frequent Boolean formulas over items, such as "(tea or coffee) and not sugar"."""
+
+import math
+from collections.abc import Hashable, Iterable
+from itertools import combinations, product
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from tsmon.patterns.itemsets.baskets import as_baskets
+from tsmon.patterns.itemsets.bitsets import bitsets_of
+from tsmon.patterns.limits import at_least, least_count, stop_at_limit
+
+FORMULA_LIMIT = 1_000_000
+_MOST_WORDS = 50_000_000  # in the bitsets of all the clauses
+
+Clause = tuple[tuple[Hashable, bool], ...]
+
+
+class Formula(NamedTuple):
+    """All the clauses hold in `baskets` baskets. A clause holds if any `(item, present)` does."""
+
+    clauses: tuple[Clause, ...]
+    baskets: int
+
+    def __str__(self) -> str:
+        parts = []
+        for clause in self.clauses:
+            words = " or ".join(f"{'' if present else 'not '}{item}" for item, present in clause)
+            parts.append(f"({words})" if len(clause) > 1 and len(self.clauses) > 1 else words)
+        return " and ".join(parts)
+
+
+def frequent_formulas(
+    transactions: Any,
+    min_support: float | None = None,
+    *,
+    min_count: int | None = None,
+    items: Iterable[Hashable] | None = None,
+    max_length: int = 3,
+    max_alternatives: int = 2,
+    negations: bool = True,
+    limit: int = FORMULA_LIMIT,
+) -> list[Formula]:
+    """The frequent "and"s of "or"s, most frequent first.
+
+    A formula names at most `max_length` of `items`, each once, and an "or" at most
+    `max_alternatives`.
+
+    >>> baskets = [["tea"], ["tea"], ["tea", "sugar"]]
+    >>> [str(formula) for formula in frequent_formulas(baskets, 0.6, max_alternatives=1)]
+    ['tea', 'not sugar', 'tea and not sugar']
+    """
+    baskets = as_baskets(transactions)
+    least = least_count(min_support, min_count, len(baskets))
+    if items is not None:
+        baskets = baskets.keep_items(np.array(baskets.codes_of(items), np.int64))
+    max_length = at_least(1, max_length, "max_length")
+    n_items, signs = len(baskets.items), (True, False) if negations else (True,)
+    widest = min(at_least(1, max_alternatives, "max_alternatives"), max_length, n_items)
+    widths = range(1, widest + 1)
+    n_clauses = sum(math.comb(n_items, width) * len(signs) ** width for width in widths)
+    if n_clauses > min(limit, _MOST_WORDS // (len(baskets) // 64 + 1)):
+        _stop(limit)
+
+    present = bitsets_of(baskets)
+    everything = np.packbits(np.arange(present.shape[1] * 64) < len(baskets), bitorder="little")
+    literals = {True: present, False: present ^ everything.view(np.uint64)}
+    bits = np.zeros((n_clauses, present.shape[1]), np.uint64)
+    named = np.full((n_clauses, widest), -1)
+    clauses: list[Clause] = []
+    for width in widths:
+        for codes, chosen in product(
+            combinations(range(n_items), width), product(signs, repeat=width)
+        ):
+            for code, sign in zip(codes, chosen, strict=True):
+                bits[len(clauses)] |= literals[sign][code]
+            named[len(clauses), :width] = codes
+            clauses.append(tuple(zip((baskets.items[code] for code in codes), chosen, strict=True)))
+    sizes = (named >= 0).sum(axis=1)
+
+    found: list[Formula] = []
+    pending: list[Any] = [((), np.arange(n_clauses), max_length)]
+    while pending:
+        numbers, later, room = pending.pop()
+        if numbers:
+            used = named[numbers[-1], : sizes[numbers[-1]]]
+            later = later[(sizes[later] <= room) & ~np.isin(named[later], used).any(axis=1)]
+        holding = np.bitwise_and.reduce(bits[list(numbers)])
+        counts = np.bitwise_count(bits[later] & holding).sum(axis=1)
+        later, counts = later[counts >= least], counts[counts >= least]
+        start = tuple(clauses[number] for number in numbers)
+        for place, (number, count) in enumerate(zip(later.tolist(), counts.tolist(), strict=True)):
+            found.append(Formula((*start, clauses[number]), count))
+            # Clauses come narrowest first, so no later one is narrower than this.
+            if room >= 2 * sizes[number]:
+                pending.append(((*numbers, number), later[place + 1 :], room - sizes[number]))
+        if len(found) > limit:
+            _stop(limit)
+    return sorted(found, key=lambda formula: (-formula.baskets, len(formula.clauses)))
+
+
+def _stop(limit: int) -> NoReturn:
+    stop_at_limit(limit, "formulas", "Name fewer items, raise the minimum support, shorten them")

@@ -1,0 +1,1 @@
+"""Association rules, and the classifier made of them."""

@@ -1,0 +1,53 @@
+"""Classes by the nearest class average."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsmon.series.checks import choice
+from tsmon.series.cluster.centres import AVERAGING_METRICS, improve, medoid
+from tsmon.series.collection import Collection
+from tsmon.series.distances.measure import Measure
+from tsmon.series.estimators import SeriesClassifier
+from tsmon.series.jobs import Progress
+
+
+class NearestCentroidClassifier(SeriesClassifier):
+    """Each class is one series of `centroids_`: its DTW barycentre, its mean or its shape.
+
+    >>> model = NearestCentroidClassifier().fit([[0, 2, 0], [0, 4, 0], [0, -1, 0]], [1, 1, 2])
+    >>> model.centroids_.tolist(), model.predict([[0, 0, 0, -2, 0]]).tolist()
+    ([[0.0, 3.0, 0.0], [0.0, -1.0, 0.0]], [2])
+    """
+
+    def __init__(
+        self,
+        metric: str = "dtw",
+        radius: float | None = None,
+        *,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.metric = metric
+        self.radius = radius
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
+        series = self._training_series(X)
+        labels = self._learn_classes(y, len(series))
+        choice(self.metric, "centroid metric", AVERAGING_METRICS)
+        measure = Measure.for_series(series, self.metric, self.radius, None, self.n_jobs)
+        prepared, centres = measure.prepare(series), []
+        for label in range(len(self.classes_)):
+            members = prepared.take(np.flatnonzero(labels == label))
+            centres.append(improve(measure, members[medoid(measure, members)], members))
+            if progress:
+                progress((label + 1) / len(self.classes_))
+        self._measure, self._centres = measure, Collection.of_tables(centres)
+        self.centroids_ = self._centres.unpacked()
+        return self
+
+    def predict(self, X: Any, *, progress: Progress = None) -> NDArray[Any]:
+        series = self._new_series(X)
+        gaps = self._measure.between(self._centres, self._measure.prepare(series), progress)
+        return self.classes_[gaps.argmin(axis=0)]  # type: ignore[no-any-return]

@@ -1,0 +1,114 @@
+"""Classes by the vote of the nearest series."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsmon.arrays import Floats, Ints
+from tsmon.errors import InputError
+from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
+from tsmon.series.checks import band_radius, choice, whole
+from tsmon.series.distances.measure import Measure
+from tsmon.series.distances.neighbours import nearest_neighbours
+from tsmon.series.estimators import SeriesClassifier
+from tsmon.series.forms.choice import Form
+from tsmon.series.jobs import Progress, stage
+
+WEIGHTS = ("uniform", "distance", "hubness")
+# The bands that `radius="learn"` tries, as shares of the length.
+BANDS = (*(percent / 100 for percent in range(21)), 0.3, 0.5, None)
+
+
+class NearestNeighborClassifier(SeriesClassifier):
+    """k-NN under any metric of `pairwise_distances`, on raw series or a representation.
+
+    `radius="learn"` takes the narrowest band with the fewest leave-one-out errors, as `radius_`.
+    A tied vote goes to the class with the nearest neighbour.
+
+    >>> model = NearestNeighborClassifier().fit([[0, 1, 0, 0], [0, -1, 0, 0]], ["peak", "dip"])
+    >>> model.predict([[0, 0, 0, 2, 0]]).tolist()
+    ['peak']
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 1,
+        metric: str = "dtw",
+        radius: float | str | None = None,
+        weights: str = "uniform",
+        representation: Form | str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.radius = radius
+        self.weights = weights
+        self.representation = representation
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
+        series = self._training_series(X)
+        self._labels = self._learn_classes(y, len(series))
+        choice(self.weights, "weights", WEIGHTS)
+        self._k = self._checked_k(self.n_neighbors, len(series))
+        learns = isinstance(self.radius, str) and choice(self.radius, "radius", ["learn"])
+        radius = None if isinstance(self.radius, str) else self.radius
+        measure = Measure.for_series(series, self.metric, radius, self.representation, self.n_jobs)
+        self._known = measure.prepare(series).copy()
+        if learns and self.metric == "dtw":
+            measure = self._with_best_band(measure, progress)
+        self._measure, self.radius_ = measure, measure.radius
+        self._trust = np.ones(len(series))
+        if self.weights == "hubness" and len(series) > 1:
+            self._trust = hubness_weights(self._left_out(measure, progress)[1], self._labels)
+        return self
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, *, progress: Progress = None
+    ) -> tuple[Floats, Ints]:
+        """Distances and row numbers, nearest first. With no X, each training series' own."""
+        queries = None if X is None else self._new_series(X)
+        queries = None if queries is None else self._measure.prepare(queries)
+        wanted = self._k if n_neighbors is None else n_neighbors
+        k = self._checked_k(wanted, len(self._known) - (X is None))
+        return nearest_neighbours(self._measure, self._known, queries, k, progress)
+
+    def predict_proba(self, X: Any, *, progress: Progress = None) -> Floats:
+        """Each class's share of the vote, in the order of `classes_`."""
+        gaps, found = self.kneighbors(self._new_series(X), progress=progress)
+        return self._shares(gaps, found, self._trust)
+
+    def predict(self, X: Any, *, progress: Progress = None) -> NDArray[Any]:
+        winners = self.predict_proba(X, progress=progress).argmax(axis=1)
+        return np.asarray(self.classes_[winners])
+
+    def _shares(self, gaps: Floats, found: Ints, trust: Floats) -> Floats:
+        weights = distance_weights(gaps) if self.weights == "distance" else trust[found]
+        weights[:, :] *= 1 + 1e-12 * 0.5 ** np.arange(found.shape[1])  # ties go to the nearest
+        return vote_shares(self._labels[found], weights, len(self.classes_))
+
+    def _left_out(self, measure: Measure, progress: Progress) -> tuple[Floats, Ints]:
+        k = min(self._k, len(self._known) - 1)
+        return nearest_neighbours(measure, self._known, None, k, progress)
+
+    def _with_best_band(self, measure: Measure, progress: Progress) -> Measure:
+        length, count = int(self._known.lengths.max()), len(self._known)
+        radii = sorted({band_radius(share, length) for share in BANDS})
+        errors = {0: 0}
+        for number, radius in enumerate(radii if count > 1 else []):
+            trial = replace(measure, radius=radius)
+            gaps, found = self._left_out(trial, stage(progress, number, len(radii)))
+            hubs = self.weights == "hubness"
+            trust = hubness_weights(found, self._labels) if hubs else np.ones(count)
+            errors[radius] = (self._shares(gaps, found, trust).argmax(axis=1) != self._labels).sum()
+            if errors[radius] == 0:
+                break
+        return replace(measure, radius=min(errors, key=errors.__getitem__))
+
+    @staticmethod
+    def _checked_k(k: int, count: int) -> int:
+        if whole(k, "n_neighbors") > count:
+            raise InputError(f"n_neighbors is {k}, but there are only n_samples={count} series.")
+        return int(k)

@@ -1,0 +1,1 @@
+"""Clusterers of whole series."""

@@ -1,0 +1,137 @@
+"""Clusters around averages: k-means and k-Shape."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from tsmon.arrays import Floats, Ints, as_floats
+from tsmon.series.checks import choice, whole
+from tsmon.series.cluster.base import ClusterCount, SeriesClusterer
+from tsmon.series.cluster.lloyd import Partition, lloyd
+from tsmon.series.collection import Collection
+from tsmon.series.distances.measure import Measure
+from tsmon.series.estimators import generator
+from tsmon.series.jobs import Progress
+
+
+class _CentreClusterer(SeriesClusterer):
+    def transform(self, X: Any) -> Floats:
+        """The distance from each series to each centre."""
+        series = self._new_series(X)
+        return self._measure.between(self._measure.prepare(series), self._exemplars)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        return np.asarray(self.fit(X).transform(X))
+
+    def _fit_centres(self, measure: Measure, series: Collection, progress: Progress) -> Collection:
+        prepared, random = measure.prepare(series), generator(self.random_state)
+        runs, rounds = whole(self.n_init, "n_init"), whole(self.max_iter, "max_iter")
+
+        def cluster(k: int, progress: Progress) -> Partition:
+            if measure.metric in ("euclidean", "znormalised"):
+                return _euclidean_partition(prepared, k, runs, rounds, self.tol, random)
+            return lloyd(measure, prepared, k, runs, rounds, self.tol, random, progress)
+
+        best = self._with_best_k(cluster, _labels, measure.among(prepared), len(series), progress)
+        self._keep(measure, best.labels, best.centres, np.arange(len(best.centres)))
+        self.inertia_, self.n_iter_ = best.inertia, best.rounds
+        return best.centres
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import TransformerTags
+
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags()
+        return tags
+
+
+class KMeans(_CentreClusterer):
+    """k-means with DTW barycentres, or with plain means for "euclidean" and "znormalised".
+
+    `inertia_` is the sum of each series' squared distance to its centre. The most promising of
+    `n_init` starts runs on until a round lowers that by less than the share `tol`.
+
+    >>> X = [[0, 5, 0, 0], [0, 0, 5, 0], [0, -5, 0, 0], [0, 0, -5, 0]]
+    >>> model = KMeans(2).fit(X)
+    >>> model.inertia_, len(set(model.labels_[:2]))
+    (0.0, 1)
+    """
+
+    def __init__(
+        self,
+        n_clusters: ClusterCount = "auto",
+        metric: str = "dtw",
+        radius: float | None = None,
+        *,
+        n_init: int = 5,
+        max_iter: int = 50,
+        tol: float = 1e-3,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.radius = radius
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
+        series = self._training_series(X)
+        choice(self.metric, "k-means metric", ("dtw", "euclidean", "znormalised"))
+        measure = Measure.for_series(series, self.metric, self.radius, None, self.n_jobs)
+        self.cluster_centers_ = self._fit_centres(measure, series, progress).unpacked()
+        return self
+
+
+class KShape(_CentreClusterer):
+    """Paparrizos and Gravano's k-Shape: clusters of one shape at any shift, level and scale.
+
+    The centres are z-normalised, and `inertia_` sums squared shape-based distances.
+    """
+
+    def __init__(
+        self,
+        n_clusters: ClusterCount = "auto",
+        *,
+        n_init: int = 4,
+        max_iter: int = 100,
+        tol: float = 1e-3,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
+        series = self._training_series(X)
+        size = series.stacked("k-Shape")[0].size
+        measure = Measure.for_series(series, "sbd", None, None, self.n_jobs)
+        centres = self._fit_centres(measure, series, progress)
+        self.cluster_centers_ = centres.unpacked() * math.sqrt(size)
+        return self
+
+
+def _labels(partition: Partition) -> Ints:
+    return partition.labels
+
+
+def _euclidean_partition(
+    series: Collection, k: int, runs: int, rounds: int, tol: float, random: np.random.Generator
+) -> Partition:
+    from sklearn import cluster
+
+    seed = int(random.integers(2**31))
+    model = cluster.KMeans(k, n_init=runs, max_iter=rounds, tol=tol, random_state=seed)
+    model.fit(series.values.reshape(len(series), -1))
+    centres = Collection(
+        as_floats(model.cluster_centers_).reshape(-1), series.starts[: k + 1], series.channels
+    )
+    return Partition(centres, model.labels_.astype(np.int64), model.inertia_, model.n_iter_)

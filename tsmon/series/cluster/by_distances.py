@@ -1,0 +1,169 @@
+"""Clusters from distances alone, under any metric and representation. Centres are medoids."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from tsmon.arrays import Ints
+from tsmon.errors import InputError
+from tsmon.proximity.density import NOISE, dbscan
+from tsmon.proximity.distances import Distances, from_matrix
+from tsmon.proximity.hierarchy import agglomerate
+from tsmon.proximity.medoids import LARGEST_MATRIX, k_medoids
+from tsmon.series.cluster.base import ClusterCount, SeriesClusterer
+from tsmon.series.cluster.centres import medoid
+from tsmon.series.collection import Collection
+from tsmon.series.distances.measure import Measure
+from tsmon.series.estimators import generator
+from tsmon.series.forms.choice import Form
+from tsmon.series.jobs import Progress
+
+
+class _DistanceClusterer(SeriesClusterer):
+    # Up to this many series, every distance is computed once and kept.
+    _largest_table = 2048
+
+    def _prepare(
+        self, series: Collection, progress: Progress
+    ) -> tuple[Measure, Collection, Distances]:
+        options = self.metric, self.radius, self.representation, self.n_jobs
+        measure = Measure.for_series(series, *options)
+        prepared = measure.prepare(series)
+        if len(series) > self._largest_table:
+            return measure, prepared, measure.among(prepared, progress)
+        return measure, prepared, from_matrix(measure.between(prepared, prepared, progress))
+
+    def _keep_centres(self, series: Collection, medoids: Ints) -> None:
+        self.medoid_indices_ = medoids
+        self.cluster_centers_ = series.take(medoids).copy().unpacked() if len(medoids) else []
+
+    def _find_medoids(self, prepared: Collection) -> Ints:
+        clusters = (np.flatnonzero(self.labels_ == label) for label in range(self.n_clusters_))
+        found = [members[medoid(self._measure, prepared.take(members))] for members in clusters]
+        return np.array(found, np.int64)
+
+
+class KMedoids(_DistanceClusterer):
+    """Clusters around series of X itself. `inertia_` sums the distances to them.
+
+    `method` is "pam", "clara" or "clarans". "auto" is PAM up to 5,000 series, and then CLARA.
+    """
+
+    _largest_table = LARGEST_MATRIX
+
+    def __init__(
+        self,
+        n_clusters: ClusterCount = "auto",
+        metric: str = "dtw",
+        radius: float | None = None,
+        *,
+        representation: Form | str | None = None,
+        method: str = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.radius = radius
+        self.representation = representation
+        self.method = method
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
+        series, seed = self._training_series(X), int(generator(self.random_state).integers(2**31))
+        measure, prepared, distances = self._prepare(series, progress)
+        medoids, labels, self.inertia_ = self._with_best_k(
+            lambda k, _: k_medoids(distances, len(series), k, self.method, seed),
+            lambda result: result.labels,
+            distances,
+            len(series),
+            None,
+        )
+        self._keep(measure, labels, prepared.take(medoids), np.arange(len(medoids)))
+        self._keep_centres(series, medoids)
+        return self
+
+
+class Hierarchical(_DistanceClusterer):
+    """Agglomerative clustering, cut into `n_clusters`, or at `distance_threshold` if that is set.
+
+    `merges_` is SciPy's linkage matrix over the series numbered `leaves_`. Of more than 10,000
+    series a sample is merged, and the rest join their nearest.
+    """
+
+    def __init__(
+        self,
+        n_clusters: ClusterCount = "auto",
+        metric: str = "dtw",
+        radius: float | None = None,
+        *,
+        representation: Form | str | None = None,
+        linkage: str = "average",
+        distance_threshold: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.radius = radius
+        self.representation = representation
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
+        series, height = self._training_series(X), self.distance_threshold
+        if height is not None and not height >= 0:
+            raise InputError(f"distance_threshold must be at least 0, not {height}.")
+        measure, prepared, distances = self._prepare(series, progress)
+        tree = agglomerate(distances, len(series), self.linkage)
+        if height is None:
+            labels = self._with_best_k(
+                lambda k, _: tree.cut(k), lambda labels: labels, distances, len(series), None
+            )
+        else:
+            labels, self.silhouettes_ = tree.cut_at(height), {}
+        self.merges_, self.leaves_ = tree.merges, tree.leaves
+        self._keep(measure, labels, prepared, labels)
+        self._keep_centres(series, self._find_medoids(prepared))
+        return self
+
+
+class DBSCAN(_DistanceClusterer):
+    """Clusters of series with `min_samples` neighbours within `eps`. Noise has the label -1.
+
+    With no `eps`, `eps_` is the distance past which a series is unusually far from its neighbours.
+    """
+
+    def __init__(
+        self,
+        eps: float | None = None,
+        metric: str = "dtw",
+        radius: float | None = None,
+        *,
+        min_samples: int = 5,
+        representation: Form | str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.metric = metric
+        self.radius = radius
+        self.min_samples = min_samples
+        self.representation = representation
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
+        series = self._training_series(X)
+        measure, prepared, distances = self._prepare(series, progress)
+        labels, core, self.eps_ = dbscan(distances, len(series), self.eps, self.min_samples)
+        self.core_sample_indices_ = core
+        # With no core series all are noise, and so is whatever lies nearest to the first.
+        exemplars = core if len(core) else np.arange(1)
+        self._keep(measure, labels, prepared.take(exemplars), labels[exemplars])
+        self._keep_centres(series, self._find_medoids(prepared))
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """The cluster of the nearest core series, or -1 if that is further than `eps_`."""
+        labels, gaps = self._nearest(X)
+        return np.where(gaps <= self.eps_, labels, NOISE)

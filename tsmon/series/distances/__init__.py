@@ -1,0 +1,1 @@
+"""Distances between series, and exact nearest neighbours."""

@@ -1,0 +1,1 @@
+"""Representations: Fourier, wavelet, segment means and SAX."""

@@ -1,0 +1,1 @@
+"""Search within a long series: matches, matrix profiles, motifs and discords."""

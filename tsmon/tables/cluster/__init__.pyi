@@ -1,0 +1,15 @@
+from .by_centres import Birch as Birch
+from .by_centres import GaussianClusters as GaussianClusters
+from .by_centres import KMeans as KMeans
+from .by_centres import KMedians as KMedians
+from .by_distances import DBSCAN as DBSCAN
+from .by_distances import Hierarchical as Hierarchical
+from .by_distances import KMedoids as KMedoids
+from .chameleon import Chameleon as Chameleon
+from .cure import CURE as CURE
+from .portrait import describe_clusters as describe_clusters
+from .portrait import map_rows as map_rows
+from .quality import agreement as agreement
+from .quality import cluster_quality as cluster_quality
+from .quality import stability as stability
+from .quality import usefulness as usefulness

@@ -1,0 +1,13 @@
+from .by_column import GrubbsOutliers as GrubbsOutliers
+from .by_column import HistogramOutliers as HistogramOutliers
+from .by_column import ZScoreOutliers as ZScoreOutliers
+from .by_distance import ClusterOutliers as ClusterOutliers
+from .by_distance import DistanceOutliers as DistanceOutliers
+from .by_distance import KNNOutliers as KNNOutliers
+from .by_distance import LOFOutliers as LOFOutliers
+from .by_model import IsolationOutliers as IsolationOutliers
+from .by_model import ResidualOutliers as ResidualOutliers
+from .by_model import SVMOutliers as SVMOutliers
+from .ensemble import OutlierEnsemble as OutlierEnsemble
+from .gaussian import MahalanobisOutliers as MahalanobisOutliers
+from .gaussian import MixtureOutliers as MixtureOutliers
