@@ -21,8 +21,8 @@ from tsmon.io.formats.rows import Expected
 from tsmon.io.formats.tables import frame_rows
 from tsmon.io.infer.survey import survey
 from tsmon.io.infer.timing import Timing
-from tsmon.io.prefetch import ahead
-from tsmon.io.source import Source
+from tsmon.io.prefetch import prefetched
+from tsmon.io.source import InputFile
 
 
 class SeriesReader:
@@ -37,7 +37,7 @@ class SeriesReader:
 
     def __init__(self, source: Any, fields: Fields | None = None) -> None:
         self._given = fields or Fields()
-        self._source = Source(source) if is_file(source) else None
+        self._source = InputFile(source) if is_file(source) else None
         with errors_in(self._source):
             file = self._source
             self._rows = open_rows(file, self._given, melt=True) if file else frame_rows(source)
@@ -47,7 +47,7 @@ class SeriesReader:
             }
         self.name = self._source.name if self._source else self._frame_name()
         self.progress = 0.0  # the share read so far
-        self.counts = report.Counts()
+        self.counts = report.ReadCounts()
 
     def _frame_name(self) -> str:
         first, *others = self._layout.values
@@ -84,11 +84,13 @@ class SeriesReader:
         return concatenate(list(self))
 
     def __iter__(self) -> Iterator[Batch]:
-        self.counts = report.Counts()
+        self.counts = report.ReadCounts()
         self._repeated_hour: RepeatedHour | None = None
         with errors_in(self._source):
             whole = self._whole
-            for table in ahead(self._rows.chunks(self._expected())) if whole is None else [whole]:
+            for table in (
+                prefetched(self._rows.chunks(self._expected())) if whole is None else [whole]
+            ):
                 batch = self._batch(table)
                 self.progress = self._source.progress if self._source else 1.0
                 yield batch

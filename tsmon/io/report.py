@@ -13,7 +13,7 @@ from tsmon.errors import InputError
 from tsmon.io.cells import units
 from tsmon.io.cells.labels import BLANK
 from tsmon.io.cells.numbers import tally
-from tsmon.io.formats.rows import Rows
+from tsmon.io.formats.rows import RowChunks
 from tsmon.io.infer.columns import Kind
 from tsmon.io.infer.layout import NO_NUMBERS, Layout
 from tsmon.io.infer.timing import Timing
@@ -22,7 +22,7 @@ _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 @dataclass
-class Counts:
+class ReadCounts:
     rows: int = 0
     untimed: Counter[str] = field(default_factory=Counter)  # rows left out, by their time's text
     missing: Counter[int] = field(default_factory=Counter)  # cells, by the place of their column
@@ -66,7 +66,7 @@ def spellings(counts: Counter[str]) -> str:
     return _listed((f"{word!r} × {times:,}" for word, times in counts.most_common()), 6)
 
 
-def inferred(rows: Rows, layout: Layout) -> list[str]:
+def inferred(rows: RowChunks, layout: Layout) -> list[str]:
     commas = any(layout.columns[name].decimal == "," for name in layout.values)
     lines = [
         f"format: {rows.description}{', decimal comma' if commas else ''}",
@@ -90,7 +90,7 @@ def _time(clock: Timing) -> str:
     return f"{' + '.join(clock.names)} ({', '.join(filter(None, details))})"
 
 
-def quality(rows: Rows, layout: Layout, counts: Counts) -> list[str]:
+def quality(rows: RowChunks, layout: Layout, counts: ReadCounts) -> list[str]:
     lines = []
     empty = counts.without_numbers(layout)
     for place, name in enumerate(layout.values):

@@ -44,7 +44,7 @@ class Upload:
 Origin = str | os.PathLike[str] | Upload
 
 
-class Source:
+class InputFile:
     """Bytes that can be read again and again, and the share read so far."""
 
     def __init__(self, origin: Origin) -> None:

@@ -16,13 +16,13 @@ from tsmon.io.cells.times import ISO_TYPES, NO_TIME
 from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in, is_file, open_rows
-from tsmon.io.formats.rows import Rows
+from tsmon.io.formats.rows import RowChunks
 from tsmon.io.formats.tables import as_frame
-from tsmon.io.infer.columns import Column, Kind, profile
+from tsmon.io.infer.columns import ColumnSample, Kind, profile
 from tsmon.io.infer.timing import timing
-from tsmon.io.prefetch import ahead
+from tsmon.io.prefetch import prefetched
 from tsmon.io.report import spellings
-from tsmon.io.source import Source
+from tsmon.io.source import InputFile
 
 _MISSING_TEXT = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 _TRUTH = "(?i)^(true|false)$"
@@ -41,7 +41,7 @@ def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
     """
     if not is_file(source):
         return as_frame(source)
-    fields, file = fields or Fields(), Source(source)
+    fields, file = fields or Fields(), InputFile(source)
     with errors_in(file):
         rows = open_rows(file, fields, melt=False)
         table, settled = _whole(rows, file, fields)
@@ -60,7 +60,7 @@ def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
     return frame
 
 
-def _whole(rows: Rows, file: Source, fields: Fields) -> tuple[pa.Table, set[str]]:
+def _whole(rows: RowChunks, file: InputFile, fields: Fields) -> tuple[pa.Table, set[str]]:
     """All rows, and the columns that need no more typing."""
     chunks = rows.chunks({})
     if (first := next(chunks, None)) is None:
@@ -73,7 +73,7 @@ def _whole(rows: Rows, file: Source, fields: Fields) -> tuple[pa.Table, set[str]
     expected = {name: kind for name, kind in kinds.items() if kind}
     texts = {name for name, each in start.items() if _is_words(each, fields)}
     tables = []
-    for chunk in ahead(rows.chunks(expected)):
+    for chunk in prefetched(rows.chunks(expected)):
         pairs = zip(chunk.column_names, chunk.columns, strict=True)
         tables.append(pa.table({n: _text(cells) if n in texts else cells for n, cells in pairs}))
     table = stack(tables)
@@ -82,16 +82,18 @@ def _whole(rows: Rows, file: Source, fields: Fields) -> tuple[pa.Table, set[str]
     return table.cast(pa.schema(in_utc)), texts | timed
 
 
-def _is_words(each: Column, fields: Fields) -> bool:
+def _is_words(each: ColumnSample, fields: Fields) -> bool:
     """Whether a column is surely text. One word may be a sensor that is still starting up."""
     return each.kind is Kind.TEXT and each.distinct > 3 and not _is_patterned(each, fields)
 
 
-def _is_patterned(each: Column, fields: Fields) -> bool:
+def _is_patterned(each: ColumnSample, fields: Fields) -> bool:
     return "%" in (fields.time_format or "") and vocabulary.names_time(each.name)
 
 
-def _plain_type(each: Column, columns: dict[str, Column], fields: Fields) -> pa.DataType | None:
+def _plain_type(
+    each: ColumnSample, columns: dict[str, ColumnSample], fields: Fields
+) -> pa.DataType | None:
     if _is_patterned(each, fields):
         return None
     if each.kind is Kind.TIME and (kind := first_fit(each.cells, ISO_TYPES)):
@@ -112,7 +114,9 @@ def _is_open(cells: pa.ChunkedArray, typed: bool) -> bool:
     return timed or (not typed and (is_text(cells) or pa.types.is_null(cells.type)))
 
 
-def _typed(each: Column, columns: dict[str, Column], fields: Fields, warnings: list[str]) -> Any:
+def _typed(
+    each: ColumnSample, columns: dict[str, ColumnSample], fields: Fields, warnings: list[str]
+) -> Any:
     unread: Counter[str] = Counter()
     if each.kind is Kind.TIME or _is_patterned(each, fields):
         read = _times(each, columns, fields, unread)
@@ -130,7 +134,7 @@ def _typed(each: Column, columns: dict[str, Column], fields: Fields, warnings: l
     return read
 
 
-def _holds_codes(each: Column) -> bool:
+def _holds_codes(each: ColumnSample) -> bool:
     """Postcodes and long ids are no amounts, and neither is a scale such as 2, 4, "more"."""
     if each.is_whole and matches(each.cells, r"^(0\d{2,}|\d{19,})$").any():
         return True
@@ -139,7 +143,9 @@ def _holds_codes(each: Column) -> bool:
     return wordy and each.is_whole and len(np.unique(each.known)) < 8
 
 
-def _times(each: Column, columns: dict[str, Column], fields: Fields, unread: Counter[str]) -> Any:
+def _times(
+    each: ColumnSample, columns: dict[str, ColumnSample], fields: Fields, unread: Counter[str]
+) -> Any:
     clock = timing((each.name,), columns, fields)
     times, local = clock.read(pa.table({each.name: each.cells}))
     if clock.zone:

@@ -40,7 +40,7 @@ def _between(separator: str, table: pa.Table) -> list[str]:
     return ["", *[separator] * (table.num_columns - 1), "\n"]
 
 
-class _Delimited:
+class _DelimitedWriter:
     def __init__(self, separator: str, out: IO[bytes]) -> None:
         self._separator, self._out, self._started = separator, out, False
 
@@ -133,8 +133,8 @@ def _arff_kind(kind: pa.DataType) -> str | dict[str, None]:
 
 
 _FORMATS: dict[str, Callable[[IO[bytes]], _Format]] = {
-    ".csv": partial(_Delimited, ","),
-    ".tsv": partial(_Delimited, "\t"),
+    ".csv": partial(_DelimitedWriter, ","),
+    ".tsv": partial(_DelimitedWriter, "\t"),
     ".jsonl": _JsonLines,
     ".ndjson": _JsonLines,
     ".parquet": _Parquet,

@@ -12,7 +12,7 @@ import numpy as np
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
 from tsmon.io.fields import RECORD_KEY, RECORD_TIME, Fields, as_names
-from tsmon.io.formats.metrics import FIELD, Reading
+from tsmon.io.formats.metrics import FIELD, FieldRecord
 from tsmon.io.formats.rows import Record, check_width
 
 KEY, TIME, VALUE, EVENT_ID = "series", "timestamp", "value", "event_id"
@@ -71,7 +71,7 @@ class Mapping:
             if not cells:
                 raise InputError(f"there is no field {VALUE!r}, and no other number")
             return [(*start, _join(last, name), *rest, cell, *tags) for name, cell in cells]
-        if isinstance(record, Reading) and FIELD not in self.key:
+        if isinstance(record, FieldRecord) and FIELD not in self.key:
             last = _join(last, record[FIELD])
         values = [record.get(name or "") for name in plan.values]
         return [(*start, self.name if last is None else last, *rest, *values, *tags)]

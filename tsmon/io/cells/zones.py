@@ -23,11 +23,11 @@ def to_utc(times: Ints, local: Bools, zone_name: str | None, choose: Choose) -> 
     import pandas as pd
 
     zone, utc, skipped = zone_named(zone_name), times.copy(), 0
-    walls = pd.DatetimeIndex(times[rows].view("datetime64[ns]"))
-    utc[rows] = walls.tz_localize(zone, ambiguous="NaT", nonexistent="NaT").asi8
+    local_times = pd.DatetimeIndex(times[rows].view("datetime64[ns]"))
+    utc[rows] = local_times.tz_localize(zone, ambiguous="NaT", nonexistent="NaT").asi8
     for row in rows[utc[rows] == NO_TIME].tolist():
-        wall = datetime(1970, 1, 1) + timedelta(microseconds=int(times[row]) // 1000)
-        offsets = [zone.utcoffset(wall.replace(fold=fold)) or timedelta() for fold in (0, 1)]
+        naive = datetime(1970, 1, 1) + timedelta(microseconds=int(times[row]) // 1000)
+        offsets = [zone.utcoffset(naive.replace(fold=fold)) or timedelta() for fold in (0, 1)]
         first, second = (int(times[row]) - int(each.total_seconds()) * 10**9 for each in offsets)
         skipped += first > second
         utc[row] = first if first > second else choose(row, first, second)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from tsmon.errors import InputError
 from tsmon.io.cells.arrow import try_cast
 from tsmon.io.cells.times import NO_TIME, Times
-from tsmon.io.formats.rows import CHUNK_ROWS, Expected, Rows, check_width, unique_names
+from tsmon.io.formats.rows import CHUNK_ROWS, Expected, RowChunks, check_width, unique_names
 from tsmon.io.formats.text import Text
 
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
@@ -61,7 +61,7 @@ class _Attribute:
         )
 
 
-def arff_rows(text: Text) -> Rows:
+def arff_rows(text: Text) -> RowChunks:
     remarks: Counter[str] = Counter()
 
     def chunks(_: Expected) -> Iterator[pa.Table]:
@@ -76,7 +76,7 @@ def arff_rows(text: Text) -> Rows:
             pairs = zip(attributes, columns, strict=True)
             yield pa.table([each.read(cells, numbers) for each, cells in pairs], names=names)
 
-    return Rows(chunks, "ARFF", typed=True, remarks=remarks)
+    return RowChunks(chunks, "ARFF", typed=True, remarks=remarks)
 
 
 def _tokens(line: str, number: int) -> list[str]:

@@ -11,9 +11,9 @@ from tsmon.io.formats import metrics, tables
 from tsmon.io.formats.arff import arff_rows
 from tsmon.io.formats.delimited import delimited_rows
 from tsmon.io.formats.records import json_rows, line_protocol_rows
-from tsmon.io.formats.rows import Rows
+from tsmon.io.formats.rows import RowChunks
 from tsmon.io.formats.text import Text
-from tsmon.io.source import FORMAT_OF_SUFFIX, Source, Upload
+from tsmon.io.source import FORMAT_OF_SUFFIX, InputFile, Upload
 
 _MAGIC: dict[bytes, FileFormat] = {
     b"PAR1": "parquet",
@@ -27,7 +27,7 @@ def is_file(origin: Any) -> bool:
 
 
 @contextmanager
-def errors_in(source: Source | None) -> Iterator[None]:
+def errors_in(source: InputFile | None) -> Iterator[None]:
     """Put the file's name in front of what goes wrong."""
     try:
         yield
@@ -35,7 +35,7 @@ def errors_in(source: Source | None) -> Iterator[None]:
         raise InputError(f"{source.label}: {error}" if source else str(error)) from None
 
 
-def open_rows(source: Source, fields: Fields, melt: bool) -> Rows:
+def open_rows(source: InputFile, fields: Fields, melt: bool) -> RowChunks:
     """`melt` gives each field of a labelled metric a row of its own."""
     with source.open() as stream:
         format = fields.format or _MAGIC.get(stream.read(4))

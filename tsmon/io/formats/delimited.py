@@ -22,13 +22,13 @@ from tsmon.io.formats.header import (
     is_comment,
     names_in,
 )
-from tsmon.io.formats.rows import Expected, Rows, text_table
+from tsmon.io.formats.rows import Expected, RowChunks, text_table
 from tsmon.io.formats.text import Text, count_bytes, thread_shares
-from tsmon.io.prefetch import ahead
+from tsmon.io.prefetch import prefetched
 
 
-def delimited_rows(text: Text, fields: Fields) -> Rows:
-    file = _Delimited(text, fields)
+def delimited_rows(text: Text, fields: Fields) -> RowChunks:
+    file = _DelimitedReader(text, fields)
     separator = file.dialect.separator
     header = f"header on line {file.header_line}" if file.header_line else "no header"
     description = f"CSV, separator {NAMES.get(separator, repr(separator))}, {header}"
@@ -38,10 +38,10 @@ def delimited_rows(text: Text, fields: Fields) -> Rows:
         header_line=file.header_line,
         encoding=text.encoding,
     )
-    return Rows(file.chunks, description, spelling=spelling, remarks=file.remarks)
+    return RowChunks(file.chunks, description, spelling=spelling, remarks=file.remarks)
 
 
-class _Delimited:
+class _DelimitedReader:
     def __init__(self, text: Text, fields: Fields) -> None:
         self._text = text
         self.remarks: Counter[str] = Counter()
@@ -69,7 +69,7 @@ class _Delimited:
         self.remarks.clear()
         names, empty = self._first_names, True
         blocks = self._text.blocks(quoted=True)
-        for line, block in ahead(blocks) if expected else blocks:  # a survey soon stops
+        for line, block in prefetched(blocks) if expected else blocks:  # a survey soon stops
             if line < self._first_line:
                 line, block = _skip_to(self._first_line, line, block)
             if self.dialect.separator == " " or self.dialect.padded:

@@ -32,7 +32,7 @@ class Metric(NamedTuple):
     time: Any
 
 
-class Reading(dict[str, Any]):
+class FieldRecord(dict[str, Any]):
     """The record of one field of a metric. The field's name ends the name of its series."""
 
 
@@ -52,7 +52,9 @@ def records(metric: Metric, melt: bool, remarks: Counter[str]) -> list[Record]:
     readings: list[Record] = []
     for name, cell in metric.fields.items():
         if type(cell) in (int, float) or (type(cell) is str and re.match(PLAIN, cell)):
-            readings.append(Reading(metric.labels, field=name, value=cell, timestamp=metric.time))
+            readings.append(
+                FieldRecord(metric.labels, field=name, value=cell, timestamp=metric.time)
+            )
         else:
             tally(remarks, f"no number, so left out, in field {name!r}", 1)
     return readings

@@ -13,19 +13,19 @@ from tsmon.io import limits
 from tsmon.io.fields import Fields
 from tsmon.io.formats import metrics
 from tsmon.io.formats.documents import Documents, parse_json
-from tsmon.io.formats.rows import Expected, Record, Rows, flat_table, record_tables
+from tsmon.io.formats.rows import Expected, Record, RowChunks, flat_table, record_tables
 from tsmon.io.formats.text import Text, thread_shares
 
 
-def json_rows(text: Text, fields: Fields, melt: bool) -> Rows:
+def json_rows(text: Text, fields: Fields, melt: bool) -> RowChunks:
     documents = Documents(fields, melt)
     first, line_end, rest = text.head().lstrip().partition("\n")
     if line_end and rest.strip() and _is_json(first):
-        rows = Rows(lambda _: _line_tables(text, documents), "JSON Lines")
+        rows = RowChunks(lambda _: _line_tables(text, documents), "JSON Lines")
         list(_line_records(1, first.encode(), documents))  # which shows the shape
     else:
         tables = list(record_tables(documents.records(_whole_document(text))))
-        rows = Rows(lambda _: iter(tables), "JSON")
+        rows = RowChunks(lambda _: iter(tables), "JSON")
     rows.declared = documents.declared
     rows.key_end, rows.remarks = documents.key_end, documents.remarks
     rows.same_columns = bool(rows.declared.values)
@@ -109,7 +109,7 @@ def _parse(block: bytes, first: object) -> pa.Table:
     )
 
 
-def line_protocol_rows(text: Text, fields: Fields, melt: bool) -> Rows:
+def line_protocol_rows(text: Text, fields: Fields, melt: bool) -> RowChunks:
     melt = melt and metrics.is_melted(fields)
     remarks: Counter[str] = Counter()
 
@@ -128,4 +128,4 @@ def line_protocol_rows(text: Text, fields: Fields, melt: bool) -> Rows:
 
     key_end = (metrics.FIELD,) if melt else ()
     roles = metrics.roles(melt)
-    return Rows(chunks, "line protocol", roles, key_end, same_columns=melt, remarks=remarks)
+    return RowChunks(chunks, "line protocol", roles, key_end, same_columns=melt, remarks=remarks)

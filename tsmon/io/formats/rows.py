@@ -21,7 +21,7 @@ Expected = Mapping[str, pa.DataType]
 
 
 @dataclass
-class Rows:
+class RowChunks:
     """A table that can be read again and again, a chunk at a time."""
 
     # Given the types that some columns are expected to have, which a format is free to ignore.

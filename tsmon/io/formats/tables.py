@@ -12,14 +12,14 @@ from tsmon.io import limits
 from tsmon.io.cells.arrow import from_objects
 from tsmon.io.fields import Fields
 from tsmon.io.formats.header import ROWS_SEARCHED, find_header
-from tsmon.io.formats.rows import CHUNK_ROWS, Expected, Rows, flat_table
-from tsmon.io.source import Source
+from tsmon.io.formats.rows import CHUNK_ROWS, Expected, RowChunks, flat_table
+from tsmon.io.source import InputFile
 from tsmon.io.writer import as_arrow
 
 _STRAY_CELL = "has a cell far from its data. Delete it (Ctrl+End goes there), and save again"
 
 
-def parquet_rows(source: Source) -> Rows:
+def parquet_rows(source: InputFile) -> RowChunks:
     from pyarrow import parquet
 
     def chunks(_: Expected) -> Iterator[pa.Table]:
@@ -38,7 +38,7 @@ def parquet_rows(source: Source) -> Rows:
             except (pa.ArrowException, OSError, UnicodeError) as error:
                 raise InputError(f"not a whole Parquet file: {error}") from None
 
-    return Rows(chunks, "Parquet", typed=True)
+    return RowChunks(chunks, "Parquet", typed=True)
 
 
 def as_frame(data: Any) -> Any:
@@ -58,13 +58,15 @@ def as_frame(data: Any) -> Any:
     return frame.reset_index(allow_duplicates=True)
 
 
-def frame_rows(data: Any) -> Rows:
+def frame_rows(data: Any) -> RowChunks:
     table = flat_table(data if isinstance(data, pa.Table) else as_arrow(as_frame(data)))
     starts = range(0, max(table.num_rows, 1), 2 * CHUNK_ROWS)
-    return Rows(lambda _: (table.slice(at, starts.step) for at in starts), "DataFrame", typed=True)
+    return RowChunks(
+        lambda _: (table.slice(at, starts.step) for at in starts), "DataFrame", typed=True
+    )
 
 
-def workbook_rows(source: Source, fields: Fields) -> Rows:
+def workbook_rows(source: InputFile, fields: Fields) -> RowChunks:
     calamine = import_extra("python_calamine", "excel")
     with source.open() as stream:
         try:
@@ -86,7 +88,7 @@ def workbook_rows(source: Source, fields: Fields) -> Rows:
     sheet = max(sheets, key=lambda each: each.height)  # a cover page or a summary is shorter
     table = _sheet_table(_cells(sheet, merges=not is_ods), fields.header_line)
     remarks = Counter({"other sheets, which were not read (choose with --sheet)": len(sheets) - 1})
-    return Rows(lambda _: iter([table]), f"sheet {sheet.name!r}", remarks=+remarks)
+    return RowChunks(lambda _: iter([table]), f"sheet {sheet.name!r}", remarks=+remarks)
 
 
 def _checked_members(stream: IO[bytes]) -> dict[str, int]:

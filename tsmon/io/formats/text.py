@@ -9,7 +9,7 @@ import numpy as np
 
 from tsmon.errors import InputError
 from tsmon.io import limits
-from tsmon.io.source import Source
+from tsmon.io.source import InputFile
 
 BLOCK_BYTES = 4 * 2**20
 
@@ -22,7 +22,7 @@ _FOREIGN_LINE = re.compile(rb"(?m)^[^\n\x80-\xff]*[\x80-\xff].*")
 
 
 class Text:
-    def __init__(self, source: Source, encoding: str | None) -> None:
+    def __init__(self, source: InputFile, encoding: str | None) -> None:
         self.source = source
         self.encoding = encoding  # None while all bytes so far have been ASCII
         try:

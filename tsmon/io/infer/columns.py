@@ -32,7 +32,7 @@ class Kind(Enum):
 
 
 @dataclass(eq=False)
-class Column:
+class ColumnSample:
     name: str
     cells: pa.Array
     kind: Kind
@@ -82,7 +82,9 @@ class Column:
         return str(as_text(filled[:1])[0].as_py())[:60] if len(filled) else ""
 
 
-def profile(sample: pa.Table, separator: str | None, decimal: str | None) -> dict[str, Column]:
+def profile(
+    sample: pa.Table, separator: str | None, decimal: str | None
+) -> dict[str, ColumnSample]:
     columns = {name: _profile(name, column(sample, name)) for name in sample.column_names}
     numeric = [each for each in columns.values() if each.kind is Kind.NUMBER]
     marks = sum((each.marks for each in numeric), Counter[str]())
@@ -91,7 +93,7 @@ def profile(sample: pa.Table, separator: str | None, decimal: str | None) -> dic
     return columns
 
 
-def _decimal(own: Column, marks: Counter[str], separator: str | None) -> str | None:
+def _decimal(own: ColumnSample, marks: Counter[str], separator: str | None) -> str | None:
     """By the column's own cells; or else by the other columns', or by custom."""
     if own.marks:
         return own.marks.most_common(1)[0][0]
@@ -111,28 +113,28 @@ def _decimal(own: Column, marks: Counter[str], separator: str | None) -> str | N
     return "," if separator == "semicolon" else None
 
 
-def _profile(name: str, cells: pa.Array) -> Column:
+def _profile(name: str, cells: pa.Array) -> ColumnSample:
     nominal = pa.types.is_dictionary(cells.type)
     if nominal:
         cells = cells.dictionary_decode()
     if cells.null_count == len(cells):
-        return Column(name, cells, Kind.EMPTY)
+        return ColumnSample(name, cells, Kind.EMPTY)
     if is_number(cells) or pa.types.is_duration(cells.type):
-        return Column(name, cells, Kind.NUMBER)
+        return ColumnSample(name, cells, Kind.NUMBER)
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        return Column(name, cells, Kind.TIME)
+        return ColumnSample(name, cells, Kind.TIME)
     if pa.types.is_boolean(cells.type):
-        return Column(name, cells, Kind.TRUTH)
+        return ColumnSample(name, cells, Kind.TRUTH)
     text = as_text(cells)
     if nominal and try_cast(text, pa.timestamp("ns")) is None:
-        return Column(name, text, Kind.TEXT)
-    found = Column(name, text, Kind.TEXT)
+        return ColumnSample(name, text, Kind.TEXT)
+    found = ColumnSample(name, text, Kind.TEXT)
     if is_text(cells) or pa.types.is_time(cells.type):
         found.kind = _judge_text(found)
     return found
 
 
-def _judge_text(found: Column) -> Kind:
+def _judge_text(found: ColumnSample) -> Kind:
     text = found.cells.drop_null() if found.cells.null_count else found.cells
     if (cast := try_cast(found.cells, pa.float64())) is not None:
         _judge_plain(found, text)
@@ -162,7 +164,7 @@ def _judge_text(found: Column) -> Kind:
     return Kind.NUMBER if named or mostly else Kind.TEXT
 
 
-def _judge_plain(found: Column, plain: pa.Array) -> None:
+def _judge_plain(found: ColumnSample, plain: pa.Array) -> None:
     """Plain numbers show a decimal point, unless each point could be grouping thousands."""
     pointed = [cell for cell in plain[:16].to_pylist() if "." in cell]
     if all(re.match(_MAY_BE_GROUPED, cell) for cell in pointed):
@@ -176,7 +178,7 @@ def _judge_plain(found: Column, plain: pa.Array) -> None:
     found.units = [""] if len(plain) else []
 
 
-def _judge_spelled(found: Column, spellings: dict[str, int]) -> Counter[str]:
+def _judge_spelled(found: ColumnSample, spellings: dict[str, int]) -> Counter[str]:
     """Note the marks, units and words of cells that are not plain, and give those with numbers."""
     split = {each: split_number(each) for each in spellings if not means_missing(each)}
     seen = Counter({"": 1} if found.units else {})
@@ -195,7 +197,7 @@ def _judge_spelled(found: Column, spellings: dict[str, int]) -> Counter[str]:
     return numbers
 
 
-def _note_mark(found: Column, cell: str, written: Written, times: int) -> None:
+def _note_mark(found: ColumnSample, cell: str, written: Written, times: int) -> None:
     if np.isnan(written.with_point) or np.isnan(written.with_comma):
         found.marks["," if np.isnan(written.with_point) else "."] += times
     elif written.with_point != written.with_comma:

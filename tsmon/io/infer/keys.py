@@ -7,10 +7,10 @@ import numpy as np
 from tsmon.arrays import Ints
 from tsmon.io import vocabulary
 from tsmon.io.cells.arrow import as_text
-from tsmon.io.infer.columns import Column, Kind
+from tsmon.io.infer.columns import ColumnSample, Kind
 
 
-def find_key(columns: Sequence[Column], times: Ints | None, events: bool) -> tuple[str, ...]:
+def find_key(columns: Sequence[ColumnSample], times: Ints | None, events: bool) -> tuple[str, ...]:
     """`columns` are those with no other role yet. `events` may share a key and a time."""
     texts = [each for each in columns if each.kind is Kind.TEXT and not is_remark(each)]
     numbers = [each for each in columns if each.kind is Kind.NUMBER]
@@ -29,7 +29,7 @@ def find_key(columns: Sequence[Column], times: Ints | None, events: bool) -> tup
     return tuple(each.name for each in columns if each in chosen)
 
 
-def is_remark(each: Column) -> bool:
+def is_remark(each: ColumnSample) -> bool:
     """Whether text describes a reading, as a unit or a status does."""
     if vocabulary.names_remark(each.name):
         return True
@@ -39,38 +39,38 @@ def is_remark(each: Column) -> bool:
     )
 
 
-def is_id(each: Column) -> bool:
+def is_id(each: ColumnSample) -> bool:
     return vocabulary.names_id(each.name) and (each.kind is Kind.TEXT or each.is_whole)
 
 
-def _is_value(each: Column) -> bool:
+def _is_value(each: ColumnSample) -> bool:
     return "value" in vocabulary.leaf_words(each.name)
 
 
-def _repeats(each: Column) -> bool:
+def _repeats(each: ColumnSample) -> bool:
     return 2 * each.distinct <= len(each.cells)
 
 
-def _is_named_key(each: Column, timed: bool) -> bool:
+def _is_named_key(each: ColumnSample, timed: bool) -> bool:
     if not vocabulary.names_key(each.name) or not (timed or _repeats(each)):
         return False
     coded = vocabulary.names_id(each.name) or each.name.lower() in ("series", "key")
     return each.kind is Kind.TEXT or (coded and each.is_whole)
 
 
-def _is_repeated_id(each: Column) -> bool:
+def _is_repeated_id(each: ColumnSample) -> bool:
     return is_id(each) and _repeats(each) and 2 * each.cells.null_count < len(each.cells)
 
 
-def _combined(columns: Sequence[Column], codes: Ints) -> Ints:
+def _combined(columns: Sequence[ColumnSample], codes: Ints) -> Ints:
     for each in columns:
         codes = np.unique(codes * each.distinct + each.codes, return_inverse=True)[1]
     return codes
 
 
-def _without_twins(named: Sequence[Column]) -> list[Column]:
+def _without_twins(named: Sequence[ColumnSample]) -> list[ColumnSample]:
     """Of a sensor's id and its name, one is enough."""
-    kept: list[Column] = []
+    kept: list[ColumnSample] = []
     for each in named:
         twins = (
             1 < each.distinct == other.distinct == _combined([each], other.codes).max() + 1
@@ -82,12 +82,12 @@ def _without_twins(named: Sequence[Column]) -> list[Column]:
 
 
 def _parting_equal_times(
-    candidates: Sequence[Column], chosen: Sequence[Column], times: Ints
-) -> list[Column]:
+    candidates: Sequence[ColumnSample], chosen: Sequence[ColumnSample], times: Ints
+) -> list[ColumnSample]:
     """The columns that tell apart rows with one key and time."""
     if not candidates:
         return []
-    found: list[Column] = []
+    found: list[ColumnSample] = []
     rows = _combined(chosen, np.unique(times, return_inverse=True)[1])
     for each in candidates:
         if (before := rows.max() + 1) == len(rows):
@@ -102,7 +102,7 @@ def _parting_equal_times(
     return found
 
 
-def _parts_series(each: Column, numbers: Sequence[Column], times: Ints) -> bool:
+def _parts_series(each: ColumnSample, numbers: Sequence[ColumnSample], times: Ints) -> bool:
     """Whether series follow one another, or take turns, at times that differ."""
     changes = np.diff(each.codes) != 0
     if not _repeats(each) or not changes.any():

@@ -11,8 +11,8 @@ from tsmon.errors import InputError
 from tsmon.io import vocabulary
 from tsmon.io.cells.times import NO_TIME
 from tsmon.io.fields import Fields, as_names
-from tsmon.io.formats.rows import Rows
-from tsmon.io.infer.columns import Column, Kind
+from tsmon.io.formats.rows import RowChunks
+from tsmon.io.infer.columns import ColumnSample, Kind
 from tsmon.io.infer.keys import find_key, is_id
 from tsmon.io.infer.timing import Timing, find_time, is_steady, timing
 
@@ -25,7 +25,7 @@ _INFLUX_OTHERS = ("result", "table", "_start", "_stop")
 
 @dataclass(frozen=True)
 class Layout:
-    columns: Mapping[str, Column]
+    columns: Mapping[str, ColumnSample]
     timing: Timing | None
     key: tuple[str, ...]
     values: tuple[str, ...]
@@ -35,7 +35,7 @@ class Layout:
 
 
 def infer_layout(
-    sample: pa.Table, columns: Mapping[str, Column], rows: Rows, given: Fields
+    sample: pa.Table, columns: Mapping[str, ColumnSample], rows: RowChunks, given: Fields
 ) -> Layout:
     fields = _declared(rows, columns).overridden_by(given)
 
@@ -48,7 +48,7 @@ def infer_layout(
     event_id, tags = find(fields.event_id), {tag: find(tag)[0] for tag in fields.tags}
     left_out = dict.fromkeys(find(fields.ignore), "ignored")
 
-    def free() -> dict[str, Column]:
+    def free() -> dict[str, ColumnSample]:
         taken = {*time, *key, *values, *event_id, *tags.values(), *left_out}
         return {name: each for name, each in columns.items() if name not in taken}
 
@@ -76,7 +76,7 @@ def infer_layout(
     return Layout(columns, clock, key, values, next(iter(event_id), None), tags, left_out)
 
 
-def _declared(rows: Rows, columns: Mapping[str, Column]) -> Fields:
+def _declared(rows: RowChunks, columns: Mapping[str, ColumnSample]) -> Fields:
     if not columns.keys() >= _INFLUX:
         return rows.declared
     own = tuple(name for name in _INFLUX_OTHERS if name in columns)
@@ -100,7 +100,7 @@ def _sample_times(clock: Timing | None, sample: pa.Table) -> Ints | None:
     return times
 
 
-def _refuse_pairs(columns: list[Column], values: set[str]) -> None:
+def _refuse_pairs(columns: list[ColumnSample], values: set[str]) -> None:
     """Some historians give each value a time column of its own."""
     order = [each for each in columns if each.kind is Kind.TIME or each.name in values]
     times, readings = order[::2], order[1::2]
@@ -113,11 +113,11 @@ def _refuse_pairs(columns: list[Column], values: set[str]) -> None:
         )
 
 
-def _is_event_id(each: Column) -> bool:
+def _is_event_id(each: ColumnSample) -> bool:
     return vocabulary.names_event(each.name) and is_id(each) and 2 * each.distinct > len(each.cells)
 
 
-def _bookkeeping(columns: Mapping[str, Column], first: str) -> dict[str, str]:
+def _bookkeeping(columns: Mapping[str, ColumnSample], first: str) -> dict[str, str]:
     """Row counters, labels and quality codes."""
     found = {}
     numbers = sum(each.kind is Kind.NUMBER for each in columns.values())
@@ -139,12 +139,12 @@ def _bookkeeping(columns: Mapping[str, Column], first: str) -> dict[str, str]:
     return found
 
 
-def _is_clock(each: Column) -> bool:
+def _is_clock(each: ColumnSample) -> bool:
     named = vocabulary.names_time(each.name) and vocabulary.leaf_words(each.name) != ("t",)
     return named and each.kind is Kind.NUMBER and is_steady(each.known)
 
 
-def _counts_rows(each: Column, first: bool) -> bool:
+def _counts_rows(each: ColumnSample, first: bool) -> bool:
     named = vocabulary.names_counter(each.name)
     unnamed = first and vocabulary.is_unnamed(each.name)
     if not (named or first) or not each.is_whole or "value" in vocabulary.words(each.name):
@@ -156,14 +156,14 @@ def _counts_rows(each: Column, first: bool) -> bool:
     return by_one and (unnamed or (len(steps) >= 9 and each.known.min() in (0, 1)))
 
 
-def _values(columns: Mapping[str, Column]) -> tuple[str, ...]:
+def _values(columns: Mapping[str, ColumnSample]) -> tuple[str, ...]:
     def of(kind: Kind) -> tuple[str, ...]:
         return tuple(name for name, each in columns.items() if each.kind is kind)
 
     return of(Kind.NUMBER) or of(Kind.TRUTH)
 
 
-def _reason(each: Column, fields: Fields) -> str:
+def _reason(each: ColumnSample, fields: Fields) -> str:
     if each.kind is Kind.EMPTY and vocabulary.is_unnamed(each.name):
         return ""
     if fields.values is not None:
@@ -175,7 +175,7 @@ def _reason(each: Column, fields: Fields) -> str:
     return "another time" if each.kind in (Kind.TIME, Kind.CLOCK) else NO_NUMBERS
 
 
-def _nothing_to_monitor(columns: Mapping[str, Column], left_out: Mapping[str, str]) -> str:
+def _nothing_to_monitor(columns: Mapping[str, ColumnSample], left_out: Mapping[str, str]) -> str:
     told = [
         f"{name[:60]!r} ({left_out.get(name) or f'as in {each.example!r}'})"
         for name, each in list(columns.items())[:8]

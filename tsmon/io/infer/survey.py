@@ -11,8 +11,8 @@ from tsmon.io import vocabulary
 from tsmon.io.cells.arrow import as_text, column, stack
 from tsmon.io.cells.dates import Unsettled
 from tsmon.io.fields import Fields, as_names
-from tsmon.io.formats.rows import Rows, check_width
-from tsmon.io.infer.columns import Column, Kind, profile
+from tsmon.io.formats.rows import RowChunks, check_width
+from tsmon.io.infer.columns import ColumnSample, Kind, profile
 from tsmon.io.infer.keys import is_remark
 from tsmon.io.infer.layout import Layout, infer_layout
 from tsmon.io.infer.timing import find_time, timing
@@ -22,7 +22,7 @@ _ROWS_OF_NEWS = 500
 _LATE_DAY = r"^\D*(\d\d?\D+)?(1[3-9]|2\d|3[01])\D"
 
 
-def survey(rows: Rows, fields: Fields) -> tuple[Layout, pa.Table | None]:
+def survey(rows: RowChunks, fields: Fields) -> tuple[Layout, pa.Table | None]:
     """The layout; and the whole table, if it came in one chunk."""
     chunks = rows.chunks({})
     if (first := next(chunks, None)) is None or not first.num_rows:
@@ -43,7 +43,7 @@ def survey(rows: Rows, fields: Fields) -> tuple[Layout, pa.Table | None]:
     return infer_layout(sample, columns, rows, fields), first if second is None else None
 
 
-def _unclear(columns: dict[str, Column], rows: Rows, fields: Fields) -> dict[str, bool]:
+def _unclear(columns: dict[str, ColumnSample], rows: RowChunks, fields: Fields) -> dict[str, bool]:
     """The columns of which later rows may tell more, and whether they are dates."""
     unclear = {name: False for name, each in columns.items() if _is_unclear(each, rows, fields)}
     time = tuple(vocabulary.find_column(name, columns) for name in as_names(fields.time))
@@ -56,7 +56,7 @@ def _unclear(columns: dict[str, Column], rows: Rows, fields: Fields) -> dict[str
     return unclear | {time[0]: True}
 
 
-def _is_unclear(each: Column, rows: Rows, fields: Fields) -> bool:
+def _is_unclear(each: ColumnSample, rows: RowChunks, fields: Fields) -> bool:
     if each.decimal is None:
         return True
     if rows.declared.values or (fields.values and fields.key is not None):

@@ -16,7 +16,7 @@ from tsmon.io.cells.arrow import as_text, column, first_fit, is_text, matches
 from tsmon.io.cells.dates import Unsettled, infer_order, is_date, split_stamp
 from tsmon.io.cells.times import ISO_TYPES, NO_TIME, Times, is_epoch
 from tsmon.io.fields import DateOrder, Fields, zone_named
-from tsmon.io.infer.columns import Column, Kind
+from tsmon.io.infer.columns import ColumnSample, Kind
 
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _UNIT_WORDS = {"ms": "ms", "millis": "ms", "milliseconds": "ms", "us": "us", "µs": "us", "ns": "ns"}
@@ -71,7 +71,7 @@ def joined(parts: Sequence[pa.Array]) -> pa.Array:
     return pc.binary_join_element_wise(*pieces, "")
 
 
-def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
+def find_time(columns: Mapping[str, ColumnSample], fields: Fields) -> tuple[str, ...]:
     """The columns that hold the time, if any do."""
     dated = [each for each in columns.values() if each.kind is Kind.TIME or _counts_time(each)]
     if dated:
@@ -94,12 +94,12 @@ def find_time(columns: Mapping[str, Column], fields: Fields) -> tuple[str, ...]:
     return ()
 
 
-def _is_year(each: Column) -> bool:
+def _is_year(each: ColumnSample) -> bool:
     named = "".join(vocabulary.words(each.name)) in vocabulary.CALENDAR[0]
     return named and each.is_whole and bool(((each.known > 1677) & (each.known < 2262)).all())
 
 
-def _calendar(columns: Mapping[str, Column]) -> tuple[str, ...]:
+def _calendar(columns: Mapping[str, ColumnSample]) -> tuple[str, ...]:
     """A year, and as many as there are of its month, day, hour, minute and second."""
     found = [name for name, each in columns.items() if _is_year(each)][:1]
     for spellings in vocabulary.CALENDAR[1:] if found else ():
@@ -111,7 +111,7 @@ def _calendar(columns: Mapping[str, Column]) -> tuple[str, ...]:
     return tuple(found) if len(found) > 1 or (found and is_steady(columns[found[0]].known)) else ()
 
 
-def _counts_hours(each: Column) -> bool:
+def _counts_hours(each: ColumnSample) -> bool:
     named = vocabulary.names_time(each.name) or vocabulary.words(each.name) == ("hour",)
     clocklike = named and each.name != "T" and each.is_whole
     return clocklike and 0 <= each.known.min(initial=0) <= each.known.max(initial=0) <= 240_000
@@ -123,12 +123,12 @@ def is_steady(values: Floats) -> bool:
     return bool(steps.any() and max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9)
 
 
-def _may_be_time(each: Column) -> bool:
+def _may_be_time(each: ColumnSample) -> bool:
     """Text with digits, under a time's name. If it cannot be read, that must be said."""
     return each.kind is Kind.TEXT and sum(map(str.isdigit, each.example)) >= 4
 
 
-def _merit(each: Column) -> tuple[bool, ...]:
+def _merit(each: ColumnSample) -> tuple[bool, ...]:
     said = set(vocabulary.words(each.name))
     return (
         each.kind is Kind.TIME
@@ -142,7 +142,7 @@ def _merit(each: Column) -> tuple[bool, ...]:
     )
 
 
-def _holds_days(each: Column) -> bool:
+def _holds_days(each: ColumnSample) -> bool:
     """Whether its dates have no time of day."""
     if each.kind is Kind.NUMBER:
         return _number_format(each) == _COMPACT[8]
@@ -154,7 +154,7 @@ def _is_epoch(values: Floats) -> bool:
     return bool(values.size) and is_epoch(float(np.median(values)))
 
 
-def _counts_time(each: Column) -> bool:
+def _counts_time(each: ColumnSample) -> bool:
     if each.kind is not Kind.NUMBER:
         return False
     said = set(vocabulary.leaf_words(each.name))
@@ -172,7 +172,7 @@ def _counts_time(each: Column) -> bool:
     return named or _is_epoch(each.known) or _number_format(each) in _COMPACT.values()
 
 
-def _number_format(each: Column) -> str | None:
+def _number_format(each: ColumnSample) -> str | None:
     """How numbers stand for times; None for an epoch whose unit shows in its size."""
     if not (values := each.known).size:
         return None
@@ -195,7 +195,7 @@ def _unit_named(name: str) -> str | None:
     return next((_UNIT_WORDS[word] for word in reversed(said) if word in _UNIT_WORDS), None)
 
 
-def timing(names: tuple[str, ...], columns: Mapping[str, Column], fields: Fields) -> Timing:
+def timing(names: tuple[str, ...], columns: Mapping[str, ColumnSample], fields: Fields) -> Timing:
     """Raises `Unsettled` where the order of day and month is not clear from the sample."""
     first = columns[names[0]]
     zone = fields.zone or _zone_named(names, columns)
@@ -238,7 +238,7 @@ def _names_zone(name: str) -> bool:
     return said[:1] in (("tz",), ("timezone",)) or said == ("time", "zone")
 
 
-def _zone_column(names: tuple[str, ...], columns: Mapping[str, Column]) -> str | None:
+def _zone_column(names: tuple[str, ...], columns: Mapping[str, ColumnSample]) -> str | None:
     time = " ".join(columns[name].example for name in names)
     if (stamp := split_stamp(time)) and stamp.offset is None:
         for name, each in columns.items():
@@ -247,7 +247,7 @@ def _zone_column(names: tuple[str, ...], columns: Mapping[str, Column]) -> str |
     return None
 
 
-def _zone_named(names: tuple[str, ...], columns: Mapping[str, Column]) -> str | None:
+def _zone_named(names: tuple[str, ...], columns: Mapping[str, ColumnSample]) -> str | None:
     """The zone in the time's header, or in a column of its own."""
     places = list(names)
     for name, each in columns.items():

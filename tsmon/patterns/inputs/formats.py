@@ -10,7 +10,7 @@ from unicodedata import normalize
 from tsmon.errors import InputError
 from tsmon.io.formats.choice import errors_in
 from tsmon.io.formats.text import Text
-from tsmon.io.source import Origin, Source
+from tsmon.io.source import InputFile, Origin
 from tsmon.patterns.structures.graphs import Graph
 from tsmon.patterns.structures.trees import Tree
 
@@ -24,7 +24,7 @@ def read_baskets(
     path: Origin, separator: str | None = None, encoding: str | None = None
 ) -> list[list[str]]:
     """A basket a line. Items are parted by tabs, semicolons or commas, or else by spaces."""
-    source = Source(path)
+    source = InputFile(path)
     return _cells(source, _lines(source, encoding), separator)
 
 
@@ -32,7 +32,7 @@ def read_sequences(
     path: Origin, separator: str | None = None, encoding: str | None = None
 ) -> list[list[Any]]:
     """A sequence a line, written as baskets are, or as SPMF does: -1 ends a step and -2 a line."""
-    source = Source(path)
+    source = InputFile(path)
     lines = _lines(source, encoding)
     body = [line for line in lines if line.strip() and not line.startswith(_COMMENTS)]
     if not body or not all(map(_SPMF_ENDING.search, body)):
@@ -47,7 +47,7 @@ def read_sequences(
 
 def read_graphs(path: Origin, encoding: str | None = None) -> list[Graph]:
     """gSpan's format: `t # 0` starts a graph, then `v ID LABEL` and `e ID ID LABEL` follow."""
-    source = Source(path)
+    source = InputFile(path)
     graphs: list[Graph] = []
     numbers: dict[str, int] = {}
     for place, line in _numbered(source, encoding):
@@ -74,7 +74,7 @@ def read_graphs(path: Origin, encoding: str | None = None) -> list[Graph]:
 def read_trees(path: Origin, encoding: str | None = None) -> list[Tree]:
     """A tree a line, with each node's children in brackets, as in `a(b c(d))`."""
     trees = []
-    for place, line in _numbered(Source(path), encoding):
+    for place, line in _numbered(InputFile(path), encoding):
         # Each open bracket has the node that it belongs to, and then that node's children so far.
         levels: list[list[Any]] = [[None]]
         previous = ""
@@ -95,7 +95,7 @@ def read_trees(path: Origin, encoding: str | None = None) -> list[Tree]:
     return trees
 
 
-def _lines(source: Source, encoding: str | None) -> list[str]:
+def _lines(source: InputFile, encoding: str | None) -> list[str]:
     with errors_in(source):
         lines = [normalize("NFC", line) for _, line in Text(source, encoding).lines()]
     if any("\0" in line for line in lines):
@@ -105,13 +105,13 @@ def _lines(source: Source, encoding: str | None) -> list[str]:
     return lines
 
 
-def _numbered(source: Source, encoding: str | None) -> Iterator[tuple[str, str]]:
+def _numbered(source: InputFile, encoding: str | None) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(_lines(source, encoding), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             yield f"{source.label}, line {number}", line
 
 
-def _cells(source: Source, lines: list[str], separator: str | None) -> list[list[str]]:
+def _cells(source: InputFile, lines: list[str], separator: str | None) -> list[list[str]]:
     """The items of each line that has any."""
     remarks = len(list(takewhile(_REMARK.match, lines)))
     lines = [""] * remarks + lines[remarks:]

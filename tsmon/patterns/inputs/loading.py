@@ -11,7 +11,7 @@ from tsmon.errors import InputError
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in
 from tsmon.io.formats.text import Text
-from tsmon.io.source import FORMAT_OF_SUFFIX, Origin, Source, Upload
+from tsmon.io.source import FORMAT_OF_SUFFIX, InputFile, Origin, Upload
 from tsmon.io.table import read_table
 from tsmon.patterns.inputs.formats import read_baskets, read_sequences
 from tsmon.patterns.inputs.frames import long_baskets, long_sequences, table_baskets
@@ -79,7 +79,7 @@ def _lines_or_table(
     path: Origin, layout: Layout, fields: Fields, reader: Callable[..., list[list[Any]]]
 ) -> Any:
     one_of(layout.kind, LAYOUTS, "the layout")
-    source = Source(path)
+    source = InputFile(path)
     with errors_in(source), source.open() as stream:
         content = Upload(source.label, stream.read())  # a pipe can be read only once
     text = (fields.format or FORMAT_OF_SUFFIX.get(source.suffix, "csv")) == "csv"
@@ -94,7 +94,7 @@ def _lines_or_table(
 def _holds_lines(content: Upload, fields: Fields, reader: Callable[..., list[list[Any]]]) -> bool:
     """Judged by the file's start. What is not lines is left to the table reader's messages."""
     try:
-        head = Text(Source(content), fields.encoding).head(_BYTES_JUDGED)
+        head = Text(InputFile(content), fields.encoding).head(_BYTES_JUDGED)
         if len(content.data) > _BYTES_JUDGED:
             head = head.rpartition("\n")[0] or head
         return not _has_header(reader(Upload(content.name, head.encode()), fields.separator))
