@@ -2,14 +2,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+PARALLEL := -n 2 --dist loadgroup
 
-.PHONY: demo test lint kafka benchmarks
+.PHONY: demo test test-data lint kafka benchmarks
 
 demo: .venv/product
 	$(BIN)/tsmon demo
 
 test: .venv/dev
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest $(PARALLEL)
+
+# Only the tests on public data. `make test` has them too, where the data is present.
+test-data: .venv/dev
+	$(BIN)/pytest $(PARALLEL) -m public_data
 
 lint: .venv/dev
 	$(BIN)/ruff check

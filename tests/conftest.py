@@ -17,15 +17,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+PUBLIC_DATA = Path(os.environ.get("TSMON_DATA", ROOT.parent / "shared" / "data"))
+
+
+def pytest_itemcollected(item):
+    """A mark skips a test before any of its fixtures starts, and lets `-m` choose it."""
+    if "public_data" in getattr(item, "fixturenames", ()):
+        item.add_marker("public_data")
+        reason = "the public data sets are absent; set TSMON_DATA to their folder"
+        item.add_marker(pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason=reason))
 
 
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data sets, which are not part of the project."""
-    folder = Path(os.environ.get("TSMON_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip("the public data sets are absent; set TSMON_DATA to their folder")
-    return folder
+    assert PUBLIC_DATA.is_dir(), "take public_data as an argument, so that the test is marked"
+    return PUBLIC_DATA
 
 
 @pytest.fixture

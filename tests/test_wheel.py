@@ -12,7 +12,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.dashboard.browser import Server
 
-PACKAGES = ("tsmon", "tsmon_streams", "tsmon_dashboard", "tsmon_cli")
+PACKAGES = ("tsmon", "tsmon_streams", "tsmon_reports", "tsmon_dashboard", "tsmon_cli")
 
 pytestmark = pytest.mark.xdist_group("wheel")
 

@@ -113,7 +113,7 @@ def watched_page(browser, **options):
         yield page
     finally:
         context.close()
-    assert asked
+    assert asked or page.url == "about:blank"  # a test may skip before it opens anything
     for url in map(urlsplit, asked):
         assert url.scheme in ("data", "blob", "file") or url.hostname == "127.0.0.1", url
         assert not url.path.startswith("/trap"), url

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tsmon
-from tests.dashboard.browser import Server, settle
+from tests.dashboard.browser import Server, settle, watched_page
 from tests.servers.kafka import shared_broker
 from tsmon_dashboard.views.alerts import PAGE_SIZE
 
@@ -21,18 +21,25 @@ source = {{ kind = "kafka", servers = ["{broker}"], topic = "{topic}" }}
 """
 
 
-@pytest.fixture(params=["made", "nyc_taxi"])
-def file(request, tmp_path):
-    if request.param == "nyc_taxi":
-        return next((request.getfixturevalue("public_data") / "nab").rglob("series/*nyc_taxi.csv"))
+def test_the_alerts_of_a_replay_are_on_the_dashboard(cli, page, tmp_path):
     values = np.random.default_rng(0).normal(20, 1, 3000)
     values[[1000, 2000]] = 90, -40
     times = pd.date_range("2024-01-01", periods=len(values), freq="min")
     pd.DataFrame({"timestamp": times, "value": values}).to_csv(tmp_path / "made.csv", index=False)
-    return tmp_path / "made.csv"
+    send_and_compare(cli, page, tmp_path / "made.csv", tmp_path)
 
 
-def test_the_alerts_of_a_replay_are_on_the_dashboard(cli, page, file, tmp_path):
+def test_the_alerts_of_nyc_taxi_are_on_the_dashboard(cli, page, public_data, tmp_path):
+    send_and_compare(cli, page, next(public_data.glob("nab/series/*nyc_taxi.csv")), tmp_path)
+
+
+def test_a_page_that_was_never_opened_closes_cleanly(browser):
+    """As when a test skips for want of Kafka."""
+    with watched_page(browser) as page:
+        assert page.url == "about:blank"
+
+
+def send_and_compare(cli, page, file, tmp_path):
     broker, config = shared_broker(), tmp_path / "tsmon.toml"
     topic = broker.new_topic()
     config.write_text(SETTINGS.format(folder=tmp_path, broker=broker.address, topic=topic))
