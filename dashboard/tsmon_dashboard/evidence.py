@@ -10,7 +10,7 @@ from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import SECOND
 from tsmon.engine.processor import Fate, Points
-from tsmon.offline.analysis.points import joined, take
+from tsmon.offline.points import joined, take
 from tsmon_reports.figures.downsample import CHART_POINTS
 from tsmon_streams.store import Store
 from tsmon_streams.store.points import LATEST, read_points

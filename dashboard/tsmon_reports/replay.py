@@ -7,9 +7,9 @@ from tsmon.alerts.alert import Alert
 from tsmon.engine.processor import Points
 from tsmon.offline.analysis import summary
 from tsmon.offline.analysis.evaluation import label_key
-from tsmon.offline.analysis.points import take
+from tsmon.offline.analysis.result import Replay
 from tsmon.offline.overrides import settings_toml
-from tsmon.offline.result import Replay
+from tsmon.offline.points import take
 from tsmon_reports.figures.clock import Clock
 from tsmon_reports.figures.downsample import CHART_POINTS, extremes
 from tsmon_reports.figures.report_charts import close_up, mark_labels, timeline

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tsmon.tables.describing import describe, final_model
-from tsmon.tables.evaluation.outcomes import Classification, Labelling, Outcome
+from tsmon.tables.evaluation.predictions import Classification, Labelling, Predictions
 from tsmon.tables.profiling import PAIRED_COLUMNS, SAMPLE_ROWS, Profile
 from tsmon.tables.saving import SavedModel
 from tsmon_reports.figures import table_charts as charts
@@ -43,7 +43,7 @@ def add_model(sheet: Sheet, model: SavedModel) -> None:
         sheet.text("This kind of model has no readable form.")
 
 
-def add_outcome(sheet: Sheet, outcome: Outcome, title: str, costs: Any = None) -> None:
+def add_outcome(sheet: Sheet, outcome: Predictions, title: str, costs: Any = None) -> None:
     sheet.heading(title)
     measures = outcome.measures()
     if costs and isinstance(outcome, Classification):
@@ -83,7 +83,7 @@ def add_learning_curve(sheet: Sheet, curve: pd.DataFrame) -> None:
 
 
 def add_comparison(
-    sheet: Sheet, ranking: pd.DataFrame, outcomes: Mapping[str, Outcome], title: str
+    sheet: Sheet, ranking: pd.DataFrame, outcomes: Mapping[str, Predictions], title: str
 ) -> None:
     sheet.heading(title)
     add_frame(sheet, ranking.drop(columns=["95% low", "95% high"], errors="ignore"))

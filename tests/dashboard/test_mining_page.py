@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import settle
-from tests.mining import samples
+from tests.tables.mining import samples
 
 pytestmark = pytest.mark.xdist_group("browser")
 

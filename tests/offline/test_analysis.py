@@ -7,7 +7,7 @@ from tests.offline.samples import LIMIT_ONLY, at, readings, save
 from tsmon.alerts.alert import Alert, instant
 from tsmon.errors import InputError
 from tsmon.offline.comparison import compare
-from tsmon.offline.inputs.labels import Labels
+from tsmon.offline.inputs.labels import GroundTruth
 from tsmon.offline.tuning import tune
 from tsmon.settings import load_settings
 
@@ -94,11 +94,11 @@ def test_an_alert_that_nobody_judged_is_neither_true_nor_false():
     frame = readings(spikes=(300, 600, 900))
     judged = zip(tsmon.replay(frame, LIMIT_ONLY).incidents, [True, None, False], strict=True)
     (found,) = tsmon.replay(
-        frame, LIMIT_ONLY, labels=Labels.from_verdicts(list(judged))
+        frame, LIMIT_ONLY, labels=GroundTruth.from_verdicts(list(judged))
     ).evaluations
     assert (found.caught, found.false_alerts) == (1, 1)
     with pytest.raises(InputError, match="No stored alert is marked true"):
-        Labels.from_verdicts([(alert(1, 2), False)])
+        GroundTruth.from_verdicts([(alert(1, 2), False)])
 
 
 def test_tune_writes_the_whole_settings_with_one_change(cli, tmp_path, bumpy):

@@ -8,8 +8,8 @@ import pytest
 from tests.naive import patterns as naive
 from tsmon.errors import InputError
 from tsmon.patterns import TooManyPatternsError, frequent_itemsets
+from tsmon.patterns.inputs.transactions import as_baskets
 from tsmon.patterns.itemsets import eclat
-from tsmon.patterns.itemsets.baskets import as_baskets
 
 ALGORITHMS = ["eclat", "sparse eclat", "apriori", "fpgrowth"]
 KINDS = ["all", "closed", "maximal"]

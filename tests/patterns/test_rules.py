@@ -8,7 +8,6 @@ from scipy import stats
 from tests.naive import patterns as naive
 from tsmon.errors import InputError
 from tsmon.patterns import (
-    AssociationRuleClassifier,
     TooManyPatternsError,
     association_rules,
     frequent_formulas,
@@ -172,13 +171,3 @@ def test_formula_text_and_limit():
     assert frequent_formulas([], 0.5) == []
     with pytest.raises(TooManyPatternsError, match="fewer items"):
         frequent_formulas([list(range(5000))], 0.5)
-
-
-def test_classification_by_rules():
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame({"heat": rng.integers(0, 100, 400), "sky": rng.choice(list("ab"), 400)})
-    state = np.where((table["heat"] >= 60) & (table["sky"] == "a"), "hot", "ok")
-    model = AssociationRuleClassifier().fit(table[:300], state[:300])
-    assert model.score(table[300:], state[300:]) > 0.97
-    assert "sky = b then ok" in str(model)
-    assert str(model).splitlines()[-1].startswith("otherwise")

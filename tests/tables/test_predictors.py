@@ -8,6 +8,7 @@ from tests.naive.tables import network_shares
 from tests.tables.samples import mixed
 from tsmon.errors import InputError
 from tsmon.tables import build, describe, entries
+from tsmon.tables.rules.cba import AssociationRuleClassifier
 
 
 def coins(rows, columns, seed=0):
@@ -162,3 +163,13 @@ def test_awkward_columns_do_no_harm(name):
     model = build(name).fit(X, y.mask(y.index % 9 == 0))
     shares = model.predict_proba(X.assign(colour="new", empty=5.0, extra=1).iloc[:, ::-1])
     assert shares.sum(axis=1) == pytest.approx(np.ones(60))
+
+
+def test_classification_by_rules():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"heat": rng.integers(0, 100, 400), "sky": rng.choice(list("ab"), 400)})
+    state = np.where((table["heat"] >= 60) & (table["sky"] == "a"), "hot", "ok")
+    model = AssociationRuleClassifier().fit(table[:300], state[:300])
+    assert model.score(table[300:], state[300:]) > 0.97
+    assert "sky = b then ok" in str(model)
+    assert str(model).splitlines()[-1].startswith("otherwise")

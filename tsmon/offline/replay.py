@@ -8,16 +8,17 @@ from tsmon.engine.processor import Feedback, Points
 from tsmon.errors import InputError
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
+from tsmon.offline.analysis.result import Replay
+from tsmon.offline.analysis.runs import JobRun
 from tsmon.offline.execution.groups import form_groups
-from tsmon.offline.execution.playing import Job, OpenProcessor
-from tsmon.offline.execution.score_cache import Tapes
-from tsmon.offline.execution.spreading import play_all
+from tsmon.offline.execution.jobs import Job, OpenProcessor
+from tsmon.offline.execution.scheduling import run_all
+from tsmon.offline.execution.score_cache import ScoreCache
 from tsmon.offline.inputs.feeds import Inputs
-from tsmon.offline.inputs.labels import Labels, read_labels
+from tsmon.offline.inputs.labels import GroundTruth, read_labels
 from tsmon.offline.inputs.recording import Recording
 from tsmon.offline.overrides import choose_settings
 from tsmon.offline.progress import Progress, stage
-from tsmon.offline.result import Replay, Run
 from tsmon.settings import Config, Settings
 
 _READING_SHARE = 0.15  # of the progress bar
@@ -48,7 +49,7 @@ def replay(
     """
     settings = choose_settings(config, sensitivity=sensitivity, preset=preset)
     inputs = data if isinstance(data, Inputs) else Inputs(data, per_file)
-    plan = Plan(
+    plan = ReplayPlan(
         inputs,
         settings,
         labels=labels,
@@ -56,10 +57,10 @@ def replay(
         n_jobs=n_jobs,
         progress=stage(progress, 0, _READING_SHARE),
     )
-    return plan.play(cluster=cluster, progress=stage(progress, _READING_SHARE, 1))
+    return plan.run(cluster=cluster, progress=stage(progress, _READING_SHARE, 1))
 
 
-class Plan:
+class ReplayPlan:
     """Inputs read, labels checked and jobs laid out, so that bad input stops a replay early."""
 
     def __init__(
@@ -76,7 +77,7 @@ class Plan:
         self.recordings: list[Recording] = []
         self._n_jobs = n_jobs
         self._jobs: list[Job] = []
-        self._labels: dict[str, Labels] = {}
+        self._labels: dict[str, GroundTruth] = {}
         for monitor in settings.monitors:
             if hindsight and monitor.kind != "series":
                 raise InputError(
@@ -95,22 +96,24 @@ class Plan:
         for job in self._jobs:
             job.check()
 
-    def play(
+    def run(
         self,
         *,
         keep_points: bool = True,
         on_points: Callable[[Job, Points], object] | None = None,
         open_processor: OpenProcessor | None = None,
-        tapes: Tapes | None = None,
+        score_cache: ScoreCache | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
     ) -> Replay:
         """`open_processor` lends each job its processor. Such jobs run here, one at a time."""
         whole = (replace(job, open_processor=open_processor) for job in self._jobs)
-        jobs = [turn for job in whole for turn in job.in_turns()]
-        if tapes and not cluster and all(job.divisible for job in jobs):
-            jobs = [replace(job, build=tapes.builder(place)) for place, job in enumerate(jobs)]
-        results = play_all(
+        jobs = [turn for job in whole for turn in job.split()]
+        if score_cache and not cluster and all(job.divisible for job in jobs):
+            jobs = [
+                replace(job, build=score_cache.builder(place)) for place, job in enumerate(jobs)
+            ]
+        results = run_all(
             jobs,
             keep_points=keep_points or bool(self._labels),
             on_points=on_points,
@@ -119,9 +122,9 @@ class Plan:
             cluster=None if open_processor else cluster,
         )
         runs = [
-            Run(job, played, *job.group.span) for job, played in zip(jobs, results, strict=True)
+            JobRun(job, output, *job.group.span) for job, output in zip(jobs, results, strict=True)
         ]
-        return Replay(self.settings, self.recordings, runs, self._labels)
+        return Replay(runs, self.settings, self.recordings, self._labels)
 
     def _feedback(
         self, monitor: MonitorSettings, recordings: Sequence[Recording]

@@ -7,14 +7,14 @@ from typing import Any
 from tsmon.engine.rules import Resolved
 from tsmon.errors import InputError
 from tsmon.offline.analysis.evaluation import Evaluation, evaluate
+from tsmon.offline.analysis.result import Replay
 from tsmon.offline.analysis.summary import rate
-from tsmon.offline.execution.score_cache import Tapes
+from tsmon.offline.execution.score_cache import ScoreCache
 from tsmon.offline.inputs.feeds import Inputs
-from tsmon.offline.inputs.labels import Labels, read_labels
+from tsmon.offline.inputs.labels import GroundTruth, read_labels
 from tsmon.offline.overrides import choose_settings
 from tsmon.offline.progress import Meter, Progress
-from tsmon.offline.replay import Plan
-from tsmon.offline.result import Replay
+from tsmon.offline.replay import ReplayPlan
 from tsmon.settings import Config, Settings
 
 HOLDOUT = 0.3
@@ -31,7 +31,7 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Trial:
+class SensitivityTrial:
     sensitivity: float
     earlier: Figures
     later: Figures
@@ -40,9 +40,9 @@ class Trial:
 @dataclass(frozen=True)
 class Tuning:
     settings: Settings  # with the chosen sensitivity
-    chosen: Trial
-    current: Trial  # at the sensitivity that the settings had
-    trials: list[Trial]
+    chosen: SensitivityTrial
+    current: SensitivityTrial  # at the sensitivity that the settings had
+    trials: list[SensitivityTrial]
     budget: float | None
 
     def verdict(self) -> list[str]:
@@ -134,27 +134,29 @@ class _Trials:
         self._inputs, self._settings, self._holdout = inputs, settings, holdout
         self._n_jobs, self._cluster = n_jobs, cluster
         self._monitor = settings.monitors[0]
-        self._labels: Labels | None = None
+        self._labels: GroundTruth | None = None
         if labels is not None:
             recordings = inputs.recordings(self._monitor, n_jobs=n_jobs)
             self._labels = read_labels(labels, self._monitor, recordings)
         self._meter = Meter(progress, _MOST_TRIALS)
-        self._tapes = Tapes()
+        self._score_cache = ScoreCache()
         self._cuts: list[int] = []
-        self._done: dict[float, Trial] = {}
+        self._done: dict[float, SensitivityTrial] = {}
 
-    def at(self, sensitivity: float) -> Trial:
+    def at(self, sensitivity: float) -> SensitivityTrial:
         if sensitivity not in self._done:
             settings = choose_settings(self._settings, sensitivity=sensitivity)
-            plan = Plan(self._inputs, settings, labels=self._labels, n_jobs=self._n_jobs)
-            result = plan.play(keep_points=False, tapes=self._tapes, cluster=self._cluster)
+            plan = ReplayPlan(self._inputs, settings, labels=self._labels, n_jobs=self._n_jobs)
+            result = plan.run(
+                keep_points=False, score_cache=self._score_cache, cluster=self._cluster
+            )
             self._cuts = self._cuts or result.times_at(1 - self._holdout)
             parts = map(self._figures, result.split(self._cuts))
-            self._done[sensitivity] = Trial(sensitivity, *parts)
+            self._done[sensitivity] = SensitivityTrial(sensitivity, *parts)
             self._meter.add(1)
         return self._done[sensitivity]
 
-    def so_far(self) -> list[Trial]:
+    def so_far(self) -> list[SensitivityTrial]:
         return [self._done[sensitivity] for sensitivity in sorted(self._done)]
 
     def _figures(self, part: Replay) -> Figures:
@@ -176,7 +178,9 @@ def _highest_within(trials: _Trials, budget: float) -> float:
     return within / 100
 
 
-def _best_fit(trials: _Trials, current: Trial, highest: float, budget: float | None) -> Trial:
+def _best_fit(
+    trials: _Trials, current: SensitivityTrial, highest: float, budget: float | None
+) -> SensitivityTrial:
     """Tenths, then halfway to the best one's neighbours. Finer steps would fit noise."""
     if not (current.earlier.evaluation and current.earlier.evaluation.incidents):
         raise InputError(
@@ -184,12 +188,12 @@ def _best_fit(trials: _Trials, current: Trial, highest: float, budget: float | N
             "fit. Check the labels' series and times, or lower the holdout."
         )
 
-    def merit(trial: Trial) -> tuple[bool, float, float]:
+    def merit(trial: SensitivityTrial) -> tuple[bool, float, float]:
         affordable = budget is None or trial.earlier.a_day <= budget
         f1 = trial.earlier.evaluation.f1 if trial.earlier.evaluation else 0
         return affordable, f1, -abs(trial.sensitivity - current.sensitivity)
 
-    def best(candidates: list[float]) -> Trial:
+    def best(candidates: list[float]) -> SensitivityTrial:
         return max((trials.at(each) for each in candidates if 0 <= each <= highest), key=merit)
 
     rough = best([current.sensitivity, highest, *(tenth / 10 for tenth in range(11))]).sensitivity

@@ -3,6 +3,7 @@ from .episodes.mining import frequent_episodes as frequent_episodes
 from .episodes.rules import EpisodeRule as EpisodeRule
 from .episodes.rules import alert_rules as alert_rules
 from .episodes.rules import episode_rules as episode_rules
+from .inputs.baskets import Baskets as Baskets
 from .inputs.formats import read_baskets as read_baskets
 from .inputs.formats import read_graphs as read_graphs
 from .inputs.formats import read_sequences as read_sequences
@@ -10,7 +11,6 @@ from .inputs.formats import read_trees as read_trees
 from .inputs.frames import long_baskets as long_baskets
 from .inputs.frames import long_sequences as long_sequences
 from .inputs.frames import table_baskets as table_baskets
-from .itemsets.baskets import Baskets as Baskets
 from .itemsets.formulas import Formula as Formula
 from .itemsets.formulas import frequent_formulas as frequent_formulas
 from .itemsets.mining import Itemsets as Itemsets
@@ -19,7 +19,6 @@ from .itemsets.sampling import sample_size as sample_size
 from .itemsets.sampling import sampled_itemsets as sampled_itemsets
 from .limits import TooManyPatternsError as TooManyPatternsError
 from .rules.association import association_rules as association_rules
-from .rules.classifier import AssociationRuleClassifier as AssociationRuleClassifier
 from .sequences.mining import Sequences as Sequences
 from .sequences.mining import frequent_sequences as frequent_sequences
 from .structures.graphs import Graph as Graph

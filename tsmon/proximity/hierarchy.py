@@ -14,7 +14,7 @@ LARGEST_TREE = 10_000
 
 
 @dataclass(frozen=True)
-class Tree:
+class Dendrogram:
     """SciPy's linkage matrix over `leaves`, and the leaf that stands for each item."""
 
     merges: Floats
@@ -50,7 +50,7 @@ def agglomerate(
     linkage: str = "average",
     most: int = LARGEST_TREE,
     seed: int | None = 0,
-) -> Tree:
+) -> Dendrogram:
     """Merge items into a tree. Past `most` items, a sample is merged and the rest join their
     nearest leaf, so that memory stays bounded."""
     from scipy.cluster import hierarchy
@@ -71,4 +71,4 @@ def agglomerate(
         condensed[filled : filled + len(upper)] = upper
         filled += len(upper)
     merges = hierarchy.linkage(condensed, linkage) if size > 1 else np.empty((0, 4))
-    return Tree(merges, leaves, leaf_of)
+    return Dendrogram(merges, leaves, leaf_of)

@@ -11,8 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
+from tsmon.columns import Column, Schema, Table, label
 from tsmon.errors import InputError, suggest
-from tsmon.tables.columns import Column, Schema, Table, label
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

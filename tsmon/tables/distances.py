@@ -11,10 +11,10 @@ from scipy.spatial.distance import cdist
 from sklearn.base import TransformerMixin
 
 from tsmon.arrays import Bools, Floats, as_floats
+from tsmon.columns import Table, label, require_columns
 from tsmon.compiled import kernel
 from tsmon.errors import InputError
 from tsmon.tables.base import TableEstimator, check_choice, check_range
-from tsmon.tables.columns import Table, label, require_columns
 from tsmon.tables.encoder import SCALES, TableEncoder
 
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": np.inf}

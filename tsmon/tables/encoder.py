@@ -7,8 +7,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table
 from tsmon.tables.base import TableEstimator, check_choice, check_range
-from tsmon.tables.columns import Table
 
 SCALES = ("none", "range", "zscore", "mean_deviation")
 

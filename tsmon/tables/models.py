@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from tsmon.columns import Schema, Table, as_frame, label
 from tsmon.errors import InputError
 from tsmon.tables.catalogue import USUAL, build, find
-from tsmon.tables.columns import Schema, Table, as_frame, label
 from tsmon.tables.preparing import behind_steps
 from tsmon.tables.problem import Problem, explained
 from tsmon.tables.recipes import Recipe, as_recipe

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from tsmon.columns import Schema, Table, as_frame, require_columns
 from tsmon.errors import InputError
 from tsmon.tables.base import TableTransformer
 from tsmon.tables.catalogue import build_step, find
-from tsmon.tables.columns import Schema, Table, as_frame, require_columns
 from tsmon.tables.problem import as_classes, explained, infer_task
 from tsmon.tables.recipes import Recipe, as_recipe
 from tsmon.tables.saving import SavedModel

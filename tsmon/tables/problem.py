@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Bools, Ints
+from tsmon.columns import Column, Table, as_frame, label, require_columns
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
 from tsmon.tables.base import check_choice
 from tsmon.tables.catalogue import find
-from tsmon.tables.columns import Column, Table, as_frame, label, require_columns
 
 MAX_CLASSES = 1000
 # Whole numbers with no more values than this are taken as classes.

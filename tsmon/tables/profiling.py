@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats, as_ints
+from tsmon.columns import Column, Schema, Table, as_frame, require_columns
 from tsmon.proximity.distances import sample
 from tsmon.proximity.votes import bad_occurrences, occurrences
 from tsmon.tables.association import associate
-from tsmon.tables.columns import Column, Schema, Table, as_frame, require_columns
 from tsmon.tables.distances import TableDistance
 from tsmon.tables.predict.neighbours import nearest_rows
 from tsmon.tables.prepare.cuts import information

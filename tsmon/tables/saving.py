@@ -9,15 +9,25 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from tsmon.columns import Column, Schema
 from tsmon.errors import InputError
 from tsmon.io.writer import Draft
-from tsmon.tables.columns import Column, Schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 << 30
 
+# A file names each class by its path, so a class that moves needs a line here, from every path
+# that it has had to the one it has now, and a new FORMAT_VERSION.
+MOVED_CLASSES = {
+    "tsmon.patterns.rule_classifier.AssociationRuleClassifier": (
+        "tsmon.tables.rules.cba.AssociationRuleClassifier"
+    ),
+    "tsmon.tables.columns.Column": "tsmon.columns.Column",
+    "tsmon.tables.columns.Schema": "tsmon.columns.Schema",
+}
+
 # Classes of these packages only hold data. Functions are trusted one by one.
-_TRUSTED_PACKAGES = ("tsmon.tables.", "tsmon.patterns.", "sklearn.", "imblearn.")
+_TRUSTED_PACKAGES = ("tsmon.tables.", "tsmon.columns.", "sklearn.", "imblearn.")
 _TRUSTED_NAMES = {
     "collections.OrderedDict",
     "numpy.dtype",
@@ -72,7 +82,9 @@ def parse_model(content: bytes, place: str = "The model") -> SavedModel:
                     f"{FORMAT_VERSION}. Upgrade tsmon."
                 )
             packed = archive.read("estimator.skops")
-        _open_archive(packed, place).close()
+        with _open_archive(packed, place) as archive:
+            if manifest["format"] < FORMAT_VERSION:
+                packed = _with_current_paths(archive)
         estimator = skops.io.loads(packed, trusted=_trusted_types(packed, place))
         if schema := manifest["schema"]:
             schema = Schema([Column(**column) for column in schema["columns"]], schema["by_name"])
@@ -108,6 +120,25 @@ def _open_archive(content: bytes, place: str) -> zipfile.ZipFile:
     return archive
 
 
+def _with_current_paths(archive: zipfile.ZipFile) -> bytes:
+    """A skops archive, with each moved class under the path that it has now."""
+
+    def follow(node: dict[str, Any]) -> dict[str, Any]:
+        module, name = node.get("__module__"), node.get("__class__")
+        if isinstance(module, str) and (path := MOVED_CLASSES.get(f"{module}.{name}")):
+            node["__module__"], _, node["__class__"] = path.rpartition(".")
+        return node
+
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as migrated:
+        for member in archive.namelist():
+            data = archive.read(member)
+            if member == "schema.json":
+                data = json.dumps(json.loads(data, object_hook=follow)).encode()
+            migrated.writestr(member, data)
+    return content.getvalue()
+
+
 def _trusted_types(packed: bytes, place: str) -> list[str]:
     import skops.io
 
@@ -122,4 +153,4 @@ def _is_trusted(name: str) -> bool:
         return name in _TRUSTED_NAMES
     module, _, attribute = name.rpartition(".")
     found = getattr(importlib.import_module(module), attribute, None)
-    return isinstance(found, type) and found.__module__.startswith(_TRUSTED_PACKAGES)
+    return isinstance(found, type) and f"{found.__module__}.".startswith(_TRUSTED_PACKAGES)

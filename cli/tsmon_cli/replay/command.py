@@ -14,8 +14,8 @@ from tsmon_cli.replay import inputs as shared
 if TYPE_CHECKING:
     from tsmon.io.fields import Fields
     from tsmon.io.writer import TableWriter
-    from tsmon.offline.replay import Plan
-    from tsmon.offline.result import Replay
+    from tsmon.offline.analysis.result import Replay
+    from tsmon.offline.replay import ReplayPlan
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -73,7 +73,7 @@ def replay(
     from tsmon.io import writer
     from tsmon.offline.analysis import summary
     from tsmon.offline.overrides import choose_settings
-    from tsmon.offline.replay import Plan
+    from tsmon.offline.replay import ReplayPlan
     from tsmon_cli import console
     from tsmon_cli.replay.output import show_evaluations, show_incidents
 
@@ -94,7 +94,7 @@ def replay(
         score_file = outputs.enter_context(writer.TableWriter(scores)) if scores else None
         report_file = outputs.enter_context(writer.Draft(report)) if report else None
         with console.progress("Reading") as advance:
-            plan = Plan(
+            plan = ReplayPlan(
                 inputs, settings, labels=labels, hindsight=hindsight, n_jobs=jobs, progress=advance
             )
         console.say("\n".join(summary.inferred_lines(plan.recordings)))
@@ -124,14 +124,14 @@ def replay(
 
 
 def _play(
-    plan: "Plan",
+    plan: "ReplayPlan",
     score_file: "TableWriter | None",
     keep_points: bool,
     store: str | None,
     cluster: str | None,
 ) -> "Replay":
     from tsmon.engine.processor import Outcome, Points
-    from tsmon.offline.execution.playing import Job
+    from tsmon.offline.execution.jobs import Job
     from tsmon_cli import console
 
     open_processor = None
@@ -149,13 +149,13 @@ def _play(
             score_file.write(columns.frame(points, job.monitor.name))
 
     with console.progress("Replaying") as advance:
-        result = plan.play(
+        result = plan.run(
             keep_points=keep_points,
             on_points=write_scores,
             open_processor=open_processor,
             cluster=cluster,
             progress=advance,
         )
-    if score_file and not any(run.played.fates.any() for run in result.runs):
+    if score_file and not any(run.output.fates.any() for run in result.runs):
         score_file.write(columns.frame(Outcome().points, ""))  # the header, at least
     return result

@@ -6,13 +6,13 @@ from dataclasses import replace
 from tsmon.batch import Batch
 from tsmon.errors import InputError, suggest
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.offline.inputs.feeds import Feed, Notes
+from tsmon.offline.inputs.feeds import BatchFeed, Notes
 
 # The other kinds store what they work out from their rows, and not the rows themselves.
 _STORED_AS_READ = ("series", "fleet")
 
 
-def topic_feed(since: int | None, until: int | None) -> Feed:
+def topic_feed(since: int | None, until: int | None) -> BatchFeed:
     from tsmon_streams.sources.kafka_range import KafkaRange
 
     def read(monitor: MonitorSettings, notes: Notes) -> Iterator[Batch]:
@@ -21,10 +21,10 @@ def topic_feed(since: int | None, until: int | None) -> Feed:
         if messages.undecodable:
             notes.warnings.append(f"Messages that could not be decoded: {messages.undecodable:,}.")
 
-    return Feed("the topic", read)
+    return BatchFeed("the topic", read)
 
 
-def store_feed(url: str, since: int | None, until: int | None) -> Feed:
+def store_feed(url: str, since: int | None, until: int | None) -> BatchFeed:
     from tsmon_streams.store.database import open_store
     from tsmon_streams.store.feedback import read_feedback
     from tsmon_streams.store.points import read_history
@@ -44,7 +44,7 @@ def store_feed(url: str, since: int | None, until: int | None) -> Feed:
                 # Repeats were dropped on the way in, and an event's readings now share its id.
                 yield replace(batch, event_ids=None)
 
-    return Feed("the store", read)
+    return BatchFeed("the store", read)
 
 
 def stored_monitors(url: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tsmon.alerts.alert import Alert
 from tsmon.offline.analysis import summary
-from tsmon.offline.result import Replay
+from tsmon.offline.analysis.result import Replay
 from tsmon_cli import console
 
 

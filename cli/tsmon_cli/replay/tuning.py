@@ -12,7 +12,7 @@ from tsmon_cli.replay import inputs as shared
 
 if TYPE_CHECKING:
     from tsmon.io.fields import Fields
-    from tsmon.offline.inputs.labels import Labels
+    from tsmon.offline.inputs.labels import GroundTruth
 
 commands = typer.Typer(no_args_is_help=True)
 
@@ -55,7 +55,7 @@ def compare(
     from tsmon.offline import comparison
     from tsmon.offline.analysis.frames import alerts_frame
     from tsmon.offline.overrides import choose_settings
-    from tsmon.offline.replay import Plan
+    from tsmon.offline.replay import ReplayPlan
     from tsmon_cli import console
     from tsmon_cli.replay.tuning_output import show_comparison
 
@@ -71,9 +71,9 @@ def compare(
     with TableWriter(output) if output else nullcontext() as writer:
         for name, settings in (("first", first), ("second", second)):
             with console.progress("Reading") as advance:
-                plan = Plan(inputs, settings, labels=labels, n_jobs=jobs, progress=advance)
+                plan = ReplayPlan(inputs, settings, labels=labels, n_jobs=jobs, progress=advance)
             with console.progress(f"Replaying the {name}") as advance:
-                results.append(plan.play(keep_points=False, cluster=cluster, progress=advance))
+                results.append(plan.run(keep_points=False, cluster=cluster, progress=advance))
         found = comparison.compare(results[0].incidents, results[1].incidents)
         if writer:
             sides = ["first"] * len(found.only_first) + ["second"] * len(found.only_second)
@@ -158,8 +158,8 @@ def tune(
         console.say(f"Wrote {output}.")
 
 
-def _stored_verdicts(url: str, monitor: str) -> "Labels":
-    from tsmon.offline.inputs.labels import Labels
+def _stored_verdicts(url: str, monitor: str) -> "GroundTruth":
+    from tsmon.offline.inputs.labels import GroundTruth
     from tsmon_streams.history import stored_verdicts
 
-    return Labels.from_verdicts(stored_verdicts(url, monitor))
+    return GroundTruth.from_verdicts(stored_verdicts(url, monitor))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tsmon.offline.analysis import summary
+from tsmon.offline.analysis.result import Replay
 from tsmon.offline.comparison import Comparison
-from tsmon.offline.result import Replay
 from tsmon.offline.tuning import Figures, Tuning
 from tsmon_cli import console
 from tsmon_cli.replay.output import show_incidents

@@ -10,8 +10,7 @@ from tsmon.arrays import Floats
 from tsmon.errors import InputError
 from tsmon.series.forecasting.periods import find_period
 from tsmon.series.jobs import Progress
-from tsmon.series.subsequences import motifs as motif_discovery
-from tsmon.series.subsequences import search as subsequences
+from tsmon.series.subsequences import motifs, search
 from tsmon.series.subsequences.profile import MatrixProfile, matrix_profile
 from tsmon_cli.series.inputs import Series, filled
 from tsmon_cli.series.output import Report, moments
@@ -32,12 +31,12 @@ def search(
     """The best matches in all the series. A query may be a stretch of the only series."""
     own = query if isinstance(query, slice) else slice(0)
     shape = filled(_stretch(series, query) if isinstance(query, slice) else query)
-    found: list[tuple[subsequences.Match, Series]] = []
+    found: list[tuple[search.Match, Series]] = []
 
     def job(one: Series, progress: Progress) -> None:
         values = one.values.copy()
         values[own] = np.nan
-        matches = subsequences.search(
+        matches = search.search(
             shape,
             values,
             count,
@@ -74,7 +73,7 @@ def motifs(
     def job(one: Series, progress: Progress) -> None:
         profile = _profile(report, one, window, jobs, progress)
         size = profile.window
-        found = motif_discovery.motifs(one.values, size, count, profile=profile)
+        found = motifs.motifs(one.values, size, count, profile=profile)
         for rank, motif in enumerate(found, 1):
             _add_windows(report, one, motif.starts, size, motif=rank, pair_distance=motif.distance)
 
@@ -97,7 +96,7 @@ def discords(
     def job(one: Series, progress: Progress) -> None:
         profile = _profile(report, one, window, jobs, progress)
         size = profile.window
-        found = motif_discovery.discords(one.values, size, count, profile=profile)
+        found = motifs.discords(one.values, size, count, profile=profile)
         for rank, (start, distance, nearest) in enumerate(found, 1):
             _add_windows(report, one, [start], size, rank=rank, distance=distance, nearest=nearest)
 

@@ -61,8 +61,8 @@ def read(
     ordinal: list[str] | None = None,
 ) -> Any:
     """The file as a DataFrame. `fields` comes from the `table_options` decorator."""
+    from tsmon.columns import as_frame, require_columns, with_kinds
     from tsmon.io import read_table
-    from tsmon.tables.columns import as_frame, require_columns, with_kinds
     from tsmon_cli.console import announce_compiling, note
 
     announce_compiling()

@@ -39,11 +39,11 @@ Algorithm = Annotated[
 
 
 def _on_baskets(file: Path, fields: Any, layout: dict[str, Any], job: Callable[[Any], Any]) -> Any:
-    from tsmon.patterns.inputs.loading import Layout, load_baskets
+    from tsmon.patterns.inputs.loading import RecordLayout, load_baskets
     from tsmon_reports.mining.patterns import on_records
 
     layout["ignore"] = tuple(layout["ignore"] or ())
-    return on_records(load_baskets(file, Layout(**layout), fields), job)
+    return on_records(load_baskets(file, RecordLayout(**layout), fields), job)
 
 
 def _constraints(supports: list[str] | None, hierarchy: Path | None, **rest: Any) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def sequences(
     report: parts.Report = None,
 ) -> None:
     """Find the steps that many sequences take in the same order."""
-    from tsmon.patterns.inputs.loading import Layout, load_sequences
+    from tsmon.patterns.inputs.loading import RecordLayout, load_sequences
     from tsmon_reports.mining import patterns
 
     def job(records: Any) -> Any:
@@ -53,7 +53,7 @@ def sequences(
         options |= given(min_length=min_length, max_length=max_length)
         return patterns.sequences(records, patterns.Support(support, count), **options)
 
-    reading, run = Layout(layout, sequence, item, time), Run(file, top, output, report)
+    reading, run = RecordLayout(layout, sequence, item, time), Run(file, top, output, report)
     run("Sequences", lambda: patterns.on_records(load_sequences(file, reading, fields), job))
 
 

@@ -16,12 +16,12 @@ from tsmon.io.fields import Fields
 from tsmon.io.source import Upload
 from tsmon.io.writer import table_bytes
 from tsmon.offline.analysis import summary
+from tsmon.offline.analysis.result import Replay
 from tsmon.offline.analysis.summary import counted
 from tsmon.offline.inputs.feeds import Inputs
 from tsmon.offline.overrides import choose_settings, settings_toml
 from tsmon.offline.progress import Progress
 from tsmon.offline.replay import replay
-from tsmon.offline.result import Replay
 from tsmon.offline.tuning import tune
 from tsmon.options import convert
 from tsmon.settings import Settings

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
+from tsmon.columns import with_kinds
 from tsmon.io import read_table
 from tsmon.tables.catalogue import PANEL, USUAL, entries, is_step
-from tsmon.tables.columns import with_kinds
 from tsmon.tables.describing import describe
 from tsmon.tables.evaluation.answers import as_table
 from tsmon.tables.evaluation.comparing import ranking

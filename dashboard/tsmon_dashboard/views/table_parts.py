@@ -9,9 +9,9 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 import streamlit as st
 
+from tsmon.columns import as_frame
 from tsmon.io import read_table, table_bytes
 from tsmon.tables.catalogue import entries, find, parameters
-from tsmon.tables.columns import as_frame
 from tsmon.tables.recipes import Recipe, parse_recipe
 from tsmon_dashboard import widgets
 from tsmon_reports.page import Page

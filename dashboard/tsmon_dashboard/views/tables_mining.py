@@ -10,7 +10,7 @@ from tsmon.io import table_bytes
 from tsmon.io.fields import Fields
 from tsmon.patterns.inputs import roles
 from tsmon.patterns.inputs.formats import read_graphs, read_trees
-from tsmon.patterns.inputs.loading import Layout, load_baskets, load_sequences
+from tsmon.patterns.inputs.loading import RecordLayout, load_baskets, load_sequences
 from tsmon.tables.catalogue import build, find, parameters
 from tsmon_dashboard.views.table_parts import Uploaded, choose_method, download, show_result
 from tsmon_reports.mining import patterns, rows
@@ -55,20 +55,22 @@ def _longest(place: Any, title: str = "Most items") -> Any:
     return place.number_input(title, 1, value=None, placeholder="Any")
 
 
-def _layout(upload: Uploaded, owner: str, kinds: list[str]) -> Layout:
+def _layout(upload: Uploaded, owner: str, kinds: list[str]) -> RecordLayout:
     places = st.columns(4)
     kind = places[0].selectbox("Layout", kinds, format_func=_LAYOUTS.__getitem__)
     if kind != "long":
-        return Layout(kind)
+        return RecordLayout(kind)
     names = (
         _column(places[1], upload, owner.title(), owner),
         _column(places[2], upload, "Item", "item"),
     )
     time = _column(places[3], upload, "Time", "time") if owner == "sequence" else None
-    return Layout(kind, *names, time)
+    return RecordLayout(kind, *names, time)
 
 
-def _loaded(load: Any, upload: Uploaded, layout: Layout, job: Callable[[Any], Findings]) -> Any:
+def _loaded(
+    load: Any, upload: Uploaded, layout: RecordLayout, job: Callable[[Any], Findings]
+) -> Any:
     return lambda: patterns.on_records(load(upload.path, layout, Fields()), job)
 
 

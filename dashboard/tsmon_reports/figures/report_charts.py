@@ -9,8 +9,8 @@ import plotly.graph_objects as go
 from tsmon.alerts.alert import SEVERITIES, Alert, nanoseconds
 from tsmon.arrays import Ints
 from tsmon.engine.processor import Points
-from tsmon.offline.analysis.points import joined, take
-from tsmon.offline.result import Replay
+from tsmon.offline.analysis.result import Replay
+from tsmon.offline.points import joined, take
 from tsmon_reports.figures.clock import Clock
 from tsmon_reports.figures.series_chart import hover_text, series_chart
 from tsmon_reports.figures.style import GREEN, SEVERITY_COLOURS, SEVERITY_SYMBOLS, chart, inert

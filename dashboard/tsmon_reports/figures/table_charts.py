@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from tsmon.proximity.distances import sample
-from tsmon.tables.evaluation.outcomes import Classification, Outcome
+from tsmon.tables.evaluation.predictions import Classification, Predictions
 from tsmon.tables.trees.outline import Line
 from tsmon_reports.figures.style import BLUE, GREY, ORANGE, SKY, chart, colour, faint, inert
 
@@ -96,7 +96,7 @@ def _lines(curves: Mapping[str, pd.DataFrame], x: str, y: str) -> list[go.Scatte
     ]
 
 
-def predictions_chart(outcome: Outcome) -> go.Figure:
+def predictions_chart(outcome: Predictions) -> go.Figure:
     rows, ends = (
         sample(len(outcome.rows), _MOST_POINTS, 0),
         [outcome.actual.min(), outcome.actual.max()],
@@ -111,7 +111,7 @@ def learning_chart(curve: pd.DataFrame, measure: str) -> go.Figure:
     return chart([line], **_axes("Training rows", measure))
 
 
-def folds_chart(outcomes: Mapping[str, Outcome]) -> go.Figure:
+def folds_chart(outcomes: Mapping[str, Predictions]) -> go.Figure:
     boxes = [
         go.Box(x=outcome.fold_scores(), y0=at, name="", marker_color=colour(at), boxmean=True)
         for at, outcome in enumerate(outcomes.values())

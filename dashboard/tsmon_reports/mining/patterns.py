@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from tsmon import patterns
+from tsmon.columns import label, require_columns
 from tsmon.errors import InputError
+from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.inputs.roles import named_column, needed_column
-from tsmon.patterns.itemsets.baskets import Baskets
 from tsmon.patterns.limits import least_count
 from tsmon.patterns.support import with_enough_support
-from tsmon.tables.columns import label, require_columns
 from tsmon_reports.mining.findings import MOST_SHOWN, Findings
 
 Found = TypeVar("Found", bound=Sized)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tsmon.columns import Schema, label, require_columns
 from tsmon.errors import InputError
 from tsmon.io.vocabulary import is_unnamed
 from tsmon.patterns.inputs import roles
-from tsmon.tables.columns import Schema, label, require_columns
 from tsmon.tables.problem import explained
 from tsmon.tables.saving import SavedModel
 from tsmon_reports.mining.findings import MOST_SHOWN, Findings, beside

@@ -15,10 +15,10 @@ from tsmon.evaluate.incidents import IncidentScore, incident_score
 from tsmon.evaluate.nab import nab_score
 from tsmon.evaluate.ranking import average_precision, vus_buffer, vus_pr
 from tsmon.evaluate.timeline import Timeline
-from tsmon.offline.analysis.points import rows_by_series
+from tsmon.offline.analysis.runs import RunSet
 from tsmon.offline.comparison import unmatched
-from tsmon.offline.inputs.labels import EVERY_SERIES, Labels
-from tsmon.offline.result import Replay
+from tsmon.offline.inputs.labels import EVERY_SERIES, GroundTruth
+from tsmon.offline.points import rows_by_series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class Evaluation(IncidentScore):
     average_precision: float = math.nan
 
 
-def evaluate(result: Replay, monitor: str, labels: Labels, ranking: bool = True) -> Evaluation:
+def evaluate(result: RunSet, monitor: str, labels: GroundTruth, ranking: bool = True) -> Evaluation:
     """`ranking` adds the figures that judge scores as well as alerts."""
     result = result.only(monitor)
     spoken = [alert for alert in result.incidents if alert.kind != "silent"]
@@ -66,7 +66,7 @@ def label_key(series: str, keys: Collection[str]) -> str | None:
 
 
 def _on_windows(
-    result: Replay, alerts: Sequence[Alert], labels: Labels, ranking: bool
+    result: RunSet, alerts: Sequence[Alert], labels: GroundTruth, ranking: bool
 ) -> tuple[IncidentScore, dict[str, Any], int]:
     def unit(series: str) -> str:
         key = label_key(series, labels.windows)
@@ -102,7 +102,7 @@ def _on_windows(
 
 
 def _whole_series(
-    result: Replay, names: Collection[str]
+    result: RunSet, names: Collection[str]
 ) -> Iterator[tuple[str, Ints, Floats, Floats]]:
     """Each series' name, times, scores and values."""
     for run in result.runs:
@@ -128,7 +128,7 @@ def _pooled(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
 
 
 def _on_events(
-    result: Replay, alerts: Sequence[Alert], verdicts: Verdicts, ranking: bool
+    result: RunSet, alerts: Sequence[Alert], verdicts: Verdicts, ranking: bool
 ) -> tuple[IncidentScore, dict[str, Any]]:
     """Ids compare as text. An event that is not listed is genuine."""
     import pandas as pd

@@ -11,8 +11,8 @@ from tsmon.alerts.alert import SEVERITIES, Alert, instant, nanoseconds
 from tsmon.alerts.wording import length_of_time, number
 from tsmon.engine.processor import Fate
 from tsmon.offline.analysis.evaluation import Evaluation
+from tsmon.offline.analysis.result import Replay
 from tsmon.offline.inputs.recording import Recording
-from tsmon.offline.result import Replay
 
 _MOST_LAYOUTS = 5
 _MOST_WARNINGS = 10
@@ -85,8 +85,8 @@ def _monitor_lines(result: Replay) -> list[str]:
     if not runs:
         return []
     recordings = {id(each): each for run in runs for each in run.job.group.recordings}.values()
-    fates = np.sum([run.played.fates for run in runs], axis=0)
-    learning = sorted(name for run in runs for name in run.played.learning)
+    fates = np.sum([run.output.fates for run in runs], axis=0)
+    learning = sorted(name for run in runs for name in run.output.learning)
     reordered = sum(recording.reordered for recording in recordings)
     readings = counted(sum(recording.readings for recording in recordings), "reading")
     extent = f"{readings} in {counted(len(result.series_names), 'series')}"
@@ -96,7 +96,7 @@ def _monitor_lines(result: Replay) -> list[str]:
     counts = [f"{fates[Fate.MISSING]:,} missing", f"{counted(reordered, 'row')} reordered"]
     counts += [f"{fates[fate]:,} {reason}" for fate, reason in _SET_ASIDE.items() if fates[fate]]
     if runs[0].job.monitor.kind == "series":  # other kinds score only what they work out
-        counts.append(f"{sum(run.played.unscored for run in runs):,} used to warm up")
+        counts.append(f"{sum(run.output.unscored for run in runs):,} used to warm up")
     counts.append(f"{counted(len(learning), 'series')} still learning")
     lines = [f"{extent}.", f"Data quality: {', '.join(counts)}."]
     if learning:

@@ -1,1 +1,1 @@
-"""Playing inputs through processors, over threads, processes and hosts."""
+"""Running inputs through processors, over threads, processes and hosts."""

@@ -1,4 +1,4 @@
-"""Which inputs must be played together."""
+"""Which inputs must be replayed together."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from typing import Self
 from tsmon.batch import Batch
 from tsmon.errors import InputError
 from tsmon.offline.execution.merging import merged, row_shifts
-from tsmon.offline.execution.sharing import Share
+from tsmon.offline.execution.shards import Shard
 from tsmon.offline.inputs.recording import Recording
 
 
@@ -20,7 +20,7 @@ class Group:
     """Inputs that share a clock and a processor, in the order of their names."""
 
     recordings: Sequence[Recording]
-    share: Share | None = None  # of their series, where it is not all
+    shard: Shard | None = None  # of their series, where it is not all
 
     def __post_init__(self) -> None:
         names = {recording.timed: recording.name for recording in self.recordings}
@@ -36,9 +36,9 @@ class Group:
 
     @property
     def readings(self) -> int:
-        """Of a share, an estimate."""
+        """Of a shard, an estimate."""
         total = sum(recording.readings for recording in self.recordings)
-        return math.ceil(total / self.share.count) if self.share else total
+        return math.ceil(total / self.shard.count) if self.shard else total
 
     @cached_property
     def series(self) -> set[str]:
@@ -54,7 +54,7 @@ class Group:
 
     def time_at(self, part: float) -> int:
         """The time by which this part of all the readings has come."""
-        whole = replace(self, share=None)
+        whole = replace(self, shard=None)
         remaining = int(part * whole.readings)
         for batch in whole.batches():
             if remaining < batch.values.size:
@@ -63,15 +63,15 @@ class Group:
         return self.span[1]
 
     def batches(self) -> Iterator[Batch]:
-        return merged(self.recordings, self.share)
+        return merged(self.recordings, self.shard)
 
-    def in_shares(self, most_series: int) -> list[Self]:
+    def in_shards(self, most_series: int) -> list[Self]:
         """Groups of about this many series or fewer. The columns of one key stay together."""
         keys = max(len(recording.keys) for recording in self.recordings)
         count = min(math.ceil(len(self.series) / most_series), keys)
         if count == 1:
             return [self]
-        return [replace(self, share=Share(first, count)) for first in range(count)]
+        return [replace(self, shard=Shard(first, count)) for first in range(count)]
 
 
 def form_groups(recordings: Sequence[Recording], together: bool) -> list[Group]:

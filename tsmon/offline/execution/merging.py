@@ -7,15 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from tsmon.batch import Batch
-from tsmon.offline.execution.sharing import Share
-from tsmon.offline.inputs.recording import Block, Recording, by_time, compact, recode, stack
+from tsmon.offline.execution.shards import Shard
+from tsmon.offline.inputs.recording import Recording, SortedBlock, by_time, compact, recode, stack
 
 BATCH_READINGS = 500_000
 
 
-def merged(recordings: Sequence[Recording], share: Share | None) -> Iterator[Batch]:
+def merged(recordings: Sequence[Recording], shard: Shard | None) -> Iterator[Batch]:
     """Every row once, by time. Equal times keep the order of the inputs and of their rows."""
-    blocks = _Blocks(recordings, share)
+    blocks = _Blocks(recordings, shard)
     queue = sorted(range(len(blocks.firsts)), key=blocks.firsts.__getitem__)
     held: dict[int, Batch] = {}
     loaded = 0
@@ -44,7 +44,7 @@ def row_shifts(recordings: Sequence[Recording]) -> list[int]:
 class _Blocks:
     """Loads every block with one table of names and one set of columns."""
 
-    def __init__(self, recordings: Sequence[Recording], share: Share | None) -> None:
+    def __init__(self, recordings: Sequence[Recording], shard: Shard | None) -> None:
         layouts = [layout for recording in recordings for layout in recording.layouts]
         alike = len({(frozenset(columns), keyed) for columns, keyed in layouts}) == 1
         self._columns = layouts[0][0] if alike else None
@@ -54,20 +54,20 @@ class _Blocks:
             recode(recording.keys if alike else sorted(recording.series), self._code_of)
             for recording in recordings
         ]
-        self._share = share
-        self._names = [*self._code_of, *([share.CLOCK] if share else [])]
+        self._shard = shard
+        self._names = [*self._code_of, *([shard.CLOCK] if shard else [])]
         self._shifts = row_shifts(recordings)
-        self._blocks: list[tuple[int, Block]] = [
+        self._blocks: list[tuple[int, SortedBlock]] = [
             (owner, block) for owner, r in enumerate(recordings) for block in r.blocks
         ]
         self.firsts = [block.first + self._shifts[owner] for owner, block in self._blocks]
 
     def load(self, rank: int) -> Batch:
         batch = self._whole(*self._blocks[rank])
-        return self._share.of(batch) if self._share else batch
+        return self._shard.of(batch) if self._shard else batch
 
-    def _whole(self, owner: int, block: Block) -> Batch:
-        batch = block.parcel.batch()
+    def _whole(self, owner: int, block: SortedBlock) -> Batch:
+        batch = block.entry.batch()
         batch = replace(batch, times=batch.times + self._shifts[owner])
         if self._columns is None:
             batch = compact(replace(batch, names=self._keys[owner])).by_column()

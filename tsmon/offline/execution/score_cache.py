@@ -9,11 +9,11 @@ from tsmon.detect.ensemble import Ensemble, Opinion
 from tsmon.engine.processor import Processor
 from tsmon.engine.series_processor import SeriesProcessor
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.offline.inputs.spool import Parcel, Spool
+from tsmon.offline.inputs.spool import Spool, SpoolEntry
 from tsmon.state import Runs
 
 
-class Tapes:
+class ScoreCache:
     """For replays of the same inputs on the same threads, which differ only in sensitivity.
 
     The incidents are exact. No series counts as learning, and no shape is named.
@@ -21,28 +21,28 @@ class Tapes:
 
     def __init__(self) -> None:
         self._spool = Spool()
-        self._tapes: dict[tuple[int, int, int], list[Parcel]] = defaultdict(list)
+        self._opinions: dict[tuple[int, int, int], list[SpoolEntry]] = defaultdict(list)
 
     def builder(self, job: int) -> Callable[[MonitorSettings], Processor]:
         """Stands in for `build_processor` in one job. Each ensemble is known by when it is made."""
         members = count()
 
         def build(monitor: MonitorSettings) -> Processor:
-            member, lanes, spool, tapes = next(members), count(), self._spool, self._tapes
+            member, ensembles, spool, opinions = next(members), count(), self._spool, self._opinions
 
-            class Taped(Ensemble):
+            class CachedEnsemble(Ensemble):
                 def __init__(self, detectors: Sequence[Detector], excursions: int) -> None:
-                    self._tape = tapes[job, member, next(lanes)]
-                    self._recorded = iter(self._tape) if self._tape else None
+                    self._entries = opinions[job, member, next(ensembles)]
+                    self._recorded = iter(self._entries) if self._entries else None
                     super().__init__(() if self._recorded else detectors, excursions)
 
                 def update(self, runs: Runs) -> Opinion:
                     if self._recorded:
                         return Opinion(**next(self._recorded).arrays())
                     opinion = super().update(runs)
-                    self._tape.append(spool.put_arrays(opinion._asdict()))
+                    self._entries.append(spool.put_arrays(opinion._asdict()))
                     return opinion
 
-            return SeriesProcessor(monitor, Taped)
+            return SeriesProcessor(monitor, CachedEnsemble)
 
         return build

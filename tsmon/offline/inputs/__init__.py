@@ -1,1 +1,1 @@
-"""What a replay reads, kept so that it can be played in time order."""
+"""What a replay reads, kept so that it can be replayed in time order."""

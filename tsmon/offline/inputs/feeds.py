@@ -13,9 +13,9 @@ from tsmon.errors import InputError
 from tsmon.io.reader import SeriesReader
 from tsmon.io.source import expand
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.offline.execution.spreading import in_parallel, worth_processes
 from tsmon.offline.inputs.recording import Recording, record
 from tsmon.offline.inputs.spool import Spool
+from tsmon.offline.parallel import in_parallel, worth_processes
 from tsmon.offline.progress import Meter, Progress
 from tsmon.threads import map_threads, thread_count
 
@@ -31,7 +31,7 @@ class Notes:
 
 
 @dataclass(frozen=True)
-class Feed:
+class BatchFeed:
     """Batches from a topic or a store, in any order."""
 
     name: str
@@ -61,7 +61,7 @@ class Inputs:
         self, monitor: MonitorSettings, progress: Progress | None = None, n_jobs: int | None = None
     ) -> list[Recording]:
         """Each input as this monitor's fields read it."""
-        has_feed = any(isinstance(source, Feed) for source in self._others)
+        has_feed = any(isinstance(source, BatchFeed) for source in self._others)
         reading = monitor.fields, (monitor.name, repr(monitor.source)) if has_feed else None
         if reading not in self._read:
             sources = [*self.paths, *self._others]
@@ -87,7 +87,7 @@ class Inputs:
         calls = (partial(read, path.absolute()) for path in self.paths)
         recordings, adopt = in_parallel(calls, thread_count(n_jobs)), self._recorder.spool.adopt
         for path, recording in zip(self.paths, recordings, strict=True):
-            blocks = [replace(block, parcel=adopt(block.parcel)) for block in recording.blocks]
+            blocks = [replace(block, entry=adopt(block.entry)) for block in recording.blocks]
             meter.add(1)
             yield replace(recording, name=str(path), blocks=blocks)
 
@@ -100,7 +100,7 @@ class _Recorder:
     until: int | None
 
     def read(self, source: Any, monitor: MonitorSettings, meter: Meter | None) -> Recording:
-        if isinstance(source, Feed):
+        if isinstance(source, BatchFeed):
             notes = Notes()
             batches = self._in_range(source.name, source.read(monitor, notes))
             return replace(record(source.name, batches, self.spool), **vars(notes))

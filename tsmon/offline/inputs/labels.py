@@ -30,7 +30,7 @@ _ONLY_EVALUATE = LabelSettings(delay=Duration(0))
 
 
 @dataclass(frozen=True)
-class Labels:
+class GroundTruth:
     """Either `events` or `windows`, whose keys are a series or a key, as in `key/column`."""
 
     windows: Mapping[str, Sequence[tuple[int, int]]] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Labels:
     unjudged: Sequence[Alert] = ()  # an alert that repeats one of these is neither true nor false
 
     @classmethod
-    def from_verdicts(cls, judged: Sequence[tuple[Alert, bool | None]]) -> "Labels":
+    def from_verdicts(cls, judged: Sequence[tuple[Alert, bool | None]]) -> "GroundTruth":
         """From alerts that people marked true or false, or left unmarked."""
         true = [alert for alert, verdict in judged if verdict]
         unjudged = [alert for alert, verdict in judged if verdict is None]
@@ -55,11 +55,13 @@ class Labels:
         return cls(dict(windows), unjudged=unjudged)
 
 
-def read_labels(source: Any, monitor: MonitorSettings, recordings: Sequence[Recording]) -> Labels:
+def read_labels(
+    source: Any, monitor: MonitorSettings, recordings: Sequence[Recording]
+) -> GroundTruth:
     """`source` is a file or DataFrame. Its times are read as those of the inputs were."""
     from tsmon.io.table import read_table
 
-    if isinstance(source, Labels):
+    if isinstance(source, GroundTruth):
         return source
     fields = recordings[0].fields or monitor.fields
     spelling = Fields(zone=fields.zone, date_order=fields.date_order)
@@ -69,9 +71,9 @@ def read_labels(source: Any, monitor: MonitorSettings, recordings: Sequence[Reco
     try:
         if monitor.labels or (id_column and any(r.has_event_ids for r in recordings)):
             named = replace(settings, event_id=settings.event_id or id_column)
-            return Labels(events=as_verdicts(table, named, fields.event_id))
+            return GroundTruth(events=as_verdicts(table, named, fields.event_id))
         timed = all(recording.timed for recording in recordings)
-        return Labels(_windows(table, fields, spelling if timed else None))
+        return GroundTruth(_windows(table, fields, spelling if timed else None))
     except InputError as error:
         place = os.fspath(source) if isinstance(source, str | os.PathLike) else "labels"
         raise InputError(f"{place}: {error}") from None

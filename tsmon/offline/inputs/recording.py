@@ -1,4 +1,4 @@
-"""One input, read once and kept as sorted blocks, so that it can be played in time order."""
+"""One input, read once and kept as sorted blocks, so that it can be replayed in time order."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +11,9 @@ from tsmon.batch import Batch, concatenate
 from tsmon.compiled import kernel
 from tsmon.engine.processor import Feedback
 from tsmon.io.fields import Fields
-from tsmon.offline.inputs.spool import Parcel, Spool
+from tsmon.offline.inputs.spool import Spool, SpoolEntry
 
-# Playing a shuffled input holds one block of each run at once, so runs are long and blocks short.
+# Merging a shuffled input holds one block of each run at once, so runs are long and blocks short.
 RUN_READINGS = 1_000_000
 BLOCK_READINGS = 32_768
 
@@ -23,12 +23,12 @@ _NEVER = np.iinfo(np.int64).min
 
 
 @dataclass(frozen=True)
-class Block:
+class SortedBlock:
     """Rows in time order. Their codes point into the recording's keys."""
 
     first: int
     last: int
-    parcel: Parcel
+    entry: SpoolEntry
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Recording:
     keys: dict[str, int] = field(default_factory=dict)
     series: set[str] = field(default_factory=set)
     layouts: list[Layout] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[SortedBlock] = field(default_factory=list)
     timed: bool = True
     has_event_ids: bool = False
     readings: int = 0
@@ -59,7 +59,7 @@ def record(name: str, batches: Iterable[Batch], spool: Spool) -> Recording:
         latest = np.pad(latest, (0, len(recording.keys) - len(latest)), constant_values=_NEVER)
         recording.reordered += _count_reordered(run.codes, as_ints(run.times), latest)
         for rows in _blocks(by_time(run)):
-            block = Block(int(rows.times[0]), int(rows.times[-1]), spool.put_batch(rows))
+            block = SortedBlock(int(rows.times[0]), int(rows.times[-1]), spool.put_batch(rows))
             recording.blocks.append(block)
     return recording
 

@@ -32,7 +32,7 @@ class Spool:
         """A job in another process gets an empty spool of its own."""
         return Spool, ()
 
-    def write(self, content: bytes) -> "Parcel":
+    def write(self, content: bytes) -> "SpoolEntry":
         try:
             with self._lock:
                 start = self._file.seek(0, 2)
@@ -42,21 +42,21 @@ class Spool:
                 f"Cannot keep rows in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to a folder with room."
             ) from None
-        return Parcel(self, start, len(content))
+        return SpoolEntry(self, start, len(content))
 
     def read(self, start: int, size: int) -> bytes:
         with self._lock:
             self._file.seek(start)
             return self._file.read(size)
 
-    def adopt(self, parcel: "Parcel") -> "Parcel":
+    def adopt(self, entry: "SpoolEntry") -> "SpoolEntry":
         """Move in what came from another process, which is held in memory until then."""
-        return self.write(parcel.content())
+        return self.write(entry.content())
 
-    def put_arrays(self, arrays: Columns) -> "Parcel":
+    def put_arrays(self, arrays: Columns) -> "SpoolEntry":
         return self.write(msgspec.msgpack.encode(_encode(arrays)))
 
-    def put_batch(self, batch: Batch, extras: Columns | None = None) -> "Parcel":
+    def put_batch(self, batch: Batch, extras: Columns | None = None) -> "SpoolEntry":
         own = {"codes": batch.codes, "times": batch.times, "values": batch.values}
         if batch.event_ids is not None:
             own["event_ids"] = batch.event_ids
@@ -64,13 +64,13 @@ class Spool:
         tables = [_encode(table) for table in (own, batch.tags, extras or {})]
         return self.write(msgspec.msgpack.encode((plain, tables)))
 
-    def put_points(self, points: Points) -> "Parcel":
+    def put_points(self, points: Points) -> "SpoolEntry":
         extras = {name: getattr(points, name) for name in ("scores", "low", "high", "fates")}
         return self.put_batch(points.batch, extras)
 
 
 @dataclass(frozen=True)
-class Parcel:
+class SpoolEntry:
     """A batch, or its points, in a spool."""
 
     spool: Spool
@@ -102,7 +102,7 @@ class Parcel:
         return batch, extras
 
 
-def _arrive(spool: Spool, content: bytes) -> Parcel:
+def _arrive(spool: Spool, content: bytes) -> SpoolEntry:
     return spool.write(content)
 
 

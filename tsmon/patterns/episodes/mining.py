@@ -9,8 +9,8 @@ import numpy as np
 from tsmon.arrays import Ints
 from tsmon.compiled import kernel
 from tsmon.errors import InputError
+from tsmon.patterns.events import EventLog, Span, event_log
 from tsmon.patterns.limits import at_least, one_of, stop_at_limit
-from tsmon.patterns.timeline import Span, Timeline, timeline_of
 
 EPISODE_LIMIT = 500_000
 _MOST_OCCURRENCES = 30_000_000  # held at once, at 16 bytes each
@@ -51,10 +51,10 @@ def frequent_episodes(
     Episode(events=('a', 'b'), occurrences=2)
     """
     one_of(kind, ("serial", "parallel"), "kind")
-    timeline = timeline_of(events, times, groups)
-    search = EpisodeSearch(timeline, timeline.span(window, "the window"), min_count, kind)
+    log = event_log(events, times, groups)
+    search = EpisodeSearch(log, log.span(window, "the window"), min_count, kind)
     episodes = [
-        Episode(tuple(timeline.names[code] for code in found.codes), found.separate)
+        Episode(tuple(log.names[code] for code in found.codes), found.separate)
         for _, found in search.walk(max_length, limit)
     ]
     return sorted(episodes, key=lambda episode: (-episode.occurrences, len(episode.events)))
@@ -63,12 +63,12 @@ def frequent_episodes(
 class EpisodeSearch:
     """Grows episodes one event at a time. No longer episode happens more often than its start."""
 
-    def __init__(self, timeline: Timeline, window: Any, min_count: int, kind: str) -> None:
-        self.codes, self.n_codes = timeline.codes, len(timeline.names)
+    def __init__(self, log: EventLog, window: Any, min_count: int, kind: str) -> None:
+        self.codes, self.n_codes = log.codes, len(log.names)
         self.least = at_least(1, min_count, "min_count")
         self.serial = kind == "serial"
-        self.later = timeline.first_after(0)
-        self.reach = timeline.first_after(window)
+        self.later = log.first_after(0)
+        self.reach = log.first_after(window)
 
     def walk(self, max_length: int, limit: int) -> Iterator[tuple[Found | None, Found]]:
         """Each frequent episode, after the one that it extends."""

@@ -12,8 +12,8 @@ from scipy.special import bdtrc
 from tsmon.arrays import Floats
 from tsmon.errors import InputError
 from tsmon.patterns.episodes.mining import EPISODE_LIMIT, EpisodeSearch, Found
+from tsmon.patterns.events import EventLog, Span, event_log
 from tsmon.patterns.limits import fraction
-from tsmon.patterns.timeline import Span, Timeline, timeline_of
 
 _BUSY_WINDOWS = 12  # the stretch around a case, in windows each way, that sets its local chance
 
@@ -60,11 +60,11 @@ def episode_rules(
     >>> episode_rules(["leak", "alarm"] * 6, times, window=5)[0].sentence
     'leak is followed by alarm within 5, 6 times in 6'
     """
-    timeline = timeline_of(events, times, groups)
-    length = timeline.span(window, "the window")
-    search = EpisodeSearch(timeline, length, min_count, "serial")
+    log = event_log(events, times, groups)
+    length = log.span(window, "the window")
+    search = EpisodeSearch(log, length, min_count, "serial")
     steps = search.walk(max_length, limit)
-    return _rules(timeline, length, steps, max_length, min_confidence, alpha, str)
+    return _rules(log, length, steps, max_length, min_confidence, alpha, str)
 
 
 def alert_rules(
@@ -80,21 +80,21 @@ def alert_rules(
 
     Each event is a pair `(series, kind)`. With `about`, only the rules with that event are given.
     """
-    log = pd.DataFrame(alerts)
-    if log.empty:
+    table = pd.DataFrame(alerts)
+    if table.empty:
         return []
-    if missing := [name for name in ("series", "kind", "raised") if name not in log]:
+    if missing := [name for name in ("series", "kind", "raised") if name not in table]:
         raise InputError(f"The alert log has no column {missing[0]!r}.")
-    timeline = timeline_of(list(zip(log["series"], log["kind"], strict=True)), log["raised"])
-    if about is not None and about not in timeline.names:
+    log = event_log(list(zip(table["series"], table["kind"], strict=True)), table["raised"])
+    if about is not None and about not in log.names:
         return []
-    length = timeline.span(window, "the window")
-    search = EpisodeSearch(timeline, length, min_count, "serial")
+    length = log.span(window, "the window")
+    search = EpisodeSearch(log, length, min_count, "serial")
     if about is None:
         steps = search.walk(2, EPISODE_LIMIT)
     else:
-        steps = _steps_with(search, timeline.names.index(about))
-    return _rules(timeline, length, steps, 2, min_confidence, alpha, _alert_name)
+        steps = _steps_with(search, log.names.index(about))
+    return _rules(log, length, steps, 2, min_confidence, alpha, _alert_name)
 
 
 def _steps_with(search: EpisodeSearch, code: int) -> Iterator[tuple[Found | None, Found]]:
@@ -117,11 +117,11 @@ class _Chances:
     around the cases.
     """
 
-    def __init__(self, timeline: Timeline, window: float) -> None:
-        self.codes, self.groups, self.window = timeline.codes, timeline.groups, window
+    def __init__(self, log: EventLog, window: float) -> None:
+        self.codes, self.groups, self.window = log.codes, log.groups, window
         # Lay the groups end to end on one line, a window apart.
         firsts = np.flatnonzero(np.diff(self.groups, prepend=-1))
-        elapsed = (timeline.times - timeline.times[firsts][self.groups]).astype(float)
+        elapsed = (log.times - log.times[firsts][self.groups]).astype(float)
         spans = np.maximum.reduceat(elapsed, firsts) + window
         self.group_ends = np.cumsum(spans)
         self.group_starts = self.group_ends - spans
@@ -147,7 +147,7 @@ class _Chances:
 
 
 def _rules(
-    timeline: Timeline,
+    log: EventLog,
     window: float,
     steps: Iterable[tuple[Found | None, Found]],
     max_length: int,
@@ -157,12 +157,12 @@ def _rules(
 ) -> list[EpisodeRule]:
     fraction(min_confidence, "min_confidence")
     fraction(alpha, "alpha")
-    if not len(timeline.codes):
+    if not len(log.codes):
         return []
-    chances = _Chances(timeline, window)
+    chances = _Chances(log, window)
     confidences, candidates, tried = {}, [], 0
     for parent, found in steps:
-        tried += len(timeline.names) * (len(found.codes) < max_length)
+        tried += len(log.names) * (len(found.codes) < max_length)
         if parent is None:
             continue
         cases, hits = len(parent.starts), len(found.starts)
@@ -170,10 +170,10 @@ def _rules(
         if hits / cases < min_confidence:
             continue
         chance = chances.of(found.codes[-1], parent)
-        # A burst of cases that share one sequel is one piece of evidence.
+        # A burst of cases that share one consequent is one piece of evidence.
         trials = found.separate + cases - hits
         p_value = float(bdtrc(found.separate - 1, trials, chance))
-        delay = np.median(timeline.times[found.ends] - timeline.times[found.starts])
+        delay = np.median(log.times[found.ends] - log.times[found.starts])
         candidates.append((found.codes, cases, hits, chance, p_value, float(delay)))
     rules = []
     for codes, cases, hits, chance, p_value, delay in candidates:
@@ -181,12 +181,12 @@ def _rules(
         shorter = (codes[:place] + codes[place + 1 :] for place in range(len(codes) - 1))
         if corrected > alpha or any(hits / cases <= confidences.get(rule, 0) for rule in shorter):
             continue
-        *before, after = (timeline.names[code] for code in codes)
+        *before, after = (log.names[code] for code in codes)
         sentence = (
             f"{' then '.join(map(name, before))} is followed by {name(after)} "
-            f"within {timeline.words(window)}, {hits} time{'s' * (hits != 1)} in {cases}"
+            f"within {log.words(window)}, {hits} time{'s' * (hits != 1)} in {cases}"
         )
-        wait = timedelta(microseconds=delay / 1e3) if timeline.dated else delay
+        wait = timedelta(microseconds=delay / 1e3) if log.dated else delay
         rules.append(
             EpisodeRule(tuple(before), after, cases, hits, chance, corrected, wait, sentence)
         )

@@ -1,1 +1,1 @@
-"""Baskets, sequences, trees and graphs from files and DataFrames."""
+"""Baskets, and how they, sequences, trees and graphs are read from files and DataFrames."""

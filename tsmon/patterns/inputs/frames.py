@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats, Ints
-from tsmon.patterns.itemsets.baskets import Baskets
+from tsmon.columns import Column, as_frame, label, require_columns
+from tsmon.patterns.events import event_log
+from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.limits import at_least
 from tsmon.patterns.sequences.mining import Sequences
-from tsmon.patterns.timeline import timeline_of
-from tsmon.tables.columns import Column, as_frame, label, require_columns
 
 
 def table_baskets(table: Any, bins: int = 4) -> Baskets:
@@ -56,8 +56,8 @@ def long_sequences(
     owners = group_numbers(table, sequence)
     require_columns(table, [item] if time is None else [item, time])
     times = table.groupby(owners).cumcount() if time is None else table[time]
-    timeline = timeline_of(item_column(table[item]), times, np.where(owners < 0, np.nan, owners))
-    return Sequences(timeline, int(owners.max()) + 1)
+    log = event_log(item_column(table[item]), times, np.where(owners < 0, np.nan, owners))
+    return Sequences(log, int(owners.max()) + 1)
 
 
 def group_numbers(table: pd.DataFrame, columns: str | list[str]) -> Ints:

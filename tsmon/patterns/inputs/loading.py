@@ -7,18 +7,19 @@ from typing import Any
 
 import pandas as pd
 
+from tsmon.columns import as_frame, require_columns
 from tsmon.errors import InputError
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in
 from tsmon.io.formats.text import Text
 from tsmon.io.source import FORMAT_OF_SUFFIX, InputFile, Origin, Upload
 from tsmon.io.table import read_table
+from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.inputs.formats import read_baskets, read_sequences
 from tsmon.patterns.inputs.frames import long_baskets, long_sequences, table_baskets
 from tsmon.patterns.inputs.roles import named_column, paired_columns, without_bookkeeping
-from tsmon.patterns.itemsets.baskets import Baskets, as_baskets
+from tsmon.patterns.inputs.transactions import as_baskets
 from tsmon.patterns.limits import one_of
-from tsmon.tables.columns import as_frame, require_columns
 
 LAYOUTS = ("auto", "lines", "long", "table")
 _BYTES_JUDGED = 2**18
@@ -26,7 +27,7 @@ _MOST_TITLES = 30
 
 
 @dataclass(frozen=True)
-class Layout:
+class RecordLayout:
     """`kind` is lines (a record a line), long (a row an item), table (a row a basket) or auto.
 
     `owner` is the column that names a long table's basket or sequence.
@@ -40,7 +41,7 @@ class Layout:
     bins: int = 4
 
 
-def load_baskets(path: Origin, layout: Layout, fields: Fields) -> tuple[Baskets, list[str]]:
+def load_baskets(path: Origin, layout: RecordLayout, fields: Fields) -> tuple[Baskets, list[str]]:
     found = _lines_or_table(path, layout, fields, read_baskets)
     if isinstance(found, list):
         return as_baskets(found), ["Read a basket a line."]
@@ -53,7 +54,7 @@ def load_baskets(path: Origin, layout: Layout, fields: Fields) -> tuple[Baskets,
     return table_baskets(table, layout.bins), [*notes, "Read a basket a row.", *left_out]
 
 
-def load_sequences(path: Origin, layout: Layout, fields: Fields) -> tuple[Any, list[str]]:
+def load_sequences(path: Origin, layout: RecordLayout, fields: Fields) -> tuple[Any, list[str]]:
     one_of(layout.kind, LAYOUTS[:3], "the layout")
     found = _lines_or_table(path, layout, fields, read_sequences)
     if isinstance(found, list):
@@ -76,14 +77,14 @@ def load_hierarchy(path: Origin) -> dict[str, str]:
 
 
 def _lines_or_table(
-    path: Origin, layout: Layout, fields: Fields, reader: Callable[..., list[list[Any]]]
+    path: Origin, layout: RecordLayout, fields: Fields, reader: Callable[..., list[list[Any]]]
 ) -> Any:
     one_of(layout.kind, LAYOUTS, "the layout")
     source = InputFile(path)
     with errors_in(source), source.open() as stream:
         content = Upload(source.label, stream.read())  # a pipe can be read only once
     text = (fields.format or FORMAT_OF_SUFFIX.get(source.suffix, "csv")) == "csv"
-    undecided = text and layout == Layout(bins=layout.bins) and fields.header_line is None
+    undecided = text and layout == RecordLayout(bins=layout.bins) and fields.header_line is None
     if layout.kind == "lines" or (undecided and _holds_lines(content, fields, reader)):
         return reader(content, fields.separator, fields.encoding)
     frame = as_frame(read_table(content, fields))
@@ -119,7 +120,7 @@ def _has_header(lines: list[list[Any]]) -> bool:
     return len(lines) > 1 and len(first) > 1 and fits and fresh and not numbers
 
 
-def _is_long(frame: pd.DataFrame, layout: Layout) -> bool:
+def _is_long(frame: pd.DataFrame, layout: RecordLayout) -> bool:
     if layout.owner or layout.item:
         return True
     basket = named_column(frame, "basket")

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from tsmon.columns import require_columns
 from tsmon.errors import InputError
 from tsmon.io import vocabulary
-from tsmon.tables.columns import require_columns
 
 # For each role, the words that name its column, likeliest first.
 _WORDS = {

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from tsmon.patterns.codes import Codes, offsets_of
-from tsmon.patterns.itemsets.baskets import Baskets
+from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.itemsets.bitsets import bitsets_of, count_rows
 from tsmon.patterns.itemsets.families import Search
-from tsmon.patterns.itemsets.levels import Level, Levels, RowIndex
+from tsmon.patterns.itemsets.levels import ItemsetLevel, Levels, RowIndex
 
 _CANDIDATES_AT_ONCE = 500_000
 
 
 def apriori(baskets: Baskets, search: Search) -> Levels:
     bits = bitsets_of(baskets)
-    singles = Level(np.arange(len(bits), dtype=np.int32)[:, None], baskets.counts)
+    singles = ItemsetLevel(np.arange(len(bits), dtype=np.int32)[:, None], baskets.counts)
     levels = {1: singles.keep(singles.counts >= search.least)}
     # An item below its own minimum can still join one whose minimum is lower.
     level, found = singles, len(levels[1].counts)
@@ -26,13 +26,15 @@ def apriori(baskets: Baskets, search: Search) -> Levels:
             for place in range(int(np.ptp(search.least) > 0), length - 2):
                 candidates = candidates[index.find(np.delete(candidates, place, axis=1)) >= 0]
             counts = count_rows(bits, candidates)
-            parts.append(Level(candidates, counts).keep(counts >= search.least[candidates[:, 0]]))
+            parts.append(
+                ItemsetLevel(candidates, counts).keep(counts >= search.least[candidates[:, 0]])
+            )
             found += len(parts[-1].counts)
             if found > search.limit:
                 search.stop()
         if not parts:
             break
-        level = levels[length] = Level(*map(np.concatenate, zip(*parts, strict=True)))
+        level = levels[length] = ItemsetLevel(*map(np.concatenate, zip(*parts, strict=True)))
     return levels
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tsmon.arrays import Ints, as_ints
 from tsmon.compiled import kernel
 from tsmon.patterns.codes import Codes
-from tsmon.patterns.itemsets.baskets import Baskets
+from tsmon.patterns.inputs.baskets import Baskets
 
 Bits = NDArray[np.uint64]
 

@@ -9,7 +9,7 @@ import numpy as np
 from tsmon.arrays import Ints
 from tsmon.compiled import kernel
 from tsmon.patterns.codes import Codes, offsets_of
-from tsmon.patterns.itemsets.baskets import Baskets
+from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.itemsets.bitsets import Bits, bitsets_of, popcount
 from tsmon.patterns.itemsets.families import Search, expand, family_cost
 from tsmon.patterns.itemsets.levels import Levels

@@ -12,7 +12,7 @@ import numpy as np
 from tsmon.arrays import Ints
 from tsmon.compiled import kernel
 from tsmon.patterns.codes import Codes, offsets_of
-from tsmon.patterns.itemsets.levels import Level, Levels
+from tsmon.patterns.itemsets.levels import ItemsetLevel, Levels
 from tsmon.patterns.limits import ITEMS_PER_RESULT, stop_at_limit
 
 
@@ -51,7 +51,7 @@ def expand(streams: list[Codes], search: Search) -> Levels:
     codes, counts = np.empty(cells[-1], np.int32), np.empty(rows[-1], np.int64)
     _write(stream, search.min_length, search.max_length, rows.copy(), cells.copy(), codes, counts)
     return {
-        length: Level(
+        length: ItemsetLevel(
             codes[cells[length] : cells[length + 1]].reshape(-1, length),
             counts[rows[length] : rows[length + 1]],
         )

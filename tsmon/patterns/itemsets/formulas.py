@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from tsmon.patterns.itemsets.baskets import as_baskets
+from tsmon.patterns.inputs.transactions import as_baskets
 from tsmon.patterns.itemsets.bitsets import bitsets_of
 from tsmon.patterns.limits import at_least, least_count, stop_at_limit
 

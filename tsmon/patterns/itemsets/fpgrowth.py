@@ -7,7 +7,7 @@ import numpy as np
 from tsmon.arrays import Bools, Ints
 from tsmon.compiled import kernel
 from tsmon.patterns.codes import Codes, owners_of
-from tsmon.patterns.itemsets.baskets import Baskets
+from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.itemsets.families import Search, expand, family_cost
 from tsmon.patterns.itemsets.levels import Levels
 from tsmon.patterns.limits import STEPS_PER_RESULT

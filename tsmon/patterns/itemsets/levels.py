@@ -9,20 +9,20 @@ from tsmon.arrays import Bools, Ints
 from tsmon.patterns.codes import Codes
 
 
-class Level(NamedTuple):
+class ItemsetLevel(NamedTuple):
     codes: Codes
     counts: Ints
 
-    def keep(self, chosen: Bools | Ints) -> "Level":
-        return Level(self.codes[chosen], self.counts[chosen])
+    def keep(self, chosen: Bools | Ints) -> "ItemsetLevel":
+        return ItemsetLevel(self.codes[chosen], self.counts[chosen])
 
-    def sorted(self) -> "Level":
+    def sorted(self) -> "ItemsetLevel":
         """With each row's codes in order, and the rows in order too."""
         codes = np.sort(self.codes, axis=1)
-        return Level(codes, self.counts).keep(np.argsort(_keys(codes)))
+        return ItemsetLevel(codes, self.counts).keep(np.argsort(_keys(codes)))
 
 
-Levels = dict[int, Level]
+Levels = dict[int, ItemsetLevel]
 
 
 class RowIndex:

@@ -12,12 +12,13 @@ from tsmon.arrays import Ints
 from tsmon.compiled import kernel
 from tsmon.errors import InputError
 from tsmon.patterns.codes import Codes, owners_of
+from tsmon.patterns.inputs.baskets import Baskets, ancestors_of, with_ancestors
+from tsmon.patterns.inputs.transactions import as_baskets
 from tsmon.patterns.itemsets.apriori import apriori
-from tsmon.patterns.itemsets.baskets import Baskets, ancestors_of, as_baskets, with_ancestors
 from tsmon.patterns.itemsets.eclat import eclat
 from tsmon.patterns.itemsets.families import Search
 from tsmon.patterns.itemsets.fpgrowth import fpgrowth
-from tsmon.patterns.itemsets.levels import Level, Levels, without_covered
+from tsmon.patterns.itemsets.levels import ItemsetLevel, Levels, without_covered
 from tsmon.patterns.limits import at_least, least_count, one_of
 
 if TYPE_CHECKING:
@@ -151,13 +152,15 @@ def _mine(
     if required and len(baskets) >= least[required].min():
         covering = {"all": np.inf, "closed": len(baskets), "maximal": 0}[kind]
         if not (baskets.counts[order] >= covering).any():
-            levels[0] = Level(np.empty((1, 0), np.int32), np.array([len(baskets)]))
+            levels[0] = ItemsetLevel(np.empty((1, 0), np.int32), np.array([len(baskets)]))
     for level in levels.values():
         _restore_codes(level.codes, order)
     if required:
         front = np.array(required, np.int32)
         levels = {
-            length + extra: Level(np.hstack([np.tile(front, (len(counts), 1)), codes]), counts)
+            length + extra: ItemsetLevel(
+                np.hstack([np.tile(front, (len(counts), 1)), codes]), counts
+            )
             for length, (codes, counts) in levels.items()
         }
     return levels

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from tsmon.errors import InputError
-from tsmon.patterns.itemsets.baskets import Baskets, as_baskets, with_ancestors
+from tsmon.patterns.inputs.baskets import Baskets, with_ancestors
+from tsmon.patterns.inputs.transactions import as_baskets
 from tsmon.patterns.itemsets.bitsets import count_itemsets
-from tsmon.patterns.itemsets.levels import Level
+from tsmon.patterns.itemsets.levels import ItemsetLevel
 from tsmon.patterns.itemsets.mining import Itemsets, frequent_itemsets
 from tsmon.patterns.limits import least_count
 
@@ -66,5 +67,5 @@ def _recounted(found: Itemsets, baskets: Baskets, least: int) -> Itemsets:
         codes = level.sorted().codes
         counts = count_itemsets(baskets, codes)
         if (counts >= least).any():
-            levels[length] = Level(codes, counts).keep(counts >= least)
+            levels[length] = ItemsetLevel(codes, counts).keep(counts >= least)
     return Itemsets(levels, baskets)

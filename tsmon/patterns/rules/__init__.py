@@ -1,1 +1,1 @@
-"""Association rules, and the classifier made of them."""
+"""Association rules, and their tests against chance."""

@@ -14,7 +14,7 @@ from tsmon.patterns.limits import at_least, least_count, stop_at_limit
 from tsmon.patterns.sequences.prefixspan import plain_search, ranged_search
 
 if TYPE_CHECKING:
-    from tsmon.patterns.timeline import Span, Timeline
+    from tsmon.patterns.events import EventLog, Span
 
 SEQUENCE_LIMIT = 2_000_000
 
@@ -23,9 +23,9 @@ Pattern = tuple[Hashable, ...]
 
 @dataclass(frozen=True)
 class Sequences:
-    """Timed sequences, each a group of the timeline. `total` counts the empty ones too."""
+    """Timed sequences, each a group of the log. `total` counts the empty ones too."""
 
-    timeline: "Timeline"
+    log: "EventLog"
     total: int
 
     def __len__(self) -> int:
@@ -62,16 +62,16 @@ def frequent_sequences(
         offsets, codes, names = packed
         tree, finished = plain_search(offsets, codes, len(names), *bounds)
     else:
-        timeline = rows.timeline if isinstance(rows, Sequences) else _numbered_steps(rows)
-        names = timeline.names
-        tree, finished = _search_timeline(timeline, min_gap, max_gap, bounds)
+        log = rows.log if isinstance(rows, Sequences) else _numbered_steps(rows)
+        names = log.names
+        tree, finished = _search_log(log, min_gap, max_gap, bounds)
     if not finished:
         stop_at_limit(limit, "sequences", "Raise the minimum support, limit the length or the gap")
     return sorted(_patterns(tree, names, min_length), key=itemgetter(1), reverse=True)
 
 
-def _numbered_steps(rows: list[Any]) -> "Timeline":
-    from tsmon.patterns.timeline import timeline_of
+def _numbered_steps(rows: list[Any]) -> "EventLog":
+    from tsmon.patterns.events import event_log
 
     steps, lengths = [], []
     for number, row in enumerate(rows, 1):
@@ -83,27 +83,27 @@ def _numbered_steps(rows: list[Any]) -> "Timeline":
     offsets, codes, items = encode_lists(steps, "step")
     times = owners_of(offsets)
     names = np.fromiter(items, object, len(items))
-    return timeline_of(names[codes], times, owners_of(offsets_of(lengths))[times])
+    return event_log(names[codes], times, owners_of(offsets_of(lengths))[times])
 
 
-def _search_timeline(
-    timeline: "Timeline", min_gap: Any, max_gap: Any, bounds: tuple[int, int, float]
+def _search_log(
+    log: "EventLog", min_gap: Any, max_gap: Any, bounds: tuple[int, int, float]
 ) -> tuple[Ints, bool]:
-    later, following = timeline.first_after(0), np.arange(1, len(timeline.codes) + 1)
-    offsets = offsets_of(np.bincount(timeline.groups))
+    later, following = log.first_after(0), np.arange(1, len(log.codes) + 1)
+    offsets = offsets_of(np.bincount(log.groups))
     lone_items = bool((later == following).all())
     if lone_items and min_gap is None and max_gap is None:
-        return plain_search(offsets, timeline.codes.astype(np.int32), len(timeline.names), *bounds)
-    lows, highs = later, offsets[timeline.groups + 1]
-    shortest = 0 if min_gap is None else timeline.span(min_gap, "min_gap")
+        return plain_search(offsets, log.codes.astype(np.int32), len(log.names), *bounds)
+    lows, highs = later, offsets[log.groups + 1]
+    shortest = 0 if min_gap is None else log.span(min_gap, "min_gap")
     if shortest:
-        lows = timeline.first_after(shortest, inclusive=True)
+        lows = log.first_after(shortest, inclusive=True)
     if max_gap is not None:
-        if (longest := timeline.span(max_gap, "max_gap")) < shortest:
+        if (longest := log.span(max_gap, "max_gap")) < shortest:
             raise InputError(f"min_gap, {min_gap}, is above max_gap, {max_gap}.")
-        highs = timeline.first_after(longest)
+        highs = log.first_after(longest)
     ranges = as_ints([[lows, highs]] if lone_items else [[lows, highs], [following, later]])
-    return ranged_search(timeline.codes, timeline.groups, ranges, *bounds)
+    return ranged_search(log.codes, log.groups, ranges, *bounds)
 
 
 def _patterns(tree: Ints, names: list[Hashable], min_length: int) -> list[tuple[Pattern, int]]:

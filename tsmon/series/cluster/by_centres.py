@@ -8,7 +8,7 @@ import numpy as np
 from tsmon.arrays import Floats, Ints, as_floats
 from tsmon.series.checks import choice, whole
 from tsmon.series.cluster.base import ClusterCount, SeriesClusterer
-from tsmon.series.cluster.lloyd import Partition, lloyd
+from tsmon.series.cluster.lloyd import LloydResult, lloyd
 from tsmon.series.collection import Collection
 from tsmon.series.distances.measure import Measure
 from tsmon.series.estimators import generator
@@ -28,7 +28,7 @@ class _CentreClusterer(SeriesClusterer):
         prepared, random = measure.prepare(series), generator(self.random_state)
         runs, rounds = whole(self.n_init, "n_init"), whole(self.max_iter, "max_iter")
 
-        def cluster(k: int, progress: Progress) -> Partition:
+        def cluster(k: int, progress: Progress) -> LloydResult:
             if measure.metric in ("euclidean", "znormalised"):
                 return _euclidean_partition(prepared, k, runs, rounds, self.tol, random)
             return lloyd(measure, prepared, k, runs, rounds, self.tol, random, progress)
@@ -119,13 +119,13 @@ class KShape(_CentreClusterer):
         return self
 
 
-def _labels(partition: Partition) -> Ints:
+def _labels(partition: LloydResult) -> Ints:
     return partition.labels
 
 
 def _euclidean_partition(
     series: Collection, k: int, runs: int, rounds: int, tol: float, random: np.random.Generator
-) -> Partition:
+) -> LloydResult:
     from sklearn import cluster
 
     seed = int(random.integers(2**31))
@@ -134,4 +134,4 @@ def _euclidean_partition(
     centres = Collection(
         as_floats(model.cluster_centers_).reshape(-1), series.starts[: k + 1], series.channels
     )
-    return Partition(centres, model.labels_.astype(np.int64), model.inertia_, model.n_iter_)
+    return LloydResult(centres, model.labels_.astype(np.int64), model.inertia_, model.n_iter_)

@@ -16,7 +16,7 @@ from tsmon.series.jobs import Progress
 _TRIAL_ROUNDS = 4
 
 
-class Partition(NamedTuple):
+class LloydResult(NamedTuple):
     centres: Collection
     labels: Ints
     inertia: float  # the sum of each series' squared distance to its centre
@@ -32,7 +32,7 @@ def lloyd(
     tol: float,
     random: np.random.Generator,
     progress: Progress,
-) -> Partition:
+) -> LloydResult:
     """Give each start a few rounds. The best runs on until one gains less than the share `tol`."""
     runs = []
     for start in range(starts):
@@ -62,7 +62,7 @@ def _narrower(measure: Measure, series: Collection) -> list[Measure]:
 
 def _rounds(
     measures: list[Measure], series: Collection, k: int, random: np.random.Generator
-) -> Iterator[Partition]:
+) -> Iterator[LloydResult]:
     """Rounds without end, under each measure in turn and then always the last."""
     centres, squares = _seeds(measures[0], series, k, random)
     # A barycentre creeps, and realigning it costs less than measuring every series again.
@@ -77,7 +77,7 @@ def _rounds(
         packed = Collection.of_tables(centres)
         squares = np.square(following.between(packed, series))
         inertia = float(squares.min(axis=0).sum())
-        yield Partition(packed, squares.argmin(axis=0), inertia, number + 1)
+        yield LloydResult(packed, squares.argmin(axis=0), inertia, number + 1)
 
 
 def _seeds(

@@ -12,8 +12,19 @@ from tsmon.series.checks import one_series, window_size
 from tsmon.series.jobs import Progress, run_pieces, slices, stage
 from tsmon.series.lanes import LANES
 from tsmon.series.moments import Moments, sliding_moments
-from tsmon.series.subsequences import profile_kernels as rows
-from tsmon.series.subsequences.profile_kernels import CORRELATION, INDEX, walk_diagonals
+from tsmon.series.subsequences.profile_kernels import (
+    AGE,
+    CHANGE,
+    CORRELATION,
+    FLAT,
+    INDEX,
+    MEAN,
+    SCALE,
+    SWING,
+    TRACK_ROWS,
+    VALUE,
+    walk_diagonals,
+)
 from tsmon.series.window_kernels import dot
 from tsmon.threads import map_threads, thread_count
 
@@ -75,15 +86,15 @@ def matrix_profile(
 def _track(moments: Moments, window: int) -> Floats:
     values, means, scales, restarts = moments
     count = len(means)
-    track = np.zeros((rows.TRACK_ROWS, len(values) + LANES))
-    track[rows.VALUE, : len(values)], track[rows.MEAN, :count] = values, means
+    track = np.zeros((TRACK_ROWS, len(values) + LANES))
+    track[VALUE, : len(values)], track[MEAN, :count] = values, means
     entered, left = values[window:], values[:-window]
-    track[rows.CHANGE, 1:count] = (entered - left) / 2
-    track[rows.SWING, 1:count] = (entered - means[1:]) + (left - means[:-1])
-    track[rows.SCALE, :count], track[rows.SCALE, count:] = scales / math.sqrt(window), np.nan
-    track[rows.FLAT, :count] = 0.5 * (scales == 0)
-    track[rows.AGE, :count] = restarts * np.arange(count)
-    track[rows.AGE] = np.arange(track.shape[1]) - np.maximum.accumulate(track[rows.AGE])
+    track[CHANGE, 1:count] = (entered - left) / 2
+    track[SWING, 1:count] = (entered - means[1:]) + (left - means[:-1])
+    track[SCALE, :count], track[SCALE, count:] = scales / math.sqrt(window), np.nan
+    track[FLAT, :count] = 0.5 * (scales == 0)
+    track[AGE, :count] = restarts * np.arange(count)
+    track[AGE] = np.arange(track.shape[1]) - np.maximum.accumulate(track[AGE])
     return track
 
 
@@ -92,7 +103,7 @@ def _join(
 ) -> tuple[Floats, Floats]:
     """The best matches of a's windows and of b's, on the diagonals from offset `first` up."""
     height, width = (track.shape[1] - LANES - window + 1 for track in (a, b))
-    flats = bool(a[rows.FLAT].any() or b[rows.FLAT].any())
+    flats = bool(a[FLAT].any() or b[FLAT].any())
     threads = min(thread_count(n_jobs), 1 + height * width // 2**23)
     tables_a = [_no_matches(a) for _ in range(threads)]
     tables_b = tables_a if a is b else [_no_matches(b) for _ in range(threads)]

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
+from tsmon.columns import Table
 from tsmon.tables.base import TableClassifier, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.prepare.cuts import cross_count
 
 # No one column may rule a class out altogether.

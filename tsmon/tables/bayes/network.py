@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table
 from tsmon.errors import InputError, suggest
 from tsmon.tables.base import TableClassifier, check_choice, check_range
 from tsmon.tables.bayes.inference import blocks, condition, joint_posteriors, marginal, posterior
@@ -18,7 +19,6 @@ from tsmon.tables.bayes.structure import (
     greedy_search,
     tree_augmented,
 )
-from tsmon.tables.columns import Table
 from tsmon.tables.prepare.cuts import METHODS, Bins
 
 

@@ -7,8 +7,8 @@ from .by_distances import Hierarchical as Hierarchical
 from .by_distances import KMedoids as KMedoids
 from .chameleon import Chameleon as Chameleon
 from .cure import CURE as CURE
-from .portrait import describe_clusters as describe_clusters
-from .portrait import map_rows as map_rows
+from .description import describe_clusters as describe_clusters
+from .description import map_rows as map_rows
 from .quality import agreement as agreement
 from .quality import cluster_quality as cluster_quality
 from .quality import stability as stability

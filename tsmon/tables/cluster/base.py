@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table
 from tsmon.proximity.density import NOISE
 from tsmon.proximity.distances import Distances, check_cluster_count, nearest
 from tsmon.proximity.silhouette import choose_k
 from tsmon.tables.base import TableEstimator, check_range
 from tsmon.tables.cluster.point_tree import PointTree
-from tsmon.tables.columns import Table
 from tsmon.tables.distances import TableDistance
 
 # Fewer anchors than this are searched faster without a tree, and with nothing to compile.

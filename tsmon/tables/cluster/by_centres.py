@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table
 from tsmon.proximity.distances import check_cluster_count, sample
 from tsmon.proximity.hierarchy import agglomerate
 from tsmon.tables.base import check_choice, check_range
 from tsmon.tables.cluster.base import Clusterer, Partition
 from tsmon.tables.cluster.centres import fit_quietly, typical_row
-from tsmon.tables.columns import Table
 
 _MOST_ROUNDS = 100
 # Restarts are tried on a sample of this size, and only the best start goes on to every row.

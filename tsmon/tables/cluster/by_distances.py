@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Ints
+from tsmon.columns import Table
 from tsmon.errors import InputError
 from tsmon.proximity.density import NOISE, choose_eps, dbscan
 from tsmon.proximity.distances import Distances, blocks, from_matrix, sample
-from tsmon.proximity.hierarchy import LARGEST_TREE, Tree, agglomerate
+from tsmon.proximity.hierarchy import LARGEST_TREE, Dendrogram, agglomerate
 from tsmon.proximity.medoids import LARGEST_MATRIX, METHODS, k_medoids
 from tsmon.tables.base import check_choice, check_range
 from tsmon.tables.cluster.base import Clusterer, Partition
 from tsmon.tables.cluster.point_tree import PointTree
-from tsmon.tables.columns import Table
 
 _LARGEST_PAM = 20_000  # its matrix takes 3.2 GB
 
@@ -105,7 +105,7 @@ class Hierarchical(Clusterer):
         among = self._between(points[leaves], points[leaves])
         tree = agglomerate(among, len(leaves), self.linkage, len(leaves))
         if len(leaves) < len(points):
-            tree = Tree(tree.merges, leaves, self._nearest(points, points[leaves])[0])
+            tree = Dendrogram(tree.merges, leaves, self._nearest(points, points[leaves])[0])
             tree.leaf_of[leaves] = np.arange(len(leaves))
         self.merges_, self.leaves_, self.leaf_of_ = tree.merges, tree.leaves, tree.leaf_of
         if self.height is None:
@@ -115,7 +115,7 @@ class Hierarchical(Clusterer):
         return self._from_labels(points, tree.cut_at(self.height))
 
     def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
-        tree = Tree(self.merges_, self.leaves_, self.leaf_of_)
+        tree = Dendrogram(self.merges_, self.leaves_, self.leaf_of_)
         return lambda k: self._from_labels(points, tree.cut(k))
 
     def _from_labels(self, points: Any, labels: Ints) -> Partition:

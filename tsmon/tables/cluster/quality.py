@@ -8,6 +8,7 @@ from sklearn import metrics
 from sklearn.base import clone
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table, as_frame
 from tsmon.errors import InputError
 from tsmon.proximity.density import NOISE
 from tsmon.proximity.distances import Distances, blocks, sample
@@ -15,7 +16,6 @@ from tsmon.proximity.silhouette import SAMPLE_SIZE
 from tsmon.tables.base import as_target, check_range
 from tsmon.tables.cluster.base import Clusterer
 from tsmon.tables.cluster.neighbour_graph import neighbour_graph
-from tsmon.tables.columns import Table, as_frame
 
 _LARGEST_EXACT = 3000  # rows of a cluster whose pairs are all measured
 _NEIGHBOURS = 10

@@ -1,4 +1,4 @@
-"""Fitted models on test rows, gathered into one Outcome."""
+"""Fitted models on test rows, gathered into one set of predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
-from tsmon.tables.columns import Column, label
-from tsmon.tables.evaluation.outcomes import Classification, Labelling, Outcome, Regression
+from tsmon.columns import Column, label
+from tsmon.tables.evaluation.predictions import Classification, Labelling, Predictions, Regression
 from tsmon.tables.problem import Problem
 
 
@@ -49,7 +49,7 @@ def answer(estimator: Any, problem: Problem, rows: Ints, baseline: float = np.na
     return Answers(rows, predicted, scores, probable)
 
 
-def gather(problem: Problem, parts: Sequence[Answers]) -> Outcome:
+def gather(problem: Problem, parts: Sequence[Answers]) -> Predictions:
     rows = np.concatenate([part.rows for part in parts])
     folds = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
     predicted = np.concatenate([part.predicted for part in parts])
@@ -63,7 +63,7 @@ def gather(problem: Problem, parts: Sequence[Answers]) -> Outcome:
     return Classification(rows, folds, actual, predicted, problem.classes, extra, probable)
 
 
-def as_table(problem: Problem, outcome: Outcome) -> pd.DataFrame:
+def as_table(problem: Problem, outcome: Predictions) -> pd.DataFrame:
     """Each tested row's number (from 1), its split, its target and the prediction."""
     columns: dict[str, Any] = {"row": outcome.rows + 1, "split": outcome.folds + 1}
     predicted = outcome.predicted.reshape(len(outcome.rows), -1).T

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tsmon.tables.evaluation.outcomes import Outcome
+from tsmon.tables.evaluation.predictions import Predictions
 
 
-def paired_t_test(first: Outcome, second: Outcome, corrected: bool = True) -> float:
+def paired_t_test(first: Predictions, second: Predictions, corrected: bool = True) -> float:
     """The two-sided p-value of a difference in the headline measure, over the same splits.
 
     Training sets overlap, which makes the plain test too eager, so Nadeau and Bengio's
@@ -25,7 +25,7 @@ def paired_t_test(first: Outcome, second: Outcome, corrected: bool = True) -> fl
     return float(2 * stats.t.sf(abs(gaps.mean()) / spread, len(gaps) - 1)) if spread else 0.0
 
 
-def ranking(names: Sequence[str], outcomes: Sequence[Outcome]) -> pd.DataFrame:
+def ranking(names: Sequence[str], outcomes: Sequence[Predictions]) -> pd.DataFrame:
     """The models, best first, each tested against the best.
 
     `p` is corrected for overlapping training sets, and by Holm's rule for the number of tests.

@@ -12,11 +12,11 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 from tsmon.arrays import Ints
+from tsmon.columns import Column, Table, as_frame, label, require_columns
 from tsmon.errors import InputError
 from tsmon.tables.base import check_choice
-from tsmon.tables.columns import Column, Table, as_frame, label, require_columns
 from tsmon.tables.evaluation.answers import Answers, answer, gather
-from tsmon.tables.evaluation.outcomes import Outcome
+from tsmon.tables.evaluation.predictions import Predictions
 from tsmon.tables.evaluation.splits import Split, Splits
 from tsmon.tables.models import Plan, fit
 from tsmon.tables.problem import Problem, explained
@@ -52,7 +52,7 @@ def train(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> SavedModel:
     return model
 
 
-def merit(outcome: Outcome, measure: str | None) -> float:
+def merit(outcome: Predictions, measure: str | None) -> float:
     """A measure, with its sign turned if need be so that more is better."""
     measures, measure = outcome.measures(), measure or outcome.HEADLINE
     check_choice("The measure", measure, [name for name in measures if "%" not in name])
@@ -60,7 +60,7 @@ def merit(outcome: Outcome, measure: str | None) -> float:
     return -np.inf if np.isnan(value) else value
 
 
-def evaluate(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> Outcome:
+def evaluate(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> Predictions:
     """Steps and any search are fitted inside each split, on its training rows alone.
 
     >>> table = pd.DataFrame({"heat": range(20), "wear": ["coat"] * 10 + ["shirt"] * 10})
@@ -70,7 +70,9 @@ def evaluate(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> Outcome:
     return evaluate_all(problem, [plan], trial)[0]
 
 
-def evaluate_all(problem: Problem, plans: Sequence[Plan], trial: Trial = _USUAL) -> list[Outcome]:
+def evaluate_all(
+    problem: Problem, plans: Sequence[Plan], trial: Trial = _USUAL
+) -> list[Predictions]:
     """Every plan on the same splits."""
     splits = trial.splits.of(problem)
     return _run(problem, [(plan, splits) for plan in plans], trial)
@@ -95,7 +97,7 @@ def learning_curve(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> pd.Da
     return curve
 
 
-def evaluate_on(model: SavedModel, table: Table) -> tuple[Problem, Outcome]:
+def evaluate_on(model: SavedModel, table: Table) -> tuple[Problem, Predictions]:
     """A fitted model on a table that has its target. Classes that it never saw count as errors."""
     frame, task = as_frame(table).reset_index(drop=True), model.recipe.get("task")
     if task not in ("classify", "regress", "multilabel") or not model.schema:
@@ -134,7 +136,7 @@ def _fair_order(problem: Problem, rows: Ints) -> Ints:
     ]
 
 
-def _run(problem: Problem, runs: list[tuple[Plan, list[Split]]], trial: Trial) -> list[Outcome]:
+def _run(problem: Problem, runs: list[tuple[Plan, list[Split]]], trial: Trial) -> list[Predictions]:
     for plan, _ in runs:  # a slip in the last plan should not wait for the others to finish
         plan.estimator(problem)
     jobs = [(plan, split) for plan, splits in runs for split in splits]

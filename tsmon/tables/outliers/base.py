@@ -7,10 +7,10 @@ import pandas as pd
 from sklearn.base import OutlierMixin
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Schema, Table
 from tsmon.errors import InputError
 from tsmon.proximity.distances import sample
 from tsmon.tables.base import TableEstimator, check_choice, check_range
-from tsmon.tables.columns import Schema, Table
 from tsmon.tables.outliers.reasons import blame, sentences
 from tsmon.tables.outliers.space import SCALES, UNSEEN, Space, tamed
 

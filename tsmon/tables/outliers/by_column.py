@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from tsmon.arrays import Floats
+from tsmon.columns import Schema
 from tsmon.errors import InputError
 from tsmon.tables.base import check_range
-from tsmon.tables.columns import Schema
 from tsmon.tables.outliers.base import OutlierScorer
 from tsmon.tables.outliers.space import category_counts, centre_and_scale, tamed
 

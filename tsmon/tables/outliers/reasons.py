@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats
+from tsmon.columns import Column, Schema, label
 from tsmon.proximity.distances import blocks
 from tsmon.tables.cluster.centres import typical_row
 from tsmon.tables.cluster.point_tree import PointTree
-from tsmon.tables.columns import Column, Schema, label
 from tsmon.tables.outliers.space import Space
 
 _SIMILAR_ROWS = 9

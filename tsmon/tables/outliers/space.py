@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
-from tsmon.tables.columns import Schema
+from tsmon.columns import Schema
 from tsmon.tables.encoder import centre_and_spread
 
 SCALES = ("robust", "zscore", "range", "none")

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Floats
+from tsmon.columns import Column, Table, label
 from tsmon.errors import InputError, suggest
 from tsmon.tables.base import check_range
-from tsmon.tables.columns import Column, Table, label
 from tsmon.tables.predict.wrapper import Wrapper
 
 

@@ -9,9 +9,9 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import check_random_state
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Column, Table, label, require_columns
 from tsmon.errors import InputError, suggest
 from tsmon.tables.base import TableClassifier, check_choice, check_range
-from tsmon.tables.columns import Column, Table, label, require_columns
 from tsmon.tables.encoder import TableEncoder
 from tsmon.tables.predict.wrapper import Wrapper
 

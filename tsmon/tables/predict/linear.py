@@ -8,9 +8,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
+from tsmon.columns import Table
 from tsmon.compiled import kernel
 from tsmon.tables.base import TableClassifier, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.encoder import TableEncoder
 
 

@@ -8,8 +8,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 
+from tsmon.columns import Table
 from tsmon.tables.base import TableEstimator, class_codes
-from tsmon.tables.columns import Table
 from tsmon.tables.encoder import TableEncoder
 
 

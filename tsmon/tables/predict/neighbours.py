@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table
 from tsmon.proximity.distances import blocks
 from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
 from tsmon.tables.base import TableClassifier, check_choice, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.distances import TableDistance
 
 

@@ -8,9 +8,9 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from tsmon.arrays import Floats, Ints, as_floats
+from tsmon.columns import Table
 from tsmon.errors import InputError
 from tsmon.tables.base import TableClassifier
-from tsmon.tables.columns import Table
 from tsmon.tables.describing import describe
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
-from tsmon.tables.columns import Schema
+from tsmon.columns import Schema
 
 METHODS = ("width", "frequency", "pki", "one_r", "mdl")
 SUPERVISED = ("one_r", "mdl")

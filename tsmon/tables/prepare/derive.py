@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from tsmon.columns import Column, Table, require_columns
 from tsmon.errors import InputError, suggest
 from tsmon.tables.base import TableTransformer
-from tsmon.tables.columns import Column, Table, require_columns
 
 _OPERATORS: dict[type, Any] = {
     ast.Add: np.add,

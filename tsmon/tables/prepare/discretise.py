@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from tsmon.columns import Column, Table
 from tsmon.tables.base import TableTransformer, check_choice, check_range, class_codes
-from tsmon.tables.columns import Column, Table
 from tsmon.tables.prepare.cuts import METHODS, SUPERVISED, find_cuts, interval_names
 
 

@@ -11,9 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.ensemble import RandomForestClassifier
 
 from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.columns import Column, label, require_columns
 from tsmon.errors import InputError
 from tsmon.tables.base import as_names, check_range
-from tsmon.tables.columns import Column, label, require_columns
 from tsmon.tables.prepare.rows import Rows, RowStep
 
 _TARGET = "(target)"

@@ -9,9 +9,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tsmon.arrays import Bools, Floats
+from tsmon.columns import Column, Table, label
 from tsmon.proximity.distances import blocks, sample
 from tsmon.tables.base import TableTransformer, check_choice, check_range, class_codes
-from tsmon.tables.columns import Column, Table, label
 from tsmon.tables.distances import TableDistance
 from tsmon.tables.encoder import TableEncoder
 

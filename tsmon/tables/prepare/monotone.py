@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from tsmon.arrays import Bools, Floats, as_floats
+from tsmon.columns import Column, Schema, Table
 from tsmon.errors import InputError
 from tsmon.tables.base import TableTransformer, as_target
-from tsmon.tables.columns import Column, Schema, Table
 from tsmon.tables.prepare.rows import Rows, RowStep
 
 MAX_ROWS = 10_000

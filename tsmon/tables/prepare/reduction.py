@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.decomposition import KernelPCA
 from sklearn.utils import check_random_state
 
+from tsmon.columns import Table, label
 from tsmon.proximity.distances import blocks, sample
 from tsmon.tables.base import TableTransformer, check_range
-from tsmon.tables.columns import Table, label
 from tsmon.tables.distances import ABSENT, TableDistance
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from tsmon.arrays import Ints
+from tsmon.columns import Column, Table, require_columns
 from tsmon.errors import InputError
 from tsmon.tables.base import TableEstimator, as_names, as_target, check_choice, check_range
-from tsmon.tables.columns import Column, Table, require_columns
 
 Rows = tuple[pd.DataFrame, pd.Series | None]
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from tsmon.columns import Column, Table
 from tsmon.tables.base import TableTransformer, check_choice
-from tsmon.tables.columns import Column, Table
 from tsmon.tables.encoder import centre_and_spread
 
 

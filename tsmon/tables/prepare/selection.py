@@ -8,9 +8,9 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, cross_val_score
 
 from tsmon.arrays import Floats
+from tsmon.columns import Column, Table
 from tsmon.tables.association import associate
 from tsmon.tables.base import TableTransformer, as_target, check_choice, check_range
-from tsmon.tables.columns import Column, Table
 from tsmon.tables.prepare.cuts import Bins, cross_count, equal_frequency, information
 
 

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Bools, Floats, Ints
+from tsmon.columns import Column, Table, as_frame, label
 from tsmon.errors import InputError
 from tsmon.proximity.distances import blocks
 from tsmon.tables.base import as_target, check_range
-from tsmon.tables.columns import Column, Table, as_frame, label
 
 # An average is pulled towards the overall mean as if by this many ordinary ratings.
 _DAMPING = 10

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from tsmon.columns import Column, Table, label
 from tsmon.errors import InputError
 from tsmon.tables.base import as_target, check_range
-from tsmon.tables.columns import Column, Table, label
 from tsmon.tables.recommend.base import BaselineRecommender, user_item_columns
 
 _MOST_USERS = 2000

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table
 from tsmon.tables.base import TableClassifier, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.prepare.cuts import Bins, cross_count
 from tsmon.tables.trees.outline import class_answer
 

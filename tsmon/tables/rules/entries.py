@@ -44,6 +44,6 @@ ENTRIES = [
         "cba",
         "rules",
         "The surest association rules that end in a class",
-        {"classify": "tsmon.patterns.rules.classifier:AssociationRuleClassifier"},
+        {"classify": f"{_HERE}.cba:AssociationRuleClassifier"},
     ),
 ]

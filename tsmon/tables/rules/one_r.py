@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Floats
+from tsmon.columns import Table
 from tsmon.tables.base import TableClassifier, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.prepare.cuts import Bins, cross_count
 from tsmon.tables.trees.outline import class_answer
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
+from tsmon.columns import Table
 from tsmon.tables.base import check_choice, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.prepare.cuts import METHODS, Bins
 from tsmon.tables.rules.rule_list import Condition, RuleListClassifier
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Bytes, Floats
-from tsmon.tables.columns import Table
+from tsmon.columns import Table
 from tsmon.tables.rules.rule_list import Condition, RuleListClassifier, holds
 from tsmon.tables.trees.builder import Tree
 from tsmon.tables.trees.classifiers import C45Classifier

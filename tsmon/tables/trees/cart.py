@@ -8,8 +8,8 @@ from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tsmon.arrays import Floats, as_floats
+from tsmon.columns import Table
 from tsmon.tables.base import TableClassifier, TableRegressor, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.encoder import TableEncoder
 from tsmon.tables.trees.outline import (
     Line,

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
+from tsmon.columns import Table
 from tsmon.tables.base import TableClassifier, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.prepare.cuts import Bins, cross_count
 from tsmon.tables.trees.merging import log_p_value, merge_alike
 from tsmon.tables.trees.outline import Line, OutlinedTree, class_answer, number, outline_of

@@ -7,8 +7,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
+from tsmon.columns import Table
 from tsmon.tables.base import TableClassifier, check_choice, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.trees.builder import grow
 from tsmon.tables.trees.criteria import CRITERIA, EPSILON
 from tsmon.tables.trees.outline import Line, OutlinedTree, class_answer, outline_of, threshold_tests

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
+from tsmon.columns import Table
 from tsmon.tables.base import TableRegressor, check_range
-from tsmon.tables.columns import Table
 from tsmon.tables.trees.leaf_models import fit_linear
 from tsmon.tables.trees.outline import Line, OutlinedTree, outline_of, threshold_tests
 

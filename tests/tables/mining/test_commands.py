@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.mining import samples
+from tests.tables.mining import samples
 from tsmon.tables import build, entries
 
 TASKS = ("cluster", "outliers", "recommend")
@@ -209,6 +209,6 @@ def test_miners_are_in_the_catalogue(cli):
 
 
 def test_the_manual_lists_every_method():
-    manual = (Path(__file__).parents[2] / "docs" / "mining.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "mining.md").read_text("utf-8")
     for entry in [*MINERS, *(entry for task in TASKS for entry in entries(task))]:
         assert f"`{entry.name}`" in manual

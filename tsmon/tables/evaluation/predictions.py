@@ -22,7 +22,7 @@ def _ratio(top: Any, bottom: Any) -> Any:
 
 
 @dataclass
-class Outcome:
+class Predictions:
     """One entry for each time that a row was tested. `folds` numbers the split of each."""
 
     # What models are compared by, and whether more of it is better.
@@ -58,7 +58,7 @@ class Outcome:
 
 
 @dataclass
-class Classification(Outcome):
+class Classification(Predictions):
     """Classes are codes. `scores` has a column a class: probabilities, if `probable` says so."""
 
     classes: list[str]
@@ -123,7 +123,7 @@ class Classification(Outcome):
 
 
 @dataclass
-class Regression(Outcome):
+class Regression(Predictions):
     """`baseline` is what the relative errors are relative to: the mean of the training rows."""
 
     HEADLINE: ClassVar[str] = "MSE"
@@ -151,7 +151,7 @@ class Regression(Outcome):
 
 
 @dataclass
-class Labelling(Outcome):
+class Labelling(Predictions):
     """Several targets: `actual` and `predicted` have a column of codes for each."""
 
     HEADLINE: ClassVar[str] = "all labels right"

@@ -3,36 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
 
 from tsmon.engine.processor import Points
 from tsmon.errors import ServiceError, import_extra
-from tsmon.offline.execution.playing import Job, Played
+from tsmon.offline.execution.jobs import Job, JobOutput
 from tsmon.offline.inputs.spool import Spool
+from tsmon.offline.parallel import in_parallel, worth_processes
 from tsmon.offline.progress import Meter, Progress
 from tsmon.threads import thread_count
 
-Result = TypeVar("Result")
-
-MANY = 200  # small inputs that repay the start of worker processes
-SMALL = 1_000_000  # readings
 _CONNECT_SECONDS = 10
 
 
-def worth_processes(readings: Sequence[int], n_jobs: int | None) -> bool:
-    """Kernels release the GIL, so threads suit all but small inputs, which are mostly Python."""
-    return thread_count(n_jobs) > 1 and len(readings) >= MANY and max(readings) <= SMALL
-
-
-def in_parallel(
-    calls: Iterable[Callable[[], Result]], n_jobs: int, **options: Any
-) -> Iterator[Result]:
-    from joblib import Parallel, delayed
-
-    yield from Parallel(n_jobs, return_as="generator", **options)(delayed(call)() for call in calls)
-
-
-def play_all(
+def run_all(
     jobs: Sequence[Job],
     *,
     keep_points: bool,
@@ -40,11 +23,11 @@ def play_all(
     progress: Progress | None,
     n_jobs: int | None,
     cluster: str | None,
-) -> Iterator[Played]:
+) -> Iterator[JobOutput]:
     sizes = [job.group.readings for job in jobs]
     total, threads = sum(sizes), thread_count(n_jobs)
     meter = Meter(progress, total)
-    if not cluster:  # an input that outweighs the others shares its series among more threads
+    if not cluster:  # an input that outweighs the others shards its series over more threads
         jobs = [
             replace(job, threads=max(round(threads * size / total), 1))
             for job, size in zip(jobs, sizes, strict=True)
@@ -52,7 +35,7 @@ def play_all(
     if min(threads, len(jobs)) <= 1 and not cluster:
         spool = Spool() if keep_points else None
         for job in jobs:
-            yield job.play(spool, partial(on_points, job) if on_points else None, meter.add)
+            yield job.run(spool, partial(on_points, job) if on_points else None, meter.add)
         return
 
     # Points wait in a spool for their job's turn, so that the output does not depend on timing.
@@ -60,31 +43,31 @@ def play_all(
     if cluster or (worth_processes(sizes, n_jobs) and not jobs[0].build):
         results = _elsewhere(jobs, spool, meter, threads, cluster)
     else:
-        calls = (partial(job.play, spool, None, meter.add) for job in jobs)
+        calls = (partial(job.run, spool, None, meter.add) for job in jobs)
         results = in_parallel(calls, threads, require="sharedmem")
-    for job, played in zip(jobs, results, strict=True):
+    for job, output in zip(jobs, results, strict=True):
         if on_points:
-            for parcel in played.parcels:
-                on_points(job, parcel.points())
+            for entry in output.entries:
+                on_points(job, entry.points())
         if not keep_points:
-            played.parcels.clear()
-        yield played
+            output.entries.clear()
+        yield output
 
 
 def _elsewhere(
     jobs: Sequence[Job], spool: Spool | None, meter: Meter, processes: int, cluster: str | None
-) -> Iterator[Played]:
+) -> Iterator[JobOutput]:
     """Each job carries its rows, so the workers need no shared disk."""
-    calls = (partial(job.play, spool) for job in jobs)
+    calls = (partial(job.run, spool) for job in jobs)
     results = _on_cluster(calls, cluster) if cluster else in_parallel(calls, processes)
-    for job, played in zip(jobs, results, strict=True):
+    for job, output in zip(jobs, results, strict=True):
         meter.add(job.group.readings)
         if spool:
-            played.parcels = [spool.adopt(parcel) for parcel in played.parcels]
-        yield played
+            output.entries = [spool.adopt(entry) for entry in output.entries]
+        yield output
 
 
-def _on_cluster(calls: Iterable[Callable[[], Played]], address: str) -> Iterator[Played]:
+def _on_cluster(calls: Iterable[Callable[[], JobOutput]], address: str) -> Iterator[JobOutput]:
     from joblib import parallel_config
 
     distributed = import_extra("distributed", "dask")

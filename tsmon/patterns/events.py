@@ -18,7 +18,7 @@ _UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
 @dataclass(frozen=True)
-class Timeline:
+class EventLog:
     """Events sorted by group, then time. Dates are held as nanoseconds."""
 
     codes: Ints
@@ -66,11 +66,11 @@ class Timeline:
             targets += np.spacing(np.abs(targets)) * (-2 if inclusive else 2) * bool(delay)
         moments, ranks = np.unique(self.times, return_inverse=True)
         reached = np.searchsorted(moments, targets, side="left" if inclusive else "right")
-        lanes = self.groups * (len(moments) + 1)
-        return np.asarray(np.searchsorted(lanes + ranks, lanes + reached))
+        bases = self.groups * (len(moments) + 1)
+        return np.asarray(np.searchsorted(bases + ranks, bases + reached))
 
 
-def timeline_of(events: Any, times: Any, groups: Any = None) -> Timeline:
+def event_log(events: Any, times: Any, groups: Any = None) -> EventLog:
     """From equal columns. A row that lacks its event, time or group is left out."""
     columns = {"event": events, "time": times, **({} if groups is None else {"group": groups})}
     columns = {name: pd.Series(values).reset_index(drop=True) for name, values in columns.items()}
@@ -80,13 +80,13 @@ def timeline_of(events: Any, times: Any, groups: Any = None) -> Timeline:
     frame = pd.DataFrame(columns).dropna()
     moments, dated = _moments(frame["time"])
     codes, names = pd.factorize(frame["event"])
-    lanes = np.zeros(len(frame), np.int64) if groups is None else pd.factorize(frame["group"])[0]
-    order = np.lexsort((codes, moments, lanes))
-    codes, moments, lanes = codes[order], moments[order], lanes[order]
+    owners = np.zeros(len(frame), np.int64) if groups is None else pd.factorize(frame["group"])[0]
+    order = np.lexsort((codes, moments, owners))
+    codes, moments, owners = codes[order], moments[order], owners[order]
     # The same event twice at one moment is one event.
     fresh = np.ones(len(codes), bool)
-    fresh[1:] = (np.diff(codes) != 0) | (np.diff(moments) != 0) | (np.diff(lanes) != 0)
-    return Timeline(codes[fresh], names.tolist(), moments[fresh], lanes[fresh], dated)
+    fresh[1:] = (np.diff(codes) != 0) | (np.diff(moments) != 0) | (np.diff(owners) != 0)
+    return EventLog(codes[fresh], names.tolist(), moments[fresh], owners[fresh], dated)
 
 
 def _moments(times: pd.Series) -> tuple[Any, bool]:

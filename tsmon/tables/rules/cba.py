@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.columns import Schema, Table
 from tsmon.patterns.codes import offsets_of
-from tsmon.patterns.itemsets.baskets import Baskets
+from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.itemsets.bitsets import bitsets_of, count_rows
 from tsmon.patterns.itemsets.mining import frequent_itemsets
 from tsmon.tables.base import TableClassifier, check_range
-from tsmon.tables.columns import Schema, Table
 from tsmon.tables.prepare.discretise import Discretiser
 
 

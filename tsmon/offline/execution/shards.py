@@ -1,6 +1,6 @@
-"""The series of one input, shared out: among threads for speed, or in turns to save memory.
+"""The series of one input, in shards: among threads for speed, or in turns to save memory.
 
-A series falls silent by the times of the whole input. So each share sees the others' times too,
+A series falls silent by the times of the whole input. So each shard sees the others' times too,
 as the missing readings of a stand-in series.
 """
 
@@ -13,12 +13,12 @@ import numpy as np
 from tsmon.arrays import Bools, Ints
 from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outcome, Points, Processor, Status, join
-from tsmon.offline.analysis.points import take
 from tsmon.offline.inputs.recording import recode
+from tsmon.offline.points import take
 from tsmon.threads import map_threads
 
 _STAND_IN = "\0clock"
-_TEAM_CLOCK = f"{_STAND_IN} of a team"
+_THREAD_CLOCK = f"{_STAND_IN} of a thread"
 
 
 def is_real(series: str) -> bool:
@@ -26,7 +26,7 @@ def is_real(series: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Share:
+class Shard:
     """Every `count`th key of an input, from the `first` on."""
 
     first: int
@@ -45,7 +45,7 @@ class Share:
         return replace(outcome, points=take(outcome.points, real[batch.codes]))
 
 
-class Team:
+class ShardedProcessor:
     """Several processors that answer as one would. They must hold no reading back."""
 
     def __init__(self, members: Sequence[Processor]) -> None:
@@ -55,19 +55,19 @@ class Team:
     def process(self, batch: Batch) -> Outcome:
         batch = batch.by_column()
         owners = (recode(batch.names, self._number_of) % len(self._members))[batch.codes]
-        with_stand_in = replace(batch, names=[*batch.names, _TEAM_CLOCK])
+        with_stand_in = replace(batch, names=[*batch.names, _THREAD_CLOCK])
         merged = Points.unscored(batch)
 
-        def take_share(member: int) -> Outcome:
+        def process_shard(member: int) -> Outcome:
             own = owners == member
-            share, rows = _with_clock(with_stand_in, own)
-            outcome = self._members[member].process(share)
+            shard, rows = _with_clock(with_stand_in, own)
+            outcome = self._members[member].process(shard)
             kept = np.flatnonzero(own[rows])
             for column in ("scores", "low", "high", "fates"):
                 getattr(merged, column)[rows[kept]] = getattr(outcome.points, column)[kept]
             return outcome
 
-        outcomes = map_threads(take_share, range(len(self._members)), len(self._members))
+        outcomes = map_threads(process_shard, range(len(self._members)), len(self._members))
         return Outcome(merged, [alert for outcome in outcomes for alert in outcome.alerts])
 
     def flush(self) -> Outcome:

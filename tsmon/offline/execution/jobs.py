@@ -14,25 +14,25 @@ from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Processor, j
 from tsmon.errors import InputError
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.offline.analysis.hindsight import Peak, find_peaks, with_hindsight
-from tsmon.offline.analysis.points import take
 from tsmon.offline.execution.groups import Group
-from tsmon.offline.execution.sharing import Team, is_real
+from tsmon.offline.execution.hindsight import Peak, find_peaks, with_hindsight
+from tsmon.offline.execution.shards import ShardedProcessor, is_real
 from tsmon.offline.inputs.duplicates import find_copies
-from tsmon.offline.inputs.spool import Parcel, Spool
+from tsmon.offline.inputs.spool import Spool, SpoolEntry
+from tsmon.offline.points import take
 
 OpenProcessor = Callable[[MonitorSettings], AbstractContextManager[Processor]]
 
-WORTH_SHARING = 20_000  # readings a thread
+WORTH_SHARDING = 20_000  # readings a thread
 SERIES_AT_ONCE = {"default": 16_000, "light": 160_000}  # about half a gigabyte of state
 
 
 @dataclass
-class Played:
+class JobOutput:
     """What came out. Each alert is listed once, as it last stood."""
 
     alerts: list[Alert] = field(default_factory=list)
-    parcels: list[Parcel] = field(default_factory=list)
+    entries: list[SpoolEntry] = field(default_factory=list)
     fates: Ints = field(default_factory=lambda: np.zeros(len(Fate), np.int64))
     unscored: int = 0  # accepted, but before its series was warm
     series: Sequence[str] = ()
@@ -61,63 +61,63 @@ class Job:
         if self.monitor.kind == "series" and len(self.group.series) > self.monitor.max_series:
             raise self._too_many_series()
 
-    def in_turns(self) -> list[Self]:
+    def split(self) -> list[Self]:
         """Jobs that together do this one, each with few enough series to hold in memory."""
         if not self.divisible:
             return [self]
-        shares = self.group.in_shares(SERIES_AT_ONCE[self.monitor.preset or "default"])
-        return [replace(self, group=share) for share in shares]
+        shards = self.group.in_shards(SERIES_AT_ONCE[self.monitor.preset or "default"])
+        return [replace(self, group=shard) for shard in shards]
 
-    def play(
+    def run(
         self,
         spool: Spool | None,
         on_points: Callable[[Points], object] | None = None,
         on_readings: Callable[[int], object] | None = None,
-    ) -> Played:
+    ) -> JobOutput:
         """Points are kept only where there is a spool to keep them in."""
-        played = Played()
+        output = JobOutput()
         alerts: dict[str, Alert] = {}
         with self._open() as processor:
             outcomes = self._outcomes(processor, on_readings)
-            if share := self.group.share:
-                outcomes = map(share.without_clock, outcomes)
+            if shard := self.group.shard:
+                outcomes = map(shard.without_clock, outcomes)
             if self.hindsight:
                 whole = join(list(outcomes))
                 rescored = with_hindsight(whole.points, self.monitor, self.threads)
-                played.peaks = find_peaks(rescored)
+                output.peaks = find_peaks(rescored)
                 outcomes = iter([Outcome(rescored, whole.alerts)])
             for outcome in outcomes:
                 alerts.update((alert.id, alert) for alert in outcome.alerts)
                 points = outcome.points
                 if not len(points.batch):
                     continue
-                played.fates += np.bincount(points.fates, minlength=len(Fate))
-                if played.fates[Fate.REFUSED]:
+                output.fates += np.bincount(points.fates, minlength=len(Fate))
+                if output.fates[Fate.REFUSED]:
                     raise self._too_many_series()
                 accepted = points.fates == Fate.ACCEPTED
-                played.unscored += int(np.count_nonzero(np.isnan(points.scores) & accepted))
+                output.unscored += int(np.count_nonzero(np.isnan(points.scores) & accepted))
                 if (repeated := points.fates == Fate.DUPLICATE).any():
                     points = take(points, ~repeated)
                 if spool:
-                    played.parcels.append(spool.put_points(points))
+                    output.entries.append(spool.put_points(points))
                 if on_points:
                     on_points(points)
             status = processor.status()
-        played.alerts = list(alerts.values())
+        output.alerts = list(alerts.values())
         # A payment monitor has one status for all of its cards.
         names = self.group.series if self.monitor.transactions else status.names
-        played.series = list(filter(is_real, names))
-        played.learning = list(filter(is_real, compress(status.names, status.learning.tolist())))
-        return played
+        output.series = list(filter(is_real, names))
+        output.learning = list(filter(is_real, compress(status.names, status.learning.tolist())))
+        return output
 
-    def _open(self) -> AbstractContextManager[Processor | Team]:
+    def _open(self) -> AbstractContextManager[Processor | ShardedProcessor]:
         if self.open_processor:
             return self.open_processor(self.monitor)
         build, group = self.build or build_processor, self.group
-        members = min(self.threads, len(group.series), group.readings // WORTH_SHARING)
+        members = min(self.threads, len(group.series), group.readings // WORTH_SHARDING)
         if members < 2 or not self.divisible:
             return nullcontext(build(self.monitor))
-        return nullcontext(Team([build(self.monitor) for _ in range(members)]))
+        return nullcontext(ShardedProcessor([build(self.monitor) for _ in range(members)]))
 
     def _too_many_series(self) -> InputError:
         return InputError(
@@ -127,7 +127,7 @@ class Job:
         )
 
     def _outcomes(
-        self, processor: Processor | Team, on_readings: Callable[[int], object] | None
+        self, processor: Processor | ShardedProcessor, on_readings: Callable[[int], object] | None
     ) -> Iterator[Outcome]:
         # A processor holds feedback back until the event time at which it became known.
         for feedback in self.feedback:

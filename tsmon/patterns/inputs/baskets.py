@@ -1,6 +1,5 @@
 """Baskets of items, held as arrays of codes."""
 
-import sys
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ import numpy as np
 from tsmon.arrays import Bools, Ints
 from tsmon.compiled import kernel
 from tsmon.errors import InputError, suggest
-from tsmon.patterns.codes import Codes, encode_lists, offsets_of
+from tsmon.patterns.codes import Codes, offsets_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,23 +74,6 @@ class Baskets:
         offsets, codes = _renumber(self.offsets, self.codes, renumbered)
         items = [self.items[code] for code in order.tolist()]
         return type(self)(offsets, codes, items, self.counts[order])
-
-
-def as_baskets(transactions: Any) -> Baskets:
-    """Baskets from lists of items, or from the rows of a DataFrame or a Boolean matrix."""
-    if isinstance(transactions, Baskets):
-        return transactions
-    pandas = sys.modules.get("pandas")
-    if (pandas and isinstance(transactions, pandas.DataFrame)) or _is_one_hot(transactions):
-        from tsmon.patterns.inputs.frames import table_baskets
-
-        return table_baskets(transactions)
-    return Baskets.from_codes(*encode_lists(transactions, "basket"))
-
-
-def _is_one_hot(values: Any) -> bool:
-    is_matrix = isinstance(values, np.ndarray) and values.ndim == 2
-    return is_matrix and bool(np.isin(values, (0, 1)).all())
 
 
 def ancestors_of(item: Hashable, hierarchy: Mapping[Any, Any]) -> list[Hashable]:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats
+from tsmon.columns import Column, Table
 from tsmon.proximity.distances import sample
 from tsmon.tables.cluster.base import Clusterer
 from tsmon.tables.cluster.centres import typical_row
-from tsmon.tables.columns import Column, Table
 
 _MOST_TRAITS = 3
 _LEAST_CONTRAST = 0.4  # in the table's standard deviations

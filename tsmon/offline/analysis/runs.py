@@ -1,38 +1,30 @@
-"""What a replay found."""
+"""Finished jobs, and their alerts and points by series and by time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.batch import SECOND
-from tsmon.engine.processor import Outcome, Points
+from tsmon.engine.processor import Points
 from tsmon.evaluate.timeline import merge_overlaps
-from tsmon.offline.analysis.hindsight import Peak
-from tsmon.offline.analysis.points import joined, rows_by_series, take
-from tsmon.offline.execution.playing import Job, Played
-from tsmon.offline.inputs.labels import Labels
-from tsmon.offline.inputs.recording import Recording
-from tsmon.settings import Settings
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from tsmon.offline.analysis.evaluation import Evaluation
+from tsmon.offline.execution.hindsight import Peak
+from tsmon.offline.execution.jobs import Job, JobOutput
+from tsmon.offline.points import joined, rows_by_series, take
 
 DAY = 86_400 * SECOND
 
 
 @dataclass(frozen=True)
-class Run:
+class JobRun:
     """One job and what came of it, seen from `since` up to and including `until`."""
 
     job: Job
-    played: Played
+    output: JobOutput
     since: int
     until: int
     whole: bool = True
@@ -40,12 +32,12 @@ class Run:
     @property
     def alerts(self) -> list[Alert]:
         if self.whole:
-            return self.played.alerts
-        return [a for a in self.played.alerts if self.since <= nanoseconds(a.raised) <= self.until]
+            return self.output.alerts
+        return [a for a in self.output.alerts if self.since <= nanoseconds(a.raised) <= self.until]
 
     def points(self) -> Iterator[Points]:
-        for parcel in self.played.parcels:
-            points = parcel.points()
+        for entry in self.output.entries:
+            points = entry.points()
             times = points.batch.times
             yield (
                 points
@@ -55,13 +47,8 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Replay:
-    """`alerts` and `scores` are DataFrames; `incidents` holds the same alerts as objects."""
-
-    settings: Settings = field(repr=False)
-    recordings: Sequence[Recording] = field(repr=False)
-    runs: Sequence[Run] = field(repr=False)
-    labels: Mapping[str, Labels] = field(repr=False)  # by monitor
+class RunSet:
+    runs: Sequence[JobRun] = field(repr=False)
 
     @cached_property
     def incidents(self) -> list[Alert]:
@@ -69,41 +56,14 @@ class Replay:
         return sorted(alerts, key=lambda a: (nanoseconds(a.raised), a.monitor, a.series, a.id))
 
     @cached_property
-    def alerts(self) -> "pd.DataFrame":
-        from tsmon.offline.analysis.frames import alerts_frame
-
-        return alerts_frame(self.incidents)
-
-    @cached_property
-    def scores(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        from tsmon.offline.analysis.frames import ScoreColumns
-
-        columns = ScoreColumns.for_replay(self.settings, self.recordings)
-        frames = [
-            columns.frame(points, run.job.monitor.name)
-            for run in self.runs
-            for points in run.points()
-        ]
-        return pd.concat(frames or [columns.frame(Outcome().points, "")], ignore_index=True)
-
-    @cached_property
-    def evaluations(self) -> "list[Evaluation]":
-        """One a monitor, where labels were given."""
-        from tsmon.offline.analysis.evaluation import evaluate
-
-        return [evaluate(self, monitor, labels) for monitor, labels in self.labels.items()]
-
-    @cached_property
     def peaks(self) -> list[Peak]:
         """With hindsight, each series' oddest stretches; the oddest of all first."""
-        peaks = (peak for run in self.runs for peak in run.played.peaks)
+        peaks = (peak for run in self.runs for peak in run.output.peaks)
         return sorted(peaks, key=lambda peak: (-peak.score, peak.series, peak.time))
 
     @cached_property
     def series_names(self) -> list[str]:
-        return sorted({name for run in self.runs for name in run.played.series})
+        return sorted({name for run in self.runs for name in run.output.series})
 
     @property
     def timed(self) -> bool:
@@ -147,7 +107,7 @@ class Replay:
         """For each run, the time by which this part of its inputs' readings has come."""
         times: list[int] = []
         for group in (run.job.group for run in self.runs):
-            same_inputs = group.share and group.share.first
+            same_inputs = group.shard and group.shard.first
             times.append(times[-1] if same_inputs else group.time_at(part))
         return times
 

@@ -7,9 +7,10 @@ import tsmon
 from tests.offline.samples import assert_same, long, readings, save
 from tests.parts import free_port, missing
 from tsmon.errors import InputError, ServiceError
+from tsmon.offline import parallel
 from tsmon.offline.analysis.summary import inferred_lines, quality_lines
-from tsmon.offline.execution import merging, playing, spreading
-from tsmon.offline.inputs import feeds as inputs
+from tsmon.offline.execution import jobs, merging
+from tsmon.offline.inputs import feeds
 from tsmon.offline.tuning import tune
 
 
@@ -32,9 +33,9 @@ def distributed():
 
 def test_the_files_written_do_not_depend_on_the_jobs(cli, folder, tmp_path):
     written = []
-    for jobs in (1, 3):
-        alerts, scores = tmp_path / f"alerts{jobs}.csv", tmp_path / f"scores{jobs}.csv"
-        done = cli("replay", folder, "--jobs", jobs, "--alerts", alerts, "--scores", scores)
+    for count in (1, 3):
+        alerts, scores = tmp_path / f"alerts{count}.csv", tmp_path / f"scores{count}.csv"
+        done = cli("replay", folder, "--jobs", count, "--alerts", alerts, "--scores", scores)
         assert done.returncode == 0
         written.append((alerts.read_text(), scores.read_text()))
     assert written[0] == written[1]
@@ -43,8 +44,8 @@ def test_the_files_written_do_not_depend_on_the_jobs(cli, folder, tmp_path):
 
 @pytest.fixture(params=["long", "wide"])
 def plant(request, monkeypatch):
-    """One series stops and one pauses, so silence must be timed by the rows of other shares."""
-    monkeypatch.setattr(playing, "WORTH_SHARING", 1)
+    """One series stops and one pauses, so silence must be timed by the rows of other shards."""
+    monkeypatch.setattr(jobs, "WORTH_SHARDING", 1)
     monkeypatch.setattr(merging, "BATCH_READINGS", 400)
     parts = [readings(name, seed=seed) for seed, name in enumerate("abcde")]
     for seconds, part in enumerate(parts):
@@ -56,9 +57,9 @@ def plant(request, monkeypatch):
 def test_threads_share_the_series_of_one_input_and_give_the_same(plant):
     alone = tsmon.replay(plant, n_jobs=1)
     assert (alone.alerts["kind"] == "silent").sum() == (4 if "flow" in plant else 2)
-    with patch.object(playing, "Team", wraps=playing.Team) as team:
+    with patch.object(jobs, "ShardedProcessor", wraps=jobs.ShardedProcessor) as sharded:
         shared = tsmon.replay(plant, n_jobs=3)
-    assert len(team.call_args.args[0]) == 3
+    assert len(sharded.call_args.args[0]) == 3
     assert_same(shared, alone)
     assert quality_lines(shared) == quality_lines(alone)
 
@@ -66,7 +67,7 @@ def test_threads_share_the_series_of_one_input_and_give_the_same(plant):
 @pytest.mark.parametrize("n_jobs", [1, 8])
 def test_very_many_series_take_turns_and_give_the_same(plant, monkeypatch, n_jobs):
     at_once, tuned = tsmon.replay(plant, n_jobs=1), tune(plant, budget=5, n_jobs=1)
-    monkeypatch.setitem(playing.SERIES_AT_ONCE, "default", 4)
+    monkeypatch.setitem(jobs.SERIES_AT_ONCE, "default", 4)
     in_turns = tsmon.replay(plant, n_jobs=n_jobs)
     assert len(in_turns.runs) > 1
     pd.testing.assert_frame_equal(in_turns.alerts, at_once.alerts)
@@ -83,9 +84,9 @@ def test_very_many_series_take_turns_and_give_the_same(plant, monkeypatch, n_job
 def test_many_small_files_go_to_processes_and_give_the_same(folder, monkeypatch):
     monkeypatch.chdir(folder)
     alone = tsmon.replay("*.csv", n_jobs=1)
-    monkeypatch.setattr(spreading, "MANY", 4)
+    monkeypatch.setattr(parallel, "MANY", 4)
     # Only this process is patched, so the work must be done in others.
-    with patch.object(inputs, "SeriesReader", None), patch.object(playing, "build_processor", None):
+    with patch.object(feeds, "SeriesReader", None), patch.object(jobs, "build_processor", None):
         spread = tsmon.replay("*.csv", n_jobs=2)
     assert_same(spread, alone)
     assert inferred_lines(spread.recordings) == inferred_lines(alone.recordings)
@@ -95,7 +96,7 @@ def test_many_small_files_go_to_processes_and_give_the_same(folder, monkeypatch)
 
 
 def test_an_error_in_a_job_reaches_the_caller(folder):
-    failing = patch.object(playing.Job, "_open", side_effect=InputError("no room"))
+    failing = patch.object(jobs.Job, "_open", side_effect=InputError("no room"))
     with failing, pytest.raises(InputError, match="no room"):
         tsmon.replay(folder, n_jobs=2)
 
@@ -117,7 +118,7 @@ def test_a_dask_cluster_gives_the_same(folder, distributed):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(folder, distributed, monkeypatch):
-    monkeypatch.setattr(spreading, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"
     with pytest.raises(ServiceError, match=address):
         tsmon.replay(folder, cluster=address)

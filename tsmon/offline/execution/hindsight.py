@@ -8,7 +8,7 @@ from tsmon.arrays import Ints
 from tsmon.engine.processor import Fate, Points
 from tsmon.engine.rules import RuleBook
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.offline.analysis.points import rows_by_series
+from tsmon.offline.points import rows_by_series
 from tsmon.threads import map_threads
 
 _PEAKS_A_SERIES = 5
