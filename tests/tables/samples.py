@@ -4,6 +4,14 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_diabetes, load_wine
 
+from tsmon.tables.catalogue import entries, load_class
+
+
+def estimators():
+    """The project's own classes among the catalogue's methods."""
+    found = {load_class(entry, task) for entry in entries() for task in entry.classes}
+    return {k for k in found if isinstance(k, type) and k.__module__.startswith("tsmon.")}
+
 
 def wine():
     """Numeric, nominal and binary columns, some with gaps, and then three classes."""

@@ -2,19 +2,26 @@ import io
 import json
 import zipfile
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pandas as pd
 import pytest
 import skops.io
 from sklearn.preprocessing import FunctionTransformer
 
-from tests.tables.samples import wine
+from tests.tables.samples import estimators, wine
 from tsmon.errors import InputError
 from tsmon.tables import Plan, Problem, load_model, predict_table, save_model, train
-from tsmon.tables.saving import FORMAT_VERSION, dump_model, parse_model
+from tsmon.tables.saving import FORMAT_VERSION, MOVED_CLASSES, dump_model, parse_model
 
 FIXTURES = Path(__file__).parent / "saved"
-PLANS = {"c45": Plan("c45"), "logistic": Plan("logistic", ["fill_median", "equal_width"])}
+PLANS = {
+    "c45": Plan("c45"),
+    "cba": Plan("cba"),
+    "logistic": Plan("logistic", ["fill_median", "equal_width"]),
+}
+# Every path by which a model file of any release may name one of our classes. It only grows.
+SAVED_CLASSES = (FIXTURES / "classes.txt").read_text().split()
 
 
 def write_fixtures():
@@ -46,6 +53,19 @@ def test_a_file_of_every_format_still_predicts_the_same(name, version):
     found = predict_table(load_model(FIXTURES / f"{name}-{version}.tsmon"), wine()[::15])
     expected = pd.read_csv(FIXTURES / f"{name}-{version}.csv")
     pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, check_dtype=False)
+
+
+def test_each_class_that_a_file_may_name_is_in_place_or_listed_as_moved():
+    assert set(MOVED_CLASSES) <= set(SAVED_CLASSES)
+    for saved in SAVED_CLASSES:
+        path = MOVED_CLASSES.get(saved, saved)
+        found = resolve_name(path)
+        assert f"{found.__module__}.{found.__name__}" == path
+
+
+def test_the_list_of_saved_classes_covers_the_catalogue():
+    listed = {resolve_name(MOVED_CLASSES.get(path, path)) for path in SAVED_CLASSES}
+    assert {kind for kind in estimators() if kind not in listed} == set()
 
 
 def test_the_columns_and_the_recipe_are_kept(content):

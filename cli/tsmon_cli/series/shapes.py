@@ -31,12 +31,12 @@ def search(
     """The best matches in all the series. A query may be a stretch of the only series."""
     own = query if isinstance(query, slice) else slice(0)
     shape = filled(_stretch(series, query) if isinstance(query, slice) else query)
-    found: list[tuple[search.Match, Series]] = []
+    found: list[tuple[Match, Series]] = []
 
     def job(one: Series, progress: Progress) -> None:
         values = one.values.copy()
         values[own] = np.nan
-        matches = search.search(
+        matches = tsmon.series.search(
             shape,
             values,
             count,
@@ -73,7 +73,7 @@ def motifs(
     def job(one: Series, progress: Progress) -> None:
         profile = _profile(report, one, window, jobs, progress)
         size = profile.window
-        found = motifs.motifs(one.values, size, count, profile=profile)
+        found = tsmon.series.motifs(one.values, size, count, profile=profile)
         for rank, motif in enumerate(found, 1):
             _add_windows(report, one, motif.starts, size, motif=rank, pair_distance=motif.distance)
 
@@ -96,7 +96,7 @@ def discords(
     def job(one: Series, progress: Progress) -> None:
         profile = _profile(report, one, window, jobs, progress)
         size = profile.window
-        found = motifs.discords(one.values, size, count, profile=profile)
+        found = tsmon.series.discords(one.values, size, count, profile=profile)
         for rank, (start, distance, nearest) in enumerate(found, 1):
             _add_windows(report, one, [start], size, rank=rank, distance=distance, nearest=nearest)
 
