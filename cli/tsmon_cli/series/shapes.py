@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+import tsmon
 from tsmon.arrays import Floats
 from tsmon.errors import InputError
 from tsmon.series.forecasting.periods import find_period
 from tsmon.series.jobs import Progress
-from tsmon.series.subsequences import motifs, search
 from tsmon.series.subsequences.profile import MatrixProfile, matrix_profile
+from tsmon.series.subsequences.search import Match
 from tsmon_cli.series.inputs import Series, filled
 from tsmon_cli.series.output import Report, moments
 
