@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from tsmon.batch import Batch
-from tsmon.engine.processor import Feedback
+from tsmon.engine.processor import Feedback, Outage, ShapeName, Verdicts
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,22 @@ class Seal:
 
 Input = Batch | Feedback | Hold | Release | Tick | Adopt | Remember | Listed | Flush | Seal
 
+# Stores hold these tags, and each class's field names, so neither may ever change.
+TAGS: dict[str, type[Input]] = {
+    "Batch": Batch,
+    "Verdicts": Verdicts,
+    "ShapeName": ShapeName,
+    "Outage": Outage,
+    "Hold": Hold,
+    "Release": Release,
+    "Tick": Tick,
+    "Adopt": Adopt,
+    "Remember": Remember,
+    "Listed": Listed,
+    "Flush": Flush,
+    "Seal": Seal,
+}
+
 
 def _plain(value: Any) -> Any:
     if not isinstance(value, np.ndarray | np.generic):
@@ -83,13 +99,13 @@ def _revive(kind: Any, plain: Any) -> Any:
 
 
 _encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
-_KINDS = {kind.__name__: kind for kind in typing.get_args(Input)}
+_TAG_OF = {kind: tag for tag, kind in TAGS.items()}
 
 
 def pack(inputs: Sequence[Input]) -> bytes:
-    return _encode([(type(one).__name__, one) for one in inputs])
+    return _encode([(_TAG_OF[type(one)], one) for one in inputs])
 
 
 def unpack(data: bytes) -> Iterator[Input]:
-    for name, raw in msgspec.msgpack.decode(data, type=list[tuple[str, msgspec.Raw]]):
-        yield msgspec.msgpack.decode(raw, type=_KINDS[name], dec_hook=_revive)
+    for tag, raw in msgspec.msgpack.decode(data, type=list[tuple[str, msgspec.Raw]]):
+        yield msgspec.msgpack.decode(raw, type=TAGS[tag], dec_hook=_revive)

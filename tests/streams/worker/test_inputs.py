@@ -1,0 +1,61 @@
+"""The journal's format. `journal_0001.msgpack` is what release 0.1.0 packs of `RECORDS`."""
+
+import typing
+from pathlib import Path
+
+import numpy as np
+
+from tsmon.alerts.alert import Alert, instant
+from tsmon.batch import Batch
+from tsmon.engine.processor import Outage, ShapeName, Verdicts
+from tsmon_streams.worker import inputs
+
+RELEASED = Path(__file__).with_name("journal_0001.msgpack")
+
+_BATCH = Batch(
+    ["a", "b"],
+    np.array([0, 1]),
+    np.array([5, 6]),
+    np.array([[1.5, np.nan], [2.5, 3.0]]),
+    ("x", "y"),
+    np.array(["e1", "e2"], object),
+    {"shop": np.array([7, 8])},
+)
+_ALERT = Alert(
+    id="id",
+    monitor="plant",
+    series="a",
+    kind="limit",
+    severity="warning",
+    start=instant(1),
+    raised=instant(2),
+    end=instant(3),
+    score=0.5,
+    detector="limit",
+    summary="Too high.",
+    window=(1.0, 2.0),
+)
+RECORDS = [
+    _BATCH,
+    Verdicts(np.array([1, 2]), np.array([True, False]), np.array([8, 9])),
+    ShapeName(4, "wear", _ALERT, "a*"),
+    Outage(5),
+    inputs.Hold(1, _BATCH),
+    inputs.Release(6),
+    inputs.Tick(7),
+    inputs.Adopt({"series/a": b"\x01"}),
+    inputs.Remember([b"receipt"]),
+    inputs.Listed({"id": True}),
+    inputs.Flush(),
+    inputs.Seal(),
+]
+
+
+def test_every_input_has_a_tag_and_an_example():
+    kinds = set(typing.get_args(inputs.Input))
+    assert kinds == set(inputs.TAGS.values()) == {type(record) for record in RECORDS}
+
+
+def test_records_are_written_and_read_as_released():
+    assert inputs.pack(RECORDS) == RELEASED.read_bytes()
+    assert repr(list(inputs.unpack(RELEASED.read_bytes()))) == repr(RECORDS)
