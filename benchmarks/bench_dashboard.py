@@ -19,7 +19,7 @@ from tsmon.engine.processor import Points
 from tsmon_streams.sources.memory import MemorySource
 from tsmon_streams.store import open_store, schema
 from tsmon_streams.store.alerts import save_alerts
-from tsmon_streams.store.blocks import Block
+from tsmon_streams.store.blocks import PointBlock
 from tsmon_streams.store.compaction import Appender
 
 SERIES, ALERTS, POINTS = 10_000, 100_000, 50_000_000
@@ -80,7 +80,7 @@ def fill(url):
             batch, expected = readings(some, random)
             scores, fates = np.zeros(len(batch)), np.zeros(len(batch), np.uint8)
             points = Points(batch, scores, expected - 4, expected + 4, fates)
-            appender.append(connection, Block.of(points))
+            appender.append(connection, PointBlock.of(points))
         for numbers in np.array_split(np.arange(ALERTS), 20):
             save_alerts(store, connection, made_alerts(numbers.tolist(), first, last, random))
         row = {"monitor": "plant", "partition": schema.WHOLE, "learning": False, "silent": False}

@@ -8,11 +8,11 @@ from functools import partial
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.errors import InputError, ServiceError
-from tsmon_streams.notification import Entry
+from tsmon_streams.notification import OutboxEntry
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.channels import open_channels
 from tsmon_streams.notify.message import Message
-from tsmon_streams.plan import MonitorPlan, Plan
+from tsmon_streams.plan import MonitorPlan, ServicePlan
 from tsmon_streams.sources.source import Source
 from tsmon_streams.store.database import StoreMissing, open_store, store_at
 from tsmon_streams.store.notices import read_notices
@@ -25,7 +25,7 @@ class Finding:
     error: InputError | ServiceError | None = None
 
 
-def check(plan: Plan, send_test: bool = False) -> Iterator[Finding]:
+def check(plan: ServicePlan, send_test: bool = False) -> Iterator[Finding]:
     """With `send_test`, each receiver is sent a made-up alert."""
     tries: dict[str, Callable[[], str]] = {"store": partial(_check_store, plan.store)}
     for name, monitor in plan.monitors.items():
@@ -77,7 +77,9 @@ def _send_test(channel: Channel) -> str:
         summary="A test from `tsmon check`. Nothing is wrong.",
     )
     try:
-        channel.send(Message(alert.id, [Entry(event="raised", created=now, alert=alert)], now))
+        channel.send(
+            Message(alert.id, [OutboxEntry(event="raised", created=now, alert=alert)], now)
+        )
     finally:
         channel.close()
     return "took a test message"

@@ -18,9 +18,9 @@ from tsmon_streams.store.partitions import HISTORY, Claim, has_live_partitions
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.store.workers import is_running
 from tsmon_streams.worker.inputs import Flush, Input, Seal, Tick
-from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.retry import Patience
-from tsmon_streams.worker.screening import bad_name
+from tsmon_streams.worker.partition import MonitorPartition
+from tsmon_streams.worker.retry import Backoff
+from tsmon_streams.worker.validation import bad_name
 
 _STEP_POINTS = 250_000
 _CHECKPOINT_STEPS = 40
@@ -37,9 +37,9 @@ def loading(url: str, monitor: MonitorSettings) -> Iterator[Processor]:
     with open_store(url) as store:
         _check_is_free(store, monitor.name)
         claim = Claim(store, monitor.name, WHOLE, owner=None)
-        impatient = threading.Event()
-        impatient.set()
-        load = partial(Partition, claim, patiently=Patience(impatient))
+        no_waiting = threading.Event()
+        no_waiting.set()
+        load = partial(MonitorPartition, claim, retry=Backoff(no_waiting))
         if claim.progress.source not in (None, HISTORY):  # a worker's state, or a failed load's
             _Loader(load(build_processor(monitor))).finish()
         claim.progress.source = _UNFINISHED
@@ -66,7 +66,7 @@ def _check_is_free(store: Store, monitor: str) -> None:
 
 
 class _Loader(Wrapper):
-    def __init__(self, partition: Partition) -> None:
+    def __init__(self, partition: MonitorPartition) -> None:
         super().__init__(partition.state.processor)
         self._partition = partition
         self._uncommitted = self._steps = 0

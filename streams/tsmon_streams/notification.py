@@ -10,7 +10,7 @@ Event = Literal["raised", "resolved"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class OutboxEntry:
     """One event of one alert, for one receiver. Times are the wall clock's, in nanoseconds."""
 
     event: Event
@@ -41,10 +41,10 @@ class Silence:
 
 
 class Outbox(Protocol):
-    def due(self, receiver: str, now: int) -> list[Entry]:
+    def due(self, receiver: str, now: int) -> list[OutboxEntry]:
         """The entries to look at, oldest first."""
 
-    def update(self, receiver: str, entries: Sequence[Entry]) -> None: ...
+    def update(self, receiver: str, entries: Sequence[OutboxEntry]) -> None: ...
 
     def silences(self, since: int) -> list[Silence]:
         """Those that had not ended by then."""

@@ -11,7 +11,7 @@ from tsmon.settings import Settings
 from tsmon_streams.environment import expand
 from tsmon_streams.notify.settings import NotifySettings
 from tsmon_streams.settings import ServiceSettings
-from tsmon_streams.sources.labels import Labels
+from tsmon_streams.sources.labels import LabelReader
 from tsmon_streams.sources.settings import KafkaSettings, SourceSettings, source_settings
 from tsmon_streams.sources.source import Decoder, Source
 
@@ -30,13 +30,13 @@ class MonitorPlan:
         alone = self.spans_series or self.settings.labels is not None
         return isinstance(self.source, KafkaSettings) and not alone
 
-    def open_source(self, patient: Callable[[Decoder], Decoder]) -> Source:
-        """`patient` wraps a decoder that has to ask a registry for its schemas."""
+    def open_source(self, retrying: Callable[[Decoder], Decoder]) -> Source:
+        """`retrying` wraps a decoder that has to ask a registry for its schemas."""
         if isinstance(self.source, Source):
             return self.source
         decoder = self.source.decoder(self.settings.fields)
         if isinstance(self.source, KafkaSettings) and self.source.schemas:
-            decoder = patient(decoder)
+            decoder = retrying(decoder)
         return self.source.open(self.settings.name, decoder, self.shared)
 
     def check_secrets(self) -> None:
@@ -44,17 +44,17 @@ class MonitorPlan:
         labels = self.settings.labels.source if self.settings.labels else None
         expand(repr([self.settings.source, labels]), f"monitor {self.settings.name!r}")
 
-    def labels(self) -> Labels | None:
+    def labels(self) -> LabelReader | None:
         labels = self.settings.labels
-        return Labels(labels, self.settings.fields) if labels else None
+        return LabelReader(labels, self.settings.fields) if labels else None
 
-    def open_labels(self, labels: Labels) -> Source:
+    def open_labels(self, labels: LabelReader) -> Source:
         assert self.label_source is not None
         return self.label_source.open(f"{self.settings.name}-labels", labels, shared=False)
 
 
 @dataclass(frozen=True)
-class Plan:
+class ServicePlan:
     store: str
     service: ServiceSettings
     notify: NotifySettings

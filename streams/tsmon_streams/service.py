@@ -17,15 +17,15 @@ from tsmon_streams import logs
 from tsmon_streams.metrics import Metrics, serve_metrics
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.channels import open_channels
-from tsmon_streams.plan import Plan
+from tsmon_streams.plan import ServicePlan
 from tsmon_streams.sources.source import Source
 from tsmon_streams.store.database import StoreUnavailable, open_store
 from tsmon_streams.store.workers import HEARTBEAT_SECONDS, Membership
-from tsmon_streams.worker.housekeeping import Janitor
-from tsmon_streams.worker.notifier import Courier
+from tsmon_streams.worker.notifier import Notifier
+from tsmon_streams.worker.retention import RetentionJob
 from tsmon_streams.worker.runner import Runner
 
-Job = TypeVar("Job", bound=Runner | Courier | Janitor)
+Job = TypeVar("Job", bound=Runner | Notifier | RetentionJob)
 
 _WATCH_SECONDS = 0.1
 
@@ -62,13 +62,13 @@ class Service:
         channels: Sequence[Channel] = (),
     ) -> None:
         self._sources, self._own_channels = sources, channels
-        self._plan = Plan.of(settings, sources)
+        self._plan = ServicePlan.of(settings, sources)
         self._channels = [*open_channels(self._plan.notify), *channels]
         self.settings = self._plan.service
         self._metrics = Metrics()
         self._reloads: queue.SimpleQueue[Callable[[], Settings]] = queue.SimpleQueue()
         self._runners: dict[str, _Running[Runner]] = {}
-        self._helpers: list[_Running[Courier | Janitor]] = []
+        self._jobs: list[_Running[Notifier | RetentionJob]] = []
 
     def run(self, stop: threading.Event | None = None, until_caught_up: bool = False) -> None:
         """Work until `stop` is set or every source has ended. Then checkpoint and return."""
@@ -79,7 +79,7 @@ class Service:
             if server := serve_metrics(self.settings.listen, self._metrics, self.problems):
                 stack.callback(server.stop)
             logs.info("started", worker=self._member.id, store=self._member.store.name)
-            stack.callback(lambda: _finish(self._helpers))
+            stack.callback(lambda: _finish(self._jobs))
             stack.callback(lambda: _finish(list(self._runners.values())))
             self._until_caught_up = until_caught_up
             self._start_jobs(fail_at_once=True)
@@ -103,24 +103,24 @@ class Service:
                 runner = Runner(plan, self._member, self._route, self._metrics)
                 run = partial(runner.run, self._until_caught_up, fail_at_once)
                 self._runners[name] = _start(runner, run)
-        helpers: list[Courier | Janitor] = [
-            Courier(channel, self._plan.notify, self._member, self._metrics)
+        jobs: list[Notifier | RetentionJob] = [
+            Notifier(channel, self._plan.notify, self._member, self._metrics)
             for channel in self._channels
         ]
         if self._plan.service.retention:
-            helpers.append(Janitor(self._plan.service, self._member))
-        self._helpers = [_start(helper, helper.run) for helper in helpers]
+            jobs.append(RetentionJob(self._plan.service, self._member))
+        self._jobs = [_start(job, job.run) for job in jobs]
 
     def _watch(self, stop: threading.Event) -> None:
         beaten = time.monotonic()
         while not stop.wait(_WATCH_SECONDS):
             results = [one.result for one in self._runners.values()]
             if all(result.done() for result in results):
-                for helper in self._helpers:
-                    if isinstance(helper.job, Courier):
-                        helper.job.drain = True
+                for job in self._jobs:
+                    if isinstance(job.job, Notifier):
+                        job.job.drain = True
                 return
-            results += [one.result for one in self._helpers]
+            results += [one.result for one in self._jobs]
             if any(result.done() and result.exception() for result in results):
                 return
             if not self._reloads.empty():
@@ -132,7 +132,7 @@ class Service:
 
     def _reload(self, load: Callable[[], Settings]) -> None:
         try:
-            plan = Plan.of(load(), self._sources)
+            plan = ServicePlan.of(load(), self._sources)
             if plan.fixed != self._plan.fixed:
                 raise InputError("`store`, `listen` and the logs' settings need a restart")
             channels = [*open_channels(plan.notify), *self._own_channels]
@@ -144,7 +144,7 @@ class Service:
             return
         changed = [n for n, old in self._plan.monitors.items() if plan.monitors.get(n) != old]
         _finish([self._runners.pop(name) for name in changed])
-        _finish(self._helpers)
+        _finish(self._jobs)
         self._plan, self._channels, self.settings = plan, channels, plan.service
         self._start_jobs(fail_at_once=False)
         logs.info("settings reloaded", restarted=changed)

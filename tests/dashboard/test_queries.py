@@ -15,7 +15,7 @@ from tsmon_streams.store import queries_health as health
 from tsmon_streams.store import queries_triage as triage
 from tsmon_streams.store import schema
 from tsmon_streams.store.alerts import save_alerts
-from tsmon_streams.store.blocks import Block
+from tsmon_streams.store.blocks import PointBlock
 from tsmon_streams.store.compaction import Appender
 from tsmon_streams.store.feedback import give_verdict, name_shape
 from tsmon_streams.store.partitions import HISTORY
@@ -169,7 +169,7 @@ def test_earlier_points_are_found_at_any_pace(store, step):
     times = step * np.arange(1000)
     batch = Batch(["pump"], np.zeros(1000, np.int64), times, np.ones((1000, 1)))
     with store.write() as connection:
-        Appender(connection, "plant", 0).append(connection, Block.of(Points.unscored(batch)))
+        Appender(connection, "plant", 0).append(connection, PointBlock.of(Points.unscored(batch)))
     for count in (10, 2000):
         found = points_before(store, "plant", "pump", int(times[899]), count).batch.times
         assert list(found[-count:]) == list(times[:900][-count:])

@@ -14,8 +14,8 @@ from tsmon.monitors.build import build_processor
 from tsmon_streams.store import open_store
 from tsmon_streams.store.partitions import Claim
 from tsmon_streams.store.schema import WHOLE
-from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.retry import Patience
+from tsmon_streams.worker.partition import MonitorPartition
+from tsmon_streams.worker.retry import Backoff
 
 FIXTURE = Path(__file__).with_name("store_0001.db.xz")
 
@@ -40,7 +40,7 @@ def write():
         with open_store(str(path)) as store:
             claim = Claim(store, "plant", WHOLE, None)
             processor = build_processor(settings(str(path)).monitors[0])
-            partition = Partition(claim, processor, Patience(threading.Event()))
+            partition = MonitorPartition(claim, processor, Backoff(threading.Event()))
             partition.apply(PAST.take(slice(290)))
             partition.commit()
             list(partition.checkpoint())

@@ -25,7 +25,7 @@ from tests.streams.running import (
 )
 from tests.streams.workers import Worker, write_settings
 from tsmon.settings import load_settings
-from tsmon_streams.plan import Plan
+from tsmon_streams.plan import ServicePlan
 from tsmon_streams.service import Service
 from tsmon_streams.store import open_store, schema
 
@@ -181,5 +181,5 @@ def test_listing_acknowledging_and_silencing(cli, stored, file, tmp_path):
 def test_the_examples_are_valid(name, monkeypatch):
     monkeypatch.setenv("SLACK_URL", "json://127.0.0.1")
     settings = load_settings(Path(__file__).parents[2] / "config" / name)
-    assert Plan.of(settings).monitors["plant"].shared
+    assert ServicePlan.of(settings).monitors["plant"].shared
     assert Service(settings).problems() == []

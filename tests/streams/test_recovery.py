@@ -27,15 +27,15 @@ from tsmon.monitors.build import build_processor
 from tsmon_streams.store import open_store
 from tsmon_streams.store.database import Store, StoreUnavailable
 from tsmon_streams.store.partitions import Claim, Fenced
-from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.retry import Patience
+from tsmon_streams.worker.partition import MonitorPartition
+from tsmon_streams.worker.retry import Backoff
 
 BATCH = readings(points=500, faults=0.01)
 
 
 def load(store, monitor):
-    return Partition(
-        Claim(store, "plant", 0, None), build_processor(monitor), Patience(threading.Event())
+    return MonitorPartition(
+        Claim(store, "plant", 0, None), build_processor(monitor), Backoff(threading.Event())
     )
 
 

@@ -14,11 +14,11 @@ from tsmon_streams.sources.memory import MemorySource
 from tsmon_streams.sources.source import Backlog, Delivery
 from tsmon_streams.store import open_store
 from tsmon_streams.store.partitions import Claim
-from tsmon_streams.worker.clock import Clock
+from tsmon_streams.worker.clock import EventClock
 from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.merging import EVERYTHING, Merger
-from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.retry import Patience
+from tsmon_streams.worker.partition import MonitorPartition
+from tsmon_streams.worker.retry import Backoff
 
 DAY = 1440 * MINUTE
 
@@ -87,14 +87,14 @@ def ticks(clock, seconds, waiting=0):
 
 
 def test_only_time_spent_caught_up_counts_as_idle():
-    clock = Clock(ORIGIN, 5 * MINUTE)
+    clock = EventClock(ORIGIN, 5 * MINUTE)
     assert ticks(clock, range(61))[-1] == ORIGIN + 58 * SECOND
     assert ticks(clock, range(61, 200), waiting=5) == [None] * 139
     assert max(filter(None, ticks(clock, range(200, 260)))) == ORIGIN + 60 * SECOND
 
 
 def test_after_an_outage_senders_get_time_to_reconnect():
-    clock = Clock(ORIGIN, 5 * MINUTE)
+    clock = EventClock(ORIGIN, 5 * MINUTE)
     ticks(clock, range(5))
     clock.arrived(ORIGIN + MINUTE, ORIGIN + 60 * MINUTE, ORIGIN + DAY)  # one sender is back
     *held_back, first = ticks(clock, range(3600, 3631))
@@ -102,14 +102,14 @@ def test_after_an_outage_senders_get_time_to_reconnect():
 
 
 def test_one_series_of_a_backlog_does_not_at_once_make_the_others_silent():
-    clock = Clock(ORIGIN, 5 * MINUTE)
+    clock = EventClock(ORIGIN, 5 * MINUTE)
     ticks(clock, range(5))
     clock.arrived(ORIGIN + MINUTE, ORIGIN + 60 * MINUTE, ORIGIN + DAY)
     assert max(ticks(clock, [5, 6])) < ORIGIN + MINUTE
 
 
 def test_silence_waits_for_as_long_as_uploads_have_been_late():
-    clock = Clock(ORIGIN, 5 * MINUTE)
+    clock = EventClock(ORIGIN, 5 * MINUTE)
     clock.arrived(ORIGIN - 2 * MINUTE, ORIGIN, ORIGIN + DAY)
     clock.arrived(ORIGIN - 60 * MINUTE, ORIGIN, ORIGIN + DAY)  # too late to wait for
     assert ticks(clock, [0, 2]) == [None, ORIGIN - 2 * MINUTE]
@@ -130,7 +130,7 @@ def test_a_stalled_worker_s_lost_readings_are_no_silence(stored, monkeypatch):
     monitor = settings_for(stored.url, silent_after="10m").monitors[0]
     with open_store(stored.url) as store:
         claim = Claim(store, "plant", 0, None)
-        partition = Partition(claim, build_processor(monitor), Patience(threading.Event()))
+        partition = MonitorPartition(claim, build_processor(monitor), Backoff(threading.Event()))
         live = LivePartition(partition, ServiceSettings())
         live.begin(MemorySource())
         for wall in (now, now + 60 * MINUTE):

@@ -68,9 +68,9 @@ def check(
     """Check the settings, and try the store, the sources and the receivers."""
     from tsmon_cli import console
     from tsmon_streams import checks
-    from tsmon_streams.plan import Plan
+    from tsmon_streams.plan import ServicePlan
 
-    plan = _from_settings(config, Plan.of)
+    plan = _from_settings(config, ServicePlan.of)
     console.say("ok      settings")
     errors = []
     for finding in checks.check(plan, notify):

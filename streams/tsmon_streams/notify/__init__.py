@@ -1,1 +1,1 @@
-"""Notifications: what is in the outbox is sifted, grouped and sent, at least once."""
+"""Notifications: what is in the outbox is filtered, grouped and sent, at least once."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from tsmon.alerts.alert import instant, nanoseconds
 from tsmon.batch import SECOND
-from tsmon_streams.notification import Entry
+from tsmon_streams.notification import OutboxEntry
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.endpoint import Endpoint
 from tsmon_streams.notify.message import Message, iso
@@ -31,7 +31,7 @@ class Alertmanager(Channel):
         self._endpoint.call("GET", below="/api/v2/status")
         return "answers"
 
-    def _translate(self, message: Message, entry: Entry) -> dict[str, Any]:
+    def _translate(self, message: Message, entry: OutboxEntry) -> dict[str, Any]:
         alert = entry.alert
         # Labels are the alert's identity there, so they hold only what never changes.
         labels = {name: getattr(alert, name) for name in ("monitor", "series", "severity")}

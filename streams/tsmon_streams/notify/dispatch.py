@@ -1,14 +1,14 @@
-"""From the outbox to one receiver: sift, group, send, record. Time is an argument."""
+"""From the outbox to one receiver: filter, group, send, record. Time is an argument."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from tsmon_streams import logs
-from tsmon_streams.notification import Entry, Outbox
+from tsmon_streams.notification import Outbox, OutboxEntry
 from tsmon_streams.notify.channel import Channel, Refused, Undelivered
 from tsmon_streams.notify.message import Message
-from tsmon_streams.notify.routing import Sieve
+from tsmon_streams.notify.routing import EntryFilter
 from tsmon_streams.notify.settings import NotifySettings
 
 MOST_REFUSALS = 10  # after which a message is given up, so that later ones can go
@@ -27,7 +27,7 @@ class Dispatcher:
         entries = self._outbox.due(self._name, now)
         key = next((entry.message_key for entry in entries if entry.message_key), None)
         if key is None:
-            entries = self._sift(entries, now)
+            entries = self._filter(entries, now)
             if not entries or (not at_once and self._is_gathering(entries, now)):
                 return False
             key = _key(self._name, entries)
@@ -36,16 +36,16 @@ class Dispatcher:
         self._send(key, [entry for entry in entries if entry.message_key == key], now)
         return True
 
-    def _sift(self, entries: Sequence[Entry], now: int) -> list[Entry]:
+    def _filter(self, entries: Sequence[OutboxEntry], now: int) -> list[OutboxEntry]:
         if not entries:
             return []
         since = min(entry.created for entry in entries) - self._settings.stale_after
-        sieve = Sieve(self._channel, self._settings, self._outbox.silences(since), now)
-        verdicts = [sieve.set_aside(entry) for entry in entries]
+        entry_filter = EntryFilter(self._channel, self._settings, self._outbox.silences(since), now)
+        verdicts = [entry_filter.set_aside(entry) for entry in entries]
         self._outbox.update(self._name, [kept for kept in verdicts if kept])
         return [entry for entry, kept in zip(entries, verdicts, strict=True) if not kept]
 
-    def _is_gathering(self, entries: Sequence[Entry], now: int) -> bool:
+    def _is_gathering(self, entries: Sequence[OutboxEntry], now: int) -> bool:
         """While alerts keep coming they wait for each other, so that a storm is one message."""
         if self._channel.grouped:
             times = [entry.due or now for entry in entries]
@@ -54,7 +54,7 @@ class Dispatcher:
             )
         return now < self._gathering_until
 
-    def _send(self, key: str, entries: Sequence[Entry], now: int) -> None:
+    def _send(self, key: str, entries: Sequence[OutboxEntry], now: int) -> None:
         message = Message(key, entries, now, self._settings.dashboard_url)
         try:
             self._channel.send(message)
@@ -72,12 +72,12 @@ class Dispatcher:
         if not all(entry.is_repeat for entry in entries):
             logs.info("notified", receiver=self._name, title=message.title)
 
-    def _as_sent(self, entry: Entry, now: int) -> Entry:
+    def _as_sent(self, entry: OutboxEntry, now: int) -> OutboxEntry:
         repeat = self._channel.repeat if entry.alert.end is None else None
         due = now + repeat if repeat else None
         return replace(entry, status="sent", sent=now, due=due, detail=None, message_key=None)
 
 
-def _key(receiver: str, entries: Sequence[Entry]) -> str:
+def _key(receiver: str, entries: Sequence[OutboxEntry]) -> str:
     events = sorted(f"{entry.alert.id} {entry.event} {entry.sent}" for entry in entries)
     return hashlib.sha256("\n".join([receiver, *events]).encode()).hexdigest()[:32]

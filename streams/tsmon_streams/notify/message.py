@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import numpy as np
 
 from tsmon.alerts.alert import SEVERITIES, Alert, Severity
-from tsmon_streams.notification import Entry
+from tsmon_streams.notification import OutboxEntry
 
 _LINES = 10
 _FIELDS = (
@@ -25,7 +25,7 @@ def iso(time: np.datetime64) -> str:
 @dataclass(frozen=True)
 class Message:
     key: str  # the same on every attempt to send it
-    entries: Sequence[Entry]
+    entries: Sequence[OutboxEntry]
     now: int
     dashboard_url: str | None = None
 
@@ -58,7 +58,7 @@ class Message:
     def url(self) -> str | None:
         return self.link(self.entries[0].alert) if len(self.entries) == 1 else self.dashboard_url
 
-    def worst_first(self) -> list[Entry]:
+    def worst_first(self) -> list[OutboxEntry]:
         return sorted(
             self.entries, key=lambda e: (e.event != "raised", -SEVERITIES.index(e.alert.severity))
         )
@@ -67,7 +67,7 @@ class Message:
         query = urlencode({"id": alert.id})
         return self.dashboard_url and f"{self.dashboard_url.rstrip('/')}/alert?{query}"
 
-    def record(self, entry: Entry) -> dict[str, Any]:
+    def record(self, entry: OutboxEntry) -> dict[str, Any]:
         alert = entry.alert
         times = {"start": alert.start, "raised": alert.raised, "end": alert.end}
         return {
@@ -79,14 +79,14 @@ class Message:
         }
 
 
-def _headline(entry: Entry) -> str:
+def _headline(entry: OutboxEntry) -> str:
     alert = entry.alert
     state = "resolved" if entry.event == "resolved" else alert.severity
     what = alert.shape or alert.kind.replace("_", " ")
     return f"[{state}] {alert.series}: {what}{', still open' if entry.is_repeat else ''}"
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: OutboxEntry) -> str:
     alert = entry.alert
     span = f"Since {_second(alert.start)}"
     if alert.end is not None:

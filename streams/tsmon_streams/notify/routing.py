@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.batch import SECOND
-from tsmon_streams.notification import Entry, Silence
+from tsmon_streams.notification import OutboxEntry, Silence
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.settings import NotifySettings
 
@@ -15,19 +15,19 @@ _CATCHING_UP = "its source is catching up"
 
 
 @dataclass(frozen=True)
-class Sieve:
+class EntryFilter:
     channel: Channel
     settings: NotifySettings
     silences: Sequence[Silence]
     now: int
 
-    def set_aside(self, entry: Entry) -> Entry | None:
+    def set_aside(self, entry: OutboxEntry) -> OutboxEntry | None:
         """The entry as it is to be kept; or None, if it is to be sent."""
         if entry.event == "resolved":
             return self._resolved(entry)
         return self._repeat(entry) if entry.is_repeat else self._raised(entry)
 
-    def _raised(self, entry: Entry) -> Entry | None:
+    def _raised(self, entry: OutboxEntry) -> OutboxEntry | None:
         alert, stale = entry.alert, self.settings.stale_after
         if entry.acknowledged:
             return _skip(entry, "acknowledged")
@@ -45,7 +45,7 @@ class Sieve:
             return _skip(entry, reason)
         return None
 
-    def _repeat(self, entry: Entry) -> Entry | None:
+    def _repeat(self, entry: OutboxEntry) -> OutboxEntry | None:
         if entry.alert.end is not None or not self.channel.repeat:
             return replace(entry, due=None)
         is_quiet = entry.acknowledged or self._quiet(entry.alert, self.now)
@@ -53,7 +53,7 @@ class Sieve:
             return replace(entry, due=self.now + self.channel.repeat)
         return None
 
-    def _resolved(self, entry: Entry) -> Entry | None:
+    def _resolved(self, entry: OutboxEntry) -> OutboxEntry | None:
         if entry.announced is None:  # a first message that is yet to go will tell of the end
             return _skip(entry, "the receiver had not been told of it")
         if not self.channel.receiver.resolved:
@@ -73,9 +73,9 @@ class Sieve:
             return "maintenance"
         return None
 
-    def _hold(self, entry: Entry, reason: str) -> Entry:
+    def _hold(self, entry: OutboxEntry, reason: str) -> OutboxEntry:
         return replace(entry, status="held", detail=reason, due=self.now + LOOK_AGAIN)
 
 
-def _skip(entry: Entry, reason: str) -> Entry:
+def _skip(entry: OutboxEntry, reason: str) -> OutboxEntry:
     return replace(entry, status="skipped", detail=reason, due=None)

@@ -15,7 +15,7 @@ import msgspec
 
 from tsmon.errors import InputError
 from tsmon_streams.environment import expand
-from tsmon_streams.sources.inbox import Inbox
+from tsmon_streams.sources.queued import QueuedSource
 from tsmon_streams.sources.settings import HttpSettings
 from tsmon_streams.sources.source import Decoder, Delivery, deliver
 from tsmon_streams.web import Handler, Server
@@ -40,7 +40,7 @@ class _Refusal(Exception):
     """Its arguments are a status and a message."""
 
 
-class HttpSource(Inbox[_Post]):
+class HttpSource(QueuedSource[_Post]):
     misses_downtime = True
 
     def __init__(self, settings: HttpSettings, decoder: Decoder) -> None:

@@ -42,7 +42,7 @@ class KafkaSource(Source):
             fetch_max_wait_ms=100,
         )
         fetch_whole_batches(self._consumer)
-        self._member = _Member(self._consumer)
+        self._member = _RebalanceListener(self._consumer)
         self._round = 0
         try:
             with settings.explained():
@@ -199,7 +199,7 @@ class KafkaSource(Source):
             self._durable.pop(partition.partition, None)
 
 
-class _Member(ConsumerRebalanceListener):
+class _RebalanceListener(ConsumerRebalanceListener):
     """The client calls these on its own thread, where they may only pause and take note."""
 
     def __init__(self, consumer: Any) -> None:

@@ -26,7 +26,7 @@ class _DecodedLabels:
     messages: Ints
 
 
-class Labels:
+class LabelReader:
     def __init__(self, settings: LabelSettings, fields: Fields) -> None:
         self._settings, self._fields = settings, fields
         self._version: tuple[int, int] | None = None

@@ -2,11 +2,11 @@
 
 from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback
-from tsmon_streams.sources.inbox import Inbox
+from tsmon_streams.sources.queued import QueuedSource
 from tsmon_streams.sources.source import Delivery
 
 
-class MemorySource(Inbox[Batch | Feedback]):
+class MemorySource(QueuedSource[Batch | Feedback]):
     description = "this program"
     misses_downtime = True
 

@@ -10,7 +10,7 @@ from typing import Any
 from tsmon.errors import InputError, ServiceError, import_extra
 from tsmon_streams.addresses import split_address
 from tsmon_streams.environment import expand
-from tsmon_streams.sources.inbox import Inbox
+from tsmon_streams.sources.queued import QueuedSource
 from tsmon_streams.sources.settings import MqttSettings
 from tsmon_streams.sources.source import Backlog, Decoder, Delivery, deliver
 from tsmon_streams.tls import Tls
@@ -21,7 +21,7 @@ _CONNECT_SECONDS = 10
 _SETTLE_SECONDS = 1.0  # for the broker to send what it has kept
 
 
-class MqttSource(Inbox[tuple[Any, int]]):
+class MqttSource(QueuedSource[tuple[Any, int]]):
     misses_downtime = True  # a broker keeps only so much, and nothing that is sent with QoS 0
 
     def __init__(self, settings: MqttSettings, decoder: Decoder, client_id: str) -> None:

@@ -34,7 +34,7 @@ ROW = np.dtype(
 _OPAQUE = np.dtype((np.void, ROW.itemsize))  # NumPy moves these whole, not field by field
 
 
-class Level(IntEnum):
+class BlockLevel(IntEnum):
     RAW = 0
     ROLLUP = 1  # only the lowest and the highest point of each short run of a series
     EVIDENCE = 2  # the points around alerts, which retention leaves
@@ -55,7 +55,7 @@ _decode = msgspec.msgpack.Decoder(_Packed).decode
 
 
 @dataclass(frozen=True)
-class Block:
+class PointBlock:
     names: Sequence[str]
     rows: NDArray[Any]  # of ROW
     event_ids: NDArray[Any] | None = None
@@ -104,11 +104,11 @@ class Block:
             "data": msgspec.msgpack.encode(packed),
         }
 
-    def take(self, chosen: NDArray[Any] | slice) -> "Block":
+    def take(self, chosen: NDArray[Any] | slice) -> "PointBlock":
         ids = None if self.event_ids is None else self.event_ids[chosen]
-        return Block(self.names, self.rows.view(_OPAQUE)[chosen].view(ROW), ids, self.timed)
+        return PointBlock(self.names, self.rows.view(_OPAQUE)[chosen].view(ROW), ids, self.timed)
 
-    def trimmed(self) -> "Block":
+    def trimmed(self) -> "PointBlock":
         """Without the names that no row uses. A processor's points may list all of its series."""
         if len(self.names) <= 2 * len(self.rows):
             used = np.bincount(self.rows["code"], minlength=len(self.names)) > 0
@@ -119,13 +119,15 @@ class Block:
             kept, codes = np.unique(self.rows["code"], return_inverse=True)
         rows = self.rows.view(_OPAQUE).copy().view(ROW)
         rows["code"] = codes
-        return Block([self.names[code] for code in kept.tolist()], rows, self.event_ids, self.timed)
+        return PointBlock(
+            [self.names[code] for code in kept.tolist()], rows, self.event_ids, self.timed
+        )
 
 
-def merge(parts: Sequence[Block]) -> Block:
+def merge(parts: Sequence[PointBlock]) -> PointBlock:
     """The rows of the blocks, one after another."""
     if not parts:
-        return Block([], np.empty(0, ROW))
+        return PointBlock([], np.empty(0, ROW))
     code_of: dict[str, int] = {}
     codes = []
     for part in parts:
@@ -138,7 +140,7 @@ def merge(parts: Sequence[Block]) -> Block:
         ids = np.concatenate(
             [np.full(len(p.rows), None) if p.event_ids is None else p.event_ids for p in parts]
         )
-    return Block(list(code_of), rows, ids, parts[0].timed)
+    return PointBlock(list(code_of), rows, ids, parts[0].timed)
 
 
 def extremes(values: NDArray[Any], starts: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from tsmon_streams.store.blocks import FRESH, Block, Level, bucket_of, extremes, merge
+from tsmon_streams.store.blocks import FRESH, BlockLevel, PointBlock, bucket_of, extremes, merge
 from tsmon_streams.store.schema import blocks
 
 FRESH_POINTS = 250_000  # a chart reads all fresh blocks, so a partition keeps no more than this
@@ -25,7 +25,7 @@ class Appender:
         self._owner = {"monitor": monitor, "partition": partition}
         self._fresh = sa.and_(
             blocks.c.monitor == monitor,
-            blocks.c.level == Level.RAW.value,
+            blocks.c.level == BlockLevel.RAW.value,
             blocks.c.bucket == FRESH,
             blocks.c.partition == partition,
         )
@@ -34,7 +34,7 @@ class Appender:
         # Partitions fill at the same pace, and alerts would wait if all compacted at once.
         self._limit = int(FRESH_POINTS * (1 - partition * _GOLDEN_RATIO % 1))
 
-    def append(self, connection: sa.Connection, block: Block) -> None:
+    def append(self, connection: sa.Connection, block: PointBlock) -> None:
         if not len(block.rows):
             return
         self._blocks += 1
@@ -45,17 +45,17 @@ class Appender:
         else:
             if self._blocks >= FRESH_BLOCKS:
                 block, self._blocks = self._with_fresh(connection, block), 1
-            rows = [block.trimmed().to_row() | {"level": Level.RAW.value, "bucket": FRESH}]
+            rows = [block.trimmed().to_row() | {"level": BlockLevel.RAW.value, "bucket": FRESH}]
         connection.execute(_INSERT, [row | self._owner for row in rows])
 
-    def _with_fresh(self, connection: sa.Connection, block: Block) -> Block:
+    def _with_fresh(self, connection: sa.Connection, block: PointBlock) -> PointBlock:
         query = sa.select(blocks.c.data).where(self._fresh).order_by(blocks.c.id)
-        earlier = [Block.unpack(data) for data in connection.scalars(query)]
+        earlier = [PointBlock.unpack(data) for data in connection.scalars(query)]
         connection.execute(blocks.delete().where(self._fresh))
         return merge([*earlier, block.trimmed()])
 
 
-def _by_bucket(block: Block) -> Iterator[dict[str, Any]]:
+def _by_bucket(block: PointBlock) -> Iterator[dict[str, Any]]:
     """Rows of the `blocks` table: each bucket's points, series by series, and its rollup."""
     buckets = np.array([bucket_of(name) for name in block.names])
     by_bucket = np.argsort(buckets, kind="stable")
@@ -72,12 +72,14 @@ def _by_bucket(block: Block) -> Iterator[dict[str, Any]]:
     peaks = extremes(block.rows["value"].copy(), run_starts)
     edges = np.append(np.flatnonzero(np.diff(buckets, prepend=-1)), len(names))
     for level, part, its_ranks in (
-        (Level.RAW, block, ranks),
-        (Level.ROLLUP, block.take(peaks), ranks[peaks]),
+        (BlockLevel.RAW, block, ranks),
+        (BlockLevel.ROLLUP, block.take(peaks), ranks[peaks]),
     ):
         cuts = np.searchsorted(its_ranks, edges).tolist()
         for (first, last), (start, stop) in zip(pairwise(edges), pairwise(cuts), strict=True):
             if stop > start:
                 piece = part.take(slice(start, stop))
-                row = Block(names[first:last], piece.rows, piece.event_ids, piece.timed).to_row()
+                row = PointBlock(
+                    names[first:last], piece.rows, piece.event_ids, piece.timed
+                ).to_row()
                 yield row | {"level": level.value, "bucket": int(buckets[first])}

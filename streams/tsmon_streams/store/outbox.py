@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from tsmon.alerts.alert import Alert
-from tsmon_streams.notification import Entry, Silence
+from tsmon_streams.notification import OutboxEntry, Silence
 from tsmon_streams.store.alerts import alert_from_row
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import alerts, outbox, partitions, silences
@@ -33,7 +33,7 @@ class StoredOutbox:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def due(self, receiver: str, now: int) -> list[Entry]:
+    def due(self, receiver: str, now: int) -> list[OutboxEntry]:
         first = outbox.alias()
         announced = sa.select(first.c.sent).where(
             first.c.receiver == receiver, first.c.alert_id == alerts.c.id, first.c.event == "raised"
@@ -56,7 +56,7 @@ class StoredOutbox:
         )
         with self._store.read() as connection:
             return [
-                Entry(
+                OutboxEntry(
                     **{name: row[name] for name in (*_CHANGING, "event", "created", "announced")},
                     alert=alert_from_row(row),
                     acknowledged=row["acknowledged"] is not None,
@@ -65,7 +65,7 @@ class StoredOutbox:
                 for row in connection.execute(query).mappings()
             ]
 
-    def update(self, receiver: str, entries: Sequence[Entry]) -> None:
+    def update(self, receiver: str, entries: Sequence[OutboxEntry]) -> None:
         if not entries:
             return
         update = outbox.update().where(

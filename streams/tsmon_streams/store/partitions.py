@@ -12,7 +12,7 @@ from tsmon.alerts.alert import Alert
 from tsmon.errors import ServiceError
 from tsmon_streams.rejection import Rejection
 from tsmon_streams.store.alerts import save_alerts
-from tsmon_streams.store.blocks import Block
+from tsmon_streams.store.blocks import PointBlock
 from tsmon_streams.store.compaction import Appender
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.outbox import enqueue
@@ -44,7 +44,7 @@ class Step:
     """Inputs, and all that came of them."""
 
     inputs: bytes | None
-    points: Block
+    points: PointBlock
     alerts: Sequence[Alert]
     rejections: Sequence[Rejection]
     notifications: Sequence[tuple[str, Alert]]  # each with its receiver's name

@@ -7,14 +7,14 @@ import sqlalchemy as sa
 
 from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Points
-from tsmon_streams.store.blocks import FRESH, Block, Level, bucket_of, extremes, merge
+from tsmon_streams.store.blocks import FRESH, BlockLevel, PointBlock, bucket_of, extremes, merge
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import blocks, series
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
 RAW_LIMIT = 1_000_000  # a chart that would read more points than this reads rollups
 _SLICE_POINTS = 4_000_000
-_FULL = (Level.RAW.value, Level.EVIDENCE.value)
+_FULL = (BlockLevel.RAW.value, BlockLevel.EVIDENCE.value)
 
 
 def read_points(
@@ -32,21 +32,21 @@ def read_points(
     start, end = _bounds(start, end)
     within = _overlapping(monitor, start, end)
     own = sa.and_(within, blocks.c.bucket == bucket_of(name))
-    fresh = sa.and_(within, blocks.c.level == Level.RAW.value, blocks.c.bucket == FRESH)
+    fresh = sa.and_(within, blocks.c.level == BlockLevel.RAW.value, blocks.c.bucket == FRESH)
     with store.read() as connection:
         levels: tuple[int, ...] = _FULL
         if max_points is not None:
-            levels = tuple(level.value for level in Level)  # rollups outlast the retention
+            levels = tuple(level.value for level in BlockLevel)  # rollups outlast the retention
             total = sa.select(sa.func.sum(blocks.c.points)).where(own, blocks.c.level.in_(_FULL))
             if (connection.scalar(total) or 0) > RAW_LIMIT:
-                levels = (Level.ROLLUP.value, Level.EVIDENCE.value)
+                levels = (BlockLevel.ROLLUP.value, BlockLevel.EVIDENCE.value)
         # One statement, so that a compaction can neither hide a point nor show it twice.
         data = sa.select(blocks.c.id, blocks.c.level, blocks.c.data)
         query = sa.union_all(data.where(own, blocks.c.level.in_(levels)), data.where(fresh))
         rows = connection.execute(query)
-        found = sorted((id_, level, _only(Block.unpack(x), name)) for id_, level, x in rows)
-    full = merge([part for _, level, part in found if level != Level.ROLLUP])
-    peaks = merge([part for _, level, part in found if level == Level.ROLLUP])
+        found = sorted((id_, level, _only(PointBlock.unpack(x), name)) for id_, level, x in rows)
+    full = merge([part for _, level, part in found if level != BlockLevel.ROLLUP])
+    peaks = merge([part for _, level, part in found if level == BlockLevel.ROLLUP])
     if len(peaks.rows):
         full = merge([peaks.take(~np.isin(peaks.rows["time"], full.rows["time"])), full])
     block = _by_time(full, start, end)
@@ -78,7 +78,7 @@ def read_all_points(
         query = sa.select(blocks.c.data).where(full, _overlapping(monitor, start, stop))
         with store.read() as connection:
             rows = connection.scalars(query.order_by(blocks.c.id))
-            parts = [_between(Block.unpack(data), start, stop) for data in rows]
+            parts = [_between(PointBlock.unpack(data), start, stop) for data in rows]
         if len((block := _by_time(merge(parts), start, stop)).rows):
             yield block.trimmed().to_points()
         start = stop + 1
@@ -107,17 +107,17 @@ def _overlapping(monitor: str, start: int, end: int) -> sa.ColumnElement[bool]:
     )
 
 
-def _only(block: Block, name: str) -> Block:
+def _only(block: PointBlock, name: str) -> PointBlock:
     code = block.names.index(name) if name in block.names else len(block.names)
     own = block.take(block.rows["code"] == code)
     own.rows["code"] = 0
-    return Block([name], own.rows, own.event_ids, own.timed)
+    return PointBlock([name], own.rows, own.event_ids, own.timed)
 
 
-def _between(block: Block, start: int, end: int) -> Block:
+def _between(block: PointBlock, start: int, end: int) -> PointBlock:
     return block.take((block.rows["time"] >= start) & (block.rows["time"] <= end))
 
 
-def _by_time(block: Block, start: int, end: int) -> Block:
+def _by_time(block: PointBlock, start: int, end: int) -> PointBlock:
     block = _between(block, start, end)
     return block.take(np.argsort(block.rows["time"], kind="stable"))

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from tsmon.batch import SECOND
-from tsmon_streams.store.blocks import Block, Level, bucket_of
+from tsmon_streams.store.blocks import BlockLevel, PointBlock, bucket_of
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.partitions import known_monitors
 from tsmon_streams.store.schema import alerts, blocks, notices, outbox, rejected
@@ -19,7 +19,7 @@ _PAGE = 200
 def expire(store: Store, points_before: int, rollups_before: int | None) -> Iterator[None]:
     """Delete what is older than the given times. It yields between its short transactions."""
     for monitor in known_monitors(store):
-        for level, before in ((Level.RAW, points_before), (Level.ROLLUP, rollups_before)):
+        for level, before in ((BlockLevel.RAW, points_before), (BlockLevel.ROLLUP, rollups_before)):
             if before is None:
                 continue
             old = sa.select(blocks.c.id).where(
@@ -30,7 +30,7 @@ def expire(store: Store, points_before: int, rollups_before: int | None) -> Iter
             with store.read() as connection:
                 ids = sorted(connection.scalars(old))
             for at in range(0, len(ids), _PAGE):
-                _delete_blocks(store, monitor, ids[at : at + _PAGE], level is Level.RAW)
+                _delete_blocks(store, monitor, ids[at : at + _PAGE], level is BlockLevel.RAW)
                 yield
     stale = sa.select(rejected.c.id).where(rejected.c.stored < points_before).limit(50 * _PAGE)
     while True:
@@ -57,9 +57,9 @@ def _delete_blocks(store: Store, monitor: str, ids: list[int], keep_evidence: bo
         first, last = min(row.first_time for row in gone), max(row.last_time for row in gone)
         spans = _alert_spans(connection, monitor, first, last)
         for row in gone if spans else ():
-            for kept in _evidence(Block.unpack(row.data), spans):
+            for kept in _evidence(PointBlock.unpack(row.data), spans):
                 place = {"monitor": monitor, "partition": row.partition}
-                level = {"level": Level.EVIDENCE.value, "bucket": bucket_of(kept.names[0])}
+                level = {"level": BlockLevel.EVIDENCE.value, "bucket": bucket_of(kept.names[0])}
                 connection.execute(blocks.insert(), kept.to_row() | place | level)
 
 
@@ -79,7 +79,7 @@ def _alert_spans(
     return spans
 
 
-def _evidence(block: Block, spans: dict[str, list[Any]]) -> Iterator[Block]:
+def _evidence(block: PointBlock, spans: dict[str, list[Any]]) -> Iterator[PointBlock]:
     times = block.rows["time"]
     for code, name in enumerate(block.names):
         if name in spans:

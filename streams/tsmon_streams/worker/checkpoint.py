@@ -12,14 +12,14 @@ from tsmon.engine.processor import SERIES_KEY
 from tsmon.errors import ServiceError
 from tsmon_streams.store import state as stored
 from tsmon_streams.store.partitions import Claim
-from tsmon_streams.worker.retry import Patience
+from tsmon_streams.worker.retry import Backoff
 from tsmon_streams.worker.state import State
 
 _SLICE_BYTES, _SLICE_KEYS = 4 << 20, 2000
 _IN_MEMORY = 16 << 20  # beyond this a snapshot waits on disk, so that memory does not double
 
 
-def checkpoint(claim: Claim, state: State, patiently: Patience) -> Iterator[None]:
+def checkpoint(claim: Claim, state: State, retry: Backoff) -> Iterator[None]:
     """Every input applied so far must be committed. Steps may follow each `yield`."""
     step, status = claim.step, deepcopy(state.processor.status(changed_only=True))
     with tempfile.SpooledTemporaryFile(_IN_MEMORY) as spool:
@@ -29,19 +29,19 @@ def checkpoint(claim: Claim, state: State, patiently: Patience) -> Iterator[None
         for size in sizes:
             yield
             part = msgspec.msgpack.decode(spool.read(size))
-            patiently(partial(stored.write_state, claim, step, part))
+            retry(partial(stored.write_state, claim, step, part))
             keys.append(list(part))
             gone += [key for key, data in part.items() if data is None]
     for at in range(0, len(status.names), _SLICE_KEYS):
         yield
-        patiently(partial(stored.write_status, claim, status, slice(at, at + _SLICE_KEYS)))
+        retry(partial(stored.write_status, claim, status, slice(at, at + _SLICE_KEYS)))
     forgotten = [key.removeprefix(SERIES_KEY) for key in gone if key.startswith(SERIES_KEY)]
     for at in range(0, len(forgotten), _SLICE_KEYS):
-        patiently(partial(stored.forget_series, claim, forgotten[at : at + _SLICE_KEYS]))
-    patiently(partial(stored.finish_checkpoint, claim, step))
+        retry(partial(stored.forget_series, claim, forgotten[at : at + _SLICE_KEYS]))
+    retry(partial(stored.finish_checkpoint, claim, step))
     for some in keys:
         yield
-        patiently(partial(stored.drop_older_state, claim, step, some))
+        retry(partial(stored.drop_older_state, claim, step, some))
 
 
 def _spool(changes: Iterable[tuple[str, bytes | None]], spool: IO[bytes]) -> list[int]:

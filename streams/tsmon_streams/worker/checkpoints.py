@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from tsmon_streams.worker.partition import Partition
+from tsmon_streams.worker.partition import MonitorPartition
 
 _FIRST_SECONDS = 2.0  # the interval doubles from here, so that new series are soon listed
 _WORK_SECONDS = 0.05  # between two steps, or half as long as a step took
@@ -18,7 +18,7 @@ class Checkpoints:
         self.number: int | None = None  # of the partition being saved
         self._spent = self._left = 0.0
 
-    def work(self, partitions: Mapping[int, Partition]) -> None:
+    def work(self, partitions: Mapping[int, MonitorPartition]) -> None:
         started = time.monotonic()
         if self._slices is None and not self._begin(partitions, started):
             self._left = started
@@ -34,7 +34,7 @@ class Checkpoints:
             self._due[self.number] = (self._left + rest, interval)
             self._slices = self.number = None
 
-    def finish(self, partitions: Mapping[int, Partition]) -> None:
+    def finish(self, partitions: Mapping[int, MonitorPartition]) -> None:
         """Save everything now."""
         for _ in self._slices or ():
             pass
@@ -49,7 +49,7 @@ class Checkpoints:
         if number == self.number:
             self._slices = self.number = None
 
-    def _begin(self, partitions: Mapping[int, Partition], now: float) -> bool:
+    def _begin(self, partitions: Mapping[int, MonitorPartition], now: float) -> bool:
         first = min(_FIRST_SECONDS, self._every)
         due = {
             number: self._due.setdefault(number, (now + first, first))[0]

@@ -12,7 +12,7 @@ _RECONNECT_SECONDS = 30.0  # that senders get after one
 _DELAY_MEMORY_SECONDS = 1800.0
 
 
-class Clock:
+class EventClock:
     """Times in seconds are monotonic; all others are nanoseconds of event time."""
 
     def __init__(self, newest: int | None, max_delay: int) -> None:
@@ -20,7 +20,7 @@ class Clock:
         self._max_delay = max_delay
         self._idle_since: float | None = None
         self._seen: float | None = None
-        self._wary_until = float("-inf")
+        self._no_ticks_until = float("-inf")
         self._reached: deque[tuple[float, int]] = deque()  # times that are in their grace
         self._ticked: int | None = None
         self._delays = [0, 0]  # the longest of this stretch of time, and of the one before
@@ -36,7 +36,7 @@ class Clock:
     def tick(self, seen: float, waiting: int, wall: int) -> int | None:
         """So much was waiting at `seen`. Gives the event time now, if it has moved on enough."""
         if self._seen is not None and seen - self._seen > _STALL_SECONDS:
-            self._idle_since, self._wary_until = None, seen + _RECONNECT_SECONDS
+            self._idle_since, self._no_ticks_until = None, seen + _RECONNECT_SECONDS
         self._seen = seen
         if waiting or self.newest is None:
             self._idle_since = None
@@ -49,7 +49,7 @@ class Clock:
         now = None
         while seen - self._reached[0][0] >= _GRACE_SECONDS:
             now = self._reached.popleft()[1] - max(self._delays)
-        if now is None or seen < self._wary_until:
+        if now is None or seen < self._no_ticks_until:
             return None
         if self._ticked is not None and now < self._ticked + _TICK:
             return None

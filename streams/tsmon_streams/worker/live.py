@@ -8,12 +8,12 @@ from tsmon.engine.processor import Outage
 from tsmon_streams.settings import ServiceSettings
 from tsmon_streams.sources.source import Backlog, Delivery, Source
 from tsmon_streams.store.partitions import HISTORY
-from tsmon_streams.worker.clock import Clock
+from tsmon_streams.worker.clock import EventClock
 from tsmon_streams.worker.inputs import Hold, Release, Remember, Tick
 from tsmon_streams.worker.merging import EVERYTHING, Merger
-from tsmon_streams.worker.partition import Partition
-from tsmon_streams.worker.screening import screen
+from tsmon_streams.worker.partition import MonitorPartition
 from tsmon_streams.worker.state import joined
+from tsmon_streams.worker.validation import validate
 
 _IDLE_COMMIT = 2 * SECOND  # keeps the stored lag fresh, and finds out about a new owner
 _STALL = 5 * SECOND  # between two steps, as when the store is away
@@ -21,9 +21,9 @@ _CURRENT_SECONDS = 5.0  # since nothing was waiting, within which a partition co
 
 
 class LivePartition:
-    def __init__(self, partition: Partition, settings: ServiceSettings) -> None:
+    def __init__(self, partition: MonitorPartition, settings: ServiceSettings) -> None:
         self.partition, self.progress = partition, partition.progress
-        self.clock = Clock(partition.progress.newest, settings.max_delay)
+        self.clock = EventClock(partition.progress.newest, settings.max_delay)
         self._heard = partition.progress.updated  # when its source was last known to work
         self._settings = settings
         self._merger = Merger(partition.state.held)
@@ -43,7 +43,7 @@ class LivePartition:
         wall = time.time_ns()
         batches: list[Batch] = []
         for label, delivery in deliveries:
-            batch, aside = screen(delivery.batch, delivery.place, wall, self._settings.max_ahead)
+            batch, aside = validate(delivery.batch, delivery.place, wall, self._settings.max_ahead)
             self.partition.reject([*delivery.rejections, *aside])
             if delivery.position is not None:
                 self.progress.positions[label] = delivery.position
@@ -85,7 +85,7 @@ class LivePartition:
             if tick is not None:
                 self.partition.apply(Tick(min(tick, watermark or tick)))
         self.progress.caught_up = now - self._drained < _CURRENT_SECONDS
-        return self._merger.ahead(state.held, watermark)
+        return self._merger.parts_to_pause(state.held, watermark)
 
     def begin(self, source: Source) -> None:
         self._source, self._misses_downtime = source.description, source.misses_downtime

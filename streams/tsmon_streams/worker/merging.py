@@ -35,7 +35,7 @@ class Merger:
             return None
         return min((self._newest[part] for part in busy), default=EVERYTHING)
 
-    def ahead(self, held: Sequence[Hold], watermark: int | None) -> list[int]:
+    def parts_to_pause(self, held: Sequence[Hold], watermark: int | None) -> list[int]:
         """The parts that hold many rows and are not the ones waited for."""
         rows: Counter[int] = Counter()
         for hold in held:

@@ -11,13 +11,13 @@ from tsmon_streams.notify.settings import NotifySettings
 from tsmon_streams.store.database import StoreUnavailable
 from tsmon_streams.store.outbox import StoredOutbox
 from tsmon_streams.store.workers import Membership
-from tsmon_streams.worker.retry import Patience
+from tsmon_streams.worker.retry import Backoff
 
 _LOOK_SECONDS = 0.5
 _LONGEST_WAIT = 60.0
 
 
-class Courier:
+class Notifier:
     def __init__(
         self, channel: Channel, settings: NotifySettings, member: Membership, metrics: Metrics
     ) -> None:
@@ -27,7 +27,7 @@ class Courier:
         self._member, self._metrics = member, metrics
         self._outbox = StoredOutbox(member.store)
         self._dispatcher = Dispatcher(channel, settings, self._outbox)
-        self._patience = Patience(self.stop, _LONGEST_WAIT, receiver=self._name)
+        self._backoff = Backoff(self.stop, _LONGEST_WAIT, receiver=self._name)
 
     def run(self) -> None:
         with closing(self._channel):
@@ -46,9 +46,9 @@ class Courier:
         except (Undelivered, StoreUnavailable) as error:
             if isinstance(error, Undelivered):
                 self._metrics.messages.labels(self._name, "failed").inc()
-            self._patience.wait(error)
+            self._backoff.wait(error)
             return False
         if sent:
             self._metrics.messages.labels(self._name, "sent").inc()
-        self._patience.recovered()
+        self._backoff.recovered()
         return sent

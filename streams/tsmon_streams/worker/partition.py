@@ -16,29 +16,29 @@ from tsmon.engine.processor import SERIES_KEY, Fate, Outage, Outcome, Processor,
 from tsmon_streams.rejection import Rejection
 from tsmon_streams.store import state as stored
 from tsmon_streams.store.alerts import alerts_by_id
-from tsmon_streams.store.blocks import Block
+from tsmon_streams.store.blocks import PointBlock
 from tsmon_streams.store.partitions import Claim, Step
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.worker import inputs
 from tsmon_streams.worker.checkpoint import checkpoint
 from tsmon_streams.worker.inputs import Adopt, Input, Listed
-from tsmon_streams.worker.retry import Patience
-from tsmon_streams.worker.screening import rejected_by_fate
+from tsmon_streams.worker.retry import Backoff
 from tsmon_streams.worker.state import OWN_KEYS, State
+from tsmon_streams.worker.validation import rejected_by_fate
 
 Route = Callable[[Alert], Sequence[str]]  # to the names of an alert's receivers
 
 
-class Partition:
+class MonitorPartition:
     """With `on_demand`, it loads a series only once readings of it come. Its journal is empty."""
 
     def __init__(
-        self, claim: Claim, processor: Processor, patiently: Patience, on_demand: bool = False
+        self, claim: Claim, processor: Processor, retry: Backoff, on_demand: bool = False
     ) -> None:
         self.claim, self.progress = claim, claim.progress
         self.state = State(processor)
         self.unsaved = False  # whether there is anything for a checkpoint to save
-        self._patiently = patiently
+        self._retry = retry
         self._inputs: list[Input] = []
         self._outcomes: list[Outcome] = []
         self._rejections: list[Rejection] = []
@@ -72,7 +72,7 @@ class Partition:
     def commit(self, route: Route | None = None) -> tuple[list[Alert], Counter[str]]:
         """Store all since the last commit. Gives the new alerts, and the readings by fate."""
         outcome = join(self._outcomes)
-        points, block = outcome.points, Block.of(outcome.points)
+        points, block = outcome.points, PointBlock.of(outcome.points)
         fates = np.bincount(points.fates, minlength=len(Fate)).tolist()
         counts = Counter({fate.name.lower(): fates[fate] for fate in Fate if fates[fate]})
         counts.update(rejection.kind for rejection in self._rejections)
@@ -89,7 +89,7 @@ class Partition:
             self._rejections,
             [(name, alert) for alert in outcome.alerts for name in (route(alert) if route else ())],
         )
-        raised = self._patiently(lambda: self.claim.commit(step))
+        raised = self._retry(lambda: self.claim.commit(step))
         self.unsaved |= bool(self._inputs)
         self._inputs, self._outcomes, self._rejections = [], [], []
         return raised, counts
@@ -97,7 +97,7 @@ class Partition:
     def checkpoint(self) -> Iterator[None]:
         """Call it right after a commit. Steps may follow each `yield`."""
         self.unsaved = False
-        return checkpoint(self.claim, self.state, self._patiently)
+        return checkpoint(self.claim, self.state, self._retry)
 
     def _load(self) -> None:
         store, monitor, number = self.claim.store, self.claim.monitor, self.claim.partition
@@ -155,7 +155,7 @@ class Partition:
 
     def _read_history(self, keys: set[str]) -> dict[str, bytes]:
         store, monitor = self.claim.store, self.claim.monitor
-        return self._patiently(lambda: stored.read_keys(store, monitor, WHOLE, sorted(keys)))
+        return self._retry(lambda: stored.read_keys(store, monitor, WHOLE, sorted(keys)))
 
 
 def _keys_of(batch: Batch) -> set[str]:

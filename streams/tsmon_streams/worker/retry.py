@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 _FIRST_WAIT = 0.2
 
 
-class Patience:
+class Backoff:
     """One thread's backoff. `problem` says what it is waiting for."""
 
     def __init__(self, stop: threading.Event, longest: float = 5.0, **context: str) -> None:
@@ -54,11 +54,11 @@ class Patience:
 
 
 @dataclass(frozen=True)
-class PatientDecoder:
+class RetryingDecoder:
     """Holds its messages while a schema registry is away, so the worker stays in its group."""
 
     decoder: Decoder
-    patience: Patience
+    backoff: Backoff
 
     def decode(self, values: Any, keys: Any = None, times: Any = None) -> Any:
-        return self.patience(lambda: self.decoder.decode(values, keys, times))
+        return self.backoff(lambda: self.decoder.decode(values, keys, times))

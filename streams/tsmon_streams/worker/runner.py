@@ -19,13 +19,13 @@ from tsmon_streams.store.partitions import Claim, Fenced
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.store.workers import Membership, monitor_duty
 from tsmon_streams.worker.checkpoints import Checkpoints
-from tsmon_streams.worker.feed import Feed, SourceFailed
 from tsmon_streams.worker.live import LivePartition
-from tsmon_streams.worker.partition import Partition, Route
-from tsmon_streams.worker.retry import Patience, PatientDecoder
+from tsmon_streams.worker.partition import MonitorPartition, Route
+from tsmon_streams.worker.reader import SourceFailed, SourceReader
+from tsmon_streams.worker.retry import Backoff, RetryingDecoder
 
 _POLL_SECONDS = 0.2
-_CHORES_SECONDS = 1.0
+_CHECK_SECONDS = 1.0
 _UNHEARD_SECONDS = 15.0
 _ALERTS_LOGGED = 20  # of one step
 
@@ -38,20 +38,20 @@ class Runner:
     ) -> None:
         self.plan, self.name = plan, plan.settings.name
         self.stop = threading.Event()
-        self.patience = Patience(self.stop, monitor=self.name)
+        self.backoff = Backoff(self.stop, monitor=self.name)
         self.live: dict[int, LivePartition] = {}
         self._member, self._store, self._route, self._metrics = member, member.store, route, metrics
         self._checkpoints = Checkpoints(plan.service.checkpoint_every.seconds, self._commit)
         self._labels = plan.labels()
-        self._feeds: list[Feed] = []  # the readings, then any labels
-        self._chores_due = 0.0
+        self._readers: list[SourceReader] = []  # the readings, then any labels
+        self._checks_due = 0.0
         self._reached = time.monotonic()  # when the source last told how much is waiting
 
     @property
     def problem(self) -> str | None:
-        if self.patience.problem is None and time.monotonic() - self._reached > _UNHEARD_SECONDS:
+        if self.backoff.problem is None and time.monotonic() - self._reached > _UNHEARD_SECONDS:
             return "no answer from its source" if self.live else None
-        return self.patience.problem
+        return self.backoff.problem
 
     def run(self, until_caught_up: bool = False, fail_at_once: bool = True) -> None:
         """With `fail_at_once`, a source that cannot be opened the first time is an error."""
@@ -69,11 +69,11 @@ class Runner:
                     if fail_at_once and not absent:
                         raise failure.error from None
                     self._close()
-                    self.patience.wait(failure.error)
+                    self.backoff.wait(failure.error)
                 except Fenced:
                     self._close()
                     self._drop(WHOLE)
-                    self.stop.wait(_CHORES_SECONDS)
+                    self.stop.wait(_CHECK_SECONDS)
             self._save()
         finally:
             self._close()
@@ -81,28 +81,30 @@ class Runner:
     def _is_on_duty(self) -> bool:
         """A monitor with a single owner runs on one worker, while the others stand by."""
         duty = partial(self._member.take, monitor_duty(self.name))
-        if self.plan.shared or self.patience(duty):
+        if self.plan.shared or self.backoff(duty):
             return True
         logs.info("standing by", monitor=self.name)
-        while not self.stop.wait(_CHORES_SECONDS) and not self.patience(duty):
+        while not self.stop.wait(_CHECK_SECONDS) and not self.backoff(duty):
             pass
         return not self.stop.is_set()
 
     def _open(self) -> None:
-        patient = partial(PatientDecoder, patience=self.patience)
-        self._feeds.append(Feed(partial(self.plan.open_source, patient), ""))
+        retrying = partial(RetryingDecoder, backoff=self.backoff)
+        self._readers.append(SourceReader(partial(self.plan.open_source, retrying), ""))
         if self.plan.label_source and self._labels:
-            self._feeds.append(Feed(partial(self.plan.open_labels, self._labels), "labels "))
-        self.patience.recovered()
+            self._readers.append(
+                SourceReader(partial(self.plan.open_labels, self._labels), "labels ")
+            )
+        self.backoff.recovered()
 
     def _close(self) -> None:
         for live in self.live.values():
             live.progress.lag, live.progress.caught_up = None, False
-        while self._feeds:
-            self._feeds.pop().source.close()
+        while self._readers:
+            self._readers.pop().source.close()
 
     def _consume(self, until_caught_up: bool) -> None:
-        readings = self._feeds[0]
+        readings = self._readers[0]
         while not self.stop.is_set():
             try:
                 self._step()
@@ -114,43 +116,43 @@ class Runner:
                 return
 
     def _step(self) -> None:
-        readings, *labels = self._feeds
+        readings, *labels = self._readers
         if (parts := readings.source.parts()) is None:
             readings.started.clear()  # whatever comes back starts from its stored position
             readings.poll(_POLL_SECONDS)
             return
         self._follow(parts)
-        if time.monotonic() >= self._chores_due:
-            self._chores()
+        if time.monotonic() >= self._checks_due:
+            self._periodic_checks()
         # Labels come first, so that a catch-up knows all that an unbroken run would have known.
-        waiting = any(self._take(feed, 0) or not feed.is_drained() for feed in labels)
+        waiting = any(self._take(reader, 0) or not reader.is_drained() for reader in labels)
         if waiting:
             self._take(labels[0], _POLL_SECONDS)
         else:
             self._take(readings, _POLL_SECONDS if self._checkpoints.number is None else 0)
         for number, live in self.live.items():
             backlogs = readings.backlogs(parts if number == WHOLE else [number])
-            ahead = live.advance(backlogs)
+            parts_to_pause = live.advance(backlogs)
             if number == WHOLE:
-                readings.source.hold_back(ahead)
+                readings.source.hold_back(parts_to_pause)
             if live.progress.lag is not None:
                 self._reached = time.monotonic()
                 self._metrics.lag.labels(self.name, number).set(live.progress.lag)
             if live.needs_commit:
                 self._commit(number)
-        for feed in self._feeds:
-            feed.acknowledge()
+        for reader in self._readers:
+            reader.acknowledge()
         self._checkpoints.work({number: live.partition for number, live in self.live.items()})
 
-    def _take(self, feed: Feed, seconds: float) -> bool:
+    def _take(self, reader: SourceReader, seconds: float) -> bool:
         by_number: dict[int, list[tuple[str, Delivery]]] = {}
-        for delivery in feed.poll(seconds):
+        for delivery in reader.poll(seconds):
             number = delivery.part if self.plan.shared else WHOLE
-            by_number.setdefault(number, []).append((feed.label(delivery.part), delivery))
+            by_number.setdefault(number, []).append((reader.label(delivery.part), delivery))
         for number, deliveries in by_number.items():
-            self.live[number].take(deliveries, self.plan.spans_series and len(feed.started) > 1)
-        while feed.source.notices:
-            self._notice(*feed.source.notices.pop(0))
+            self.live[number].take(deliveries, self.plan.spans_series and len(reader.started) > 1)
+        while reader.source.notices:
+            self._notice(*reader.source.notices.pop(0))
         return bool(by_number)
 
     def _follow(self, parts: Collection[int]) -> None:
@@ -159,20 +161,20 @@ class Runner:
         for number in self.live.keys() - numbers:
             self._drop(number)
         for number in sorted(numbers - self.live.keys()):
-            self.live[number] = self.patience(partial(self._load, number))
-            self._chores_due = 0.0
-        for feed in self._feeds:
-            for part in feed.unstarted():
+            self.live[number] = self.backoff(partial(self._load, number))
+            self._checks_due = 0.0
+        for reader in self._readers:
+            for part in reader.unstarted():
                 live = self.live[part if self.plan.shared else WHOLE]
-                position = live.partition.claim.position(feed.label(part))
-                feed.start(part, position, live.partition.state.receipts)
-                if feed is self._feeds[0]:
-                    live.begin(feed.source)
+                position = live.partition.claim.position(reader.label(part))
+                reader.start(part, position, live.partition.state.receipts)
+                if reader is self._readers[0]:
+                    live.begin(reader.source)
 
     def _load(self, number: int) -> LivePartition:
         started = time.monotonic()
         claim = Claim(self._store, self.name, number, self._member.id)
-        partition = Partition(claim, build_processor(self.plan.settings), self.patience)
+        partition = MonitorPartition(claim, build_processor(self.plan.settings), self.backoff)
         seconds = round(time.monotonic() - started, 3)
         logs.info("partition loaded", monitor=self.name, partition=number, seconds=seconds)
         return LivePartition(partition, self.plan.service)
@@ -183,20 +185,20 @@ class Runner:
             logs.info("partition dropped", monitor=self.name, partition=number)
         self._checkpoints.forget(number)
         self._labels = self.plan.labels()
-        for feed in self._feeds:
-            feed.started.discard(number)
+        for reader in self._readers:
+            reader.started.discard(number)
 
     def _recover_from_fence(self) -> None:
         """Let go of what another worker took. If the group says it is ours, it is loaded anew."""
         for number, live in list(self.live.items()):
-            if not self.patience(live.partition.claim.is_current):
+            if not self.backoff(live.partition.claim.is_current):
                 self._drop(number)
             elif live.needs_commit:
                 with suppress(Fenced):
                     self._commit(number)
-        self.stop.wait(2 * _CHORES_SECONDS)  # long enough for a heartbeat to bring the news
-        self._feeds[0].poll(0)
-        self._feeds[0].started.clear()
+        self.stop.wait(2 * _CHECK_SECONDS)  # long enough for a heartbeat to bring the news
+        self._readers[0].poll(0)
+        self._readers[0].started.clear()
 
     def _commit(self, number: int) -> None:
         live = self.live[number]
@@ -207,12 +209,12 @@ class Runner:
             names = ("monitor", "series", "id", "kind", "severity", "summary")
             logs.info("alert", **{name: getattr(alert, name) for name in names})
 
-    def _chores(self) -> None:
-        self._chores_due = time.monotonic() + _CHORES_SECONDS
+    def _periodic_checks(self) -> None:
+        self._checks_due = time.monotonic() + _CHECK_SECONDS
         if not self.live:
             return
         after = min(live.progress.feedback for live in self.live.values())
-        news = self.patience(partial(read_feedback, self._store, self.name, after))
+        news = self.backoff(partial(read_feedback, self._store, self.name, after))
         for live in self.live.values():
             for id_, feedback in news:
                 if id_ > live.progress.feedback:
@@ -224,7 +226,7 @@ class Runner:
         except InputError as error:
             self._notice("labels", str(error))
         if self.plan.shared:
-            for name in self.patience(partial(split_series, self._store, self.name)):
+            for name in self.backoff(partial(split_series, self._store, self.name)):
                 self._notice(
                     "split series",
                     f"Series {name!r} arrives on more than one partition, so each learns from a "
@@ -232,12 +234,12 @@ class Runner:
                 )
 
     def _notice(self, kind: str, message: str) -> None:
-        if self.patience(partial(add_notice, self._store, self.name, kind, message)):
+        if self.backoff(partial(add_notice, self._store, self.name, kind, message)):
             logs.warning(kind, monitor=self.name, message=message)
 
     def _has_caught_up(self) -> bool:
         held = any(live.partition.state.held for live in self.live.values())
-        return not held and all(feed.is_drained() for feed in self._feeds)
+        return not held and all(reader.is_drained() for reader in self._readers)
 
     def _save(self) -> None:
         try:

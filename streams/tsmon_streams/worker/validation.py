@@ -37,7 +37,7 @@ def bad_name(batch: Batch) -> str | None:
     return next(filter(None, map(name_problem, names)), None)
 
 
-def screen(
+def validate(
     batch: Batch, place: Callable[[int], str | None], now: int, max_ahead: Duration
 ) -> tuple[Batch, list[Rejection]]:
     """Take out the rows that are stamped in the future, or whose names cannot be stored."""

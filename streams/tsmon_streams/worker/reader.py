@@ -21,7 +21,7 @@ def _watched() -> Iterator[None]:
         raise SourceFailed(error) from None
 
 
-class Feed:
+class SourceReader:
     def __init__(self, open_source: Callable[[], Source], prefix: str) -> None:
         with _watched():
             self.source = open_source()

@@ -10,7 +10,7 @@ from tsmon_streams.sources.source import Backlog, Source
 Item = TypeVar("Item")
 
 
-class Inbox(Source, Generic[Item]):
+class QueuedSource(Source, Generic[Item]):
     def __init__(self, capacity: int) -> None:
         super().__init__()
         self.waiting: queue.Queue[Item] = queue.Queue(capacity)

@@ -7,13 +7,13 @@ from tsmon_streams.settings import ServiceSettings
 from tsmon_streams.store.database import StoreUnavailable
 from tsmon_streams.store.retention import expire
 from tsmon_streams.store.workers import Membership
-from tsmon_streams.worker.retry import Patience
+from tsmon_streams.worker.retry import Backoff
 
 _LONGEST_REST = 600.0
 _PAUSE_SECONDS = 0.02  # between transactions, to let the monitors write
 
 
-class Janitor:
+class RetentionJob:
     def __init__(self, settings: ServiceSettings, member: Membership) -> None:
         self.stop = threading.Event()
         self._settings, self._member = settings, member
@@ -21,7 +21,7 @@ class Janitor:
     def run(self) -> None:
         points, rollups = self._settings.retention, self._settings.rollup_retention
         assert points is not None
-        patience = Patience(self.stop, job="retention")
+        backoff = Backoff(self.stop, job="retention")
         while not self.stop.is_set():
             try:
                 if self._member.take("retention"):
@@ -30,7 +30,7 @@ class Janitor:
                         if self.stop.wait(_PAUSE_SECONDS):
                             return
             except StoreUnavailable as error:
-                patience.wait(error)
+                backoff.wait(error)
             else:
-                patience.recovered()
+                backoff.recovered()
                 self.stop.wait(min(points.seconds / 10, _LONGEST_REST))
