@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tsmon.arrays import Floats, Ints
 
 SECOND = 1_000_000_000
+MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ _OPEN_KEY = "monitor/open"
 
 
 class Monitor:
-    """Learns each series as its points arrive, and raises one alert an incident.
+    """Learns each series as its points arrive, and raises one alert a fault.
 
     >>> times = np.datetime64("2026-01-01T00:00") + np.arange(1000)
     >>> values = np.r_[np.full(999, 7.0), 70]

@@ -7,11 +7,12 @@ from typing import Any, Self, TypeVar
 import msgspec
 from msgspec import inspect
 
+from tsmon.batch import DAY, HOUR, MINUTE, SECOND
 from tsmon.errors import InputError, suggest
 
 Shape = TypeVar("Shape")
 
-_UNITS = {"w": 604_800e9, "d": 86_400e9, "h": 3_600e9, "m": 60e9, "s": 1e9, "ms": 1e6}
+_UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": SECOND // 1000}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d|w)?")
 _LONGEST = 100 * 365 * _UNITS["d"]
 
@@ -38,12 +39,12 @@ class Duration(int):
 
     @property
     def seconds(self) -> float:
-        return self / 1e9
+        return self / SECOND
 
     def __str__(self) -> str:
         for unit, length in _UNITS.items():
-            if self and self % int(length) == 0:
-                return f"{self // int(length)}{unit}"
+            if self and self % length == 0:
+                return f"{self // length}{unit}"
         return f"{self.seconds:f}".rstrip("0").rstrip(".") + "s"
 
 

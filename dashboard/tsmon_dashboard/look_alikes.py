@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Floats
-from tsmon.monitors.naming.outline import ALIKE, RADIUS, distances, outline_of
+from tsmon.monitors.naming.signature import ALIKE, RADIUS, distances, signature_of
 from tsmon.series.distances.pairs import dtw_path
 from tsmon_dashboard.alert_list import COLUMNS, alert_address, alert_cells
 from tsmon_dashboard.links import Cell, show_table
@@ -25,7 +25,7 @@ class LookAlike(NamedTuple):
 
 
 def look_alikes(store: Store, alert: Alert, curve: Floats) -> list[LookAlike]:
-    """The nearest first, by the outlines and the distance that names go by."""
+    """The nearest first, by the signatures and the distance that names go by."""
     until = nanoseconds(alert.raised) - 1
     pools = (
         AlertFilter(until=until, windowed=True),
@@ -33,7 +33,7 @@ def look_alikes(store: Store, alert: Alert, curve: Floats) -> list[LookAlike]:
         AlertFilter(until=until, named=True),
     )
     found = {each.alert.id: each for pool in pools for each in find_alerts(store, pool, COMPARED)}
-    earlier = [(each, own.curve) for each in found.values() if (own := outline_of(each.alert))]
+    earlier = [(each, own.curve) for each in found.values() if (own := signature_of(each.alert))]
     if not earlier:
         return []
     gaps = distances([curve], [other for _, other in earlier])[0]
@@ -44,7 +44,7 @@ def look_alikes(store: Store, alert: Alert, curve: Floats) -> list[LookAlike]:
 
 
 def show_look_alikes(alert: Alert) -> None:
-    if (own := outline_of(alert)) is None:
+    if (own := signature_of(alert)) is None:
         return
     title = "Most similar past incidents"
     nearest = look_alikes(current().store, alert, own.curve)

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from tsmon.alerts.alert import Alert
-from tsmon.monitors.naming.outline import can_be_named
+from tsmon.monitors.naming.signature import can_be_named
 from tsmon.options import Duration
 from tsmon_dashboard.links import Cell, show_table
 from tsmon_dashboard.visit import current

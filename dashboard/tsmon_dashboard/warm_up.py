@@ -50,9 +50,9 @@ def _words() -> None:
 
 
 def _distances() -> None:
-    from tsmon.monitors.naming.outline import distances, outline
+    from tsmon.monitors.naming.signature import distances, signature
 
-    outline(tuple(_HUMP), 16)
+    signature(tuple(_HUMP), 16)
     distances([_HUMP] * 40, [_HUMP] * 40)
 
 

@@ -10,8 +10,8 @@ from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outcome, Processor
 from tsmon.errors import InputError
 from tsmon.monitors.build import build_processor
+from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.wrapper import Wrapper
 from tsmon_streams.store.alerts import read_verdicts
 from tsmon_streams.store.database import Store, open_store
 from tsmon_streams.store.partitions import HISTORY, Claim, has_live_partitions
@@ -65,7 +65,7 @@ def _check_is_free(store: Store, monitor: str) -> None:
         raise InputError(f"A worker is running monitor {monitor!r} on this store. Stop it first.")
 
 
-class _Loader(Wrapper):
+class _Loader(Delegating):
     def __init__(self, partition: MonitorPartition) -> None:
         super().__init__(partition.state.processor)
         self._partition = partition

@@ -8,7 +8,7 @@ from tests.monitors.playing import ORIGIN, Played, assert_cuts_change_nothing, m
 from tsmon.batch import SECOND, Batch
 from tsmon.engine.processor import Fate, Outage
 from tsmon.errors import InputError
-from tsmon.monitors import aggregates
+from tsmon.monitors.aggregates import processor as aggregates
 
 MINUTE = 60 * SECOND
 

@@ -17,8 +17,8 @@ from tsmon.alerts.alert import nanoseconds
 from tsmon.batch import SECOND
 from tsmon.engine.processor import ShapeName
 from tsmon.errors import InputError
-from tsmon.monitors.naming.outline import ALIKE, distances, outline, outline_of
 from tsmon.monitors.naming.recurring import recurring_shapes
+from tsmon.monitors.naming.signature import ALIKE, distances, signature, signature_of
 from tsmon.simulate.shapes import SHAPES
 
 
@@ -64,8 +64,8 @@ def test_a_name_mutes_only_its_pattern_its_shape_and_its_size():
 
 def test_a_step_that_stays_is_not_the_pulse_that_it_begins_like():
     step = np.random.default_rng(0).normal(np.arange(150) >= 96, 0.02)
-    pulse = outline_of(name_of("surge").alert)
-    assert distances([outline(step, 96).curve], [pulse.curve])[0, 0] > ALIKE
+    pulse = signature_of(name_of("surge").alert)
+    assert distances([signature(step, 96).curve], [pulse.curve])[0, 0] > ALIKE
 
 
 def test_a_muted_start_that_grows_is_told_at_once():

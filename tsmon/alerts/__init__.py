@@ -1,1 +1,1 @@
-"""From scores to incidents."""
+"""From scores to alerts."""

@@ -1,4 +1,4 @@
-"""One incident, as users see it."""
+"""One alert, as users see it."""
 
 import hashlib
 import math
@@ -37,8 +37,8 @@ class Alert:
     timed: bool = True
     parts: Mapping[str, float] = field(default_factory=dict)  # score by detector, sensor or reason
     window: tuple[float, ...] = ()  # readings from before the onset up to `raised`, or `end`
-    window_onset: int = 0  # where in the window the incident starts
-    shape: str | None = None  # the name a user gave to an incident that looked like this one
+    window_onset: int = 0  # where in the window the anomaly starts
+    shape: str | None = None  # the name a user gave to an alert that looked like this one
     shape_distance: float | None = None
     muted: bool = False  # its shape's name says that nobody need be told
     event_id: str | None = None

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tsmon.alerts.habits import PAUSES, remember_pause, usual_pause
+from tsmon.alerts.pauses import PAUSES, remember_pause, usual_pause
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.state import Runs, record
@@ -49,5 +49,5 @@ def _limit(state: Any, pauses: Any) -> float:
         return math.inf
     # In sparse counts one value holds nearly all the repeats, so its runs are twice the mean.
     by_chance = _SURPRISE / math.log1p(1 / (2 * state.usual))
-    habit = usual_pause(pauses, state.since)
-    return float(max(_FEWEST_REPEATS, by_chance, _OVER_LONGEST * state.longest, habit))
+    usual = usual_pause(pauses, state.since)
+    return float(max(_FEWEST_REPEATS, by_chance, _OVER_LONGEST * state.longest, usual))

@@ -1,6 +1,8 @@
-"""One sentence about an incident, in the user's units."""
+"""One sentence about an alert, in the user's units."""
 
 import math
+
+from tsmon.batch import DAY, HOUR, MINUTE, SECOND
 
 _SUBJECTS = {
     "level_shift": "The level moved",
@@ -9,7 +11,7 @@ _SUBJECTS = {
     "rhythm": "The rhythm changed",
     "pattern": "The latest readings form an unusual pattern",
 }
-_LENGTHS = (("days", 86_400e9), ("hours", 3_600e9), ("minutes", 60e9), ("seconds", 1e9))
+_LENGTHS = (("days", DAY), ("hours", HOUR), ("minutes", MINUTE), ("seconds", SECOND))
 
 
 def number(value: float, resolution: float = math.inf) -> str:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsmon.alerts.habits import PAUSES, remember_pause, usual_pause
+from tsmon.alerts.pauses import PAUSES, remember_pause, usual_pause
 from tsmon.arrays import Bytes, Floats, Ints
 from tsmon.batch import SECOND
 from tsmon.compiled import kernel
@@ -34,7 +34,7 @@ CLOCK = (
 )
 
 
-class Patience(NamedTuple):
+class SilenceRule(NamedTuple):
     watching: bool
     fixed: float  # the user's own limit in nanoseconds, or 0 to learn it
     outage_end: int = np.iinfo(np.int64).min
@@ -62,7 +62,7 @@ def admit(
     rows: Ints,
     times: Ints,
     values: Floats,
-    patience: Patience,
+    silence: SilenceRule,
     clocks: Any,
     pauses: Any,
     fates: Bytes,
@@ -86,12 +86,12 @@ def admit(
                 fates[row] = _LATE
             else:
                 if clock.count and (time > clock.last or clock.silent):
-                    deadline = _deadline(clock, pauses[slot], patience, time)
+                    deadline = _deadline(clock, pauses[slot], silence, time)
                     if clock.silent or time > deadline:
                         gaps[found, 0], gaps[found, 1] = slot, clock.count
                         gaps[found, 2], gaps[found, 3], gaps[found, 4] = clock.last, deadline, time
                         found += 1
-                    if clock.last >= patience.outage_end:
+                    if clock.last >= silence.outage_end:
                         _learn_interval(clock, pauses[slot], time)
                 clock.count, clock.last, clock.silent = clock.count + 1, time, False
                 fates[row], rows[accepted] = _ACCEPTED, row
@@ -101,12 +101,12 @@ def admit(
 
 
 @kernel
-def find_silent(clocks: Any, pauses: Any, patience: Patience, now: int, deadlines: Ints) -> None:
+def find_silent(clocks: Any, pauses: Any, silence: SilenceRule, now: int, deadlines: Ints) -> None:
     """Mark the series whose deadline has newly passed, and give it. Others get `now`."""
     for slot in range(len(deadlines)):
         clock, deadlines[slot] = clocks[slot], now
         if clock.count and not clock.silent:
-            deadlines[slot] = _deadline(clock, pauses[slot], patience, now)
+            deadlines[slot] = _deadline(clock, pauses[slot], silence, now)
             clock.silent = deadlines[slot] < now
 
 
@@ -116,13 +116,13 @@ def _usual_interval(clock: Any) -> float:
 
 
 @kernel
-def _deadline(clock: Any, pauses: Any, patience: Patience, now: int) -> int:
+def _deadline(clock: Any, pauses: Any, silence: SilenceRule, now: int) -> int:
     """When the series counted as silent, or `now` if it does not yet."""
-    if not patience.watching or (not patience.fixed and clock.intervals < _INTERVALS_TO_LEARN):
+    if not silence.watching or (not silence.fixed and clock.intervals < _INTERVALS_TO_LEARN):
         return now
-    since = max(clock.last, patience.outage_end)
-    waited, allowed = float(now) - float(since), patience.fixed or _usual_interval(clock)
-    if waited > allowed and not patience.fixed:
+    since = max(clock.last, silence.outage_end)
+    waited, allowed = float(now) - float(since), silence.fixed or _usual_interval(clock)
+    if waited > allowed and not silence.fixed:
         allowed = max(allowed, usual_pause(pauses, clock.last))
     return min(since + int(allowed), now) if waited > allowed else now
 

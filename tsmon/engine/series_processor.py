@@ -11,7 +11,6 @@ from tsmon.arrays import Ints, as_floats, as_ints
 from tsmon.batch import Batch
 from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.intake import group_by_series
-from tsmon.engine.lane import Dated, Lane
 from tsmon.engine.processor import (
     SERIES_KEY,
     Fate,
@@ -24,12 +23,13 @@ from tsmon.engine.processor import (
     join,
 )
 from tsmon.engine.reorder import Reorder
+from tsmon.engine.rule_group import Dated, RuleGroup
 from tsmon.engine.rules import RuleBook
 from tsmon.engine.settings import SeriesSettings
 from tsmon.engine.snapshots import LazySnapshot, pack, unpack
 from tsmon.errors import InputError
 
-_LANE = 1 << 32  # a series' address is its lane times this, plus its slot
+_GROUP = 1 << 32  # a series' address is its group times this, plus its slot
 _UNKNOWN = -1
 
 
@@ -40,8 +40,8 @@ class SeriesProcessor:
         self._settings, self._ensemble = settings, ensemble
         self._outage: Outage | None = None
         self._rules = RuleBook(settings)
-        self._lanes: list[Lane] = []
-        self._lane_of_rules: dict[tuple[int, ...], int] = {}
+        self._groups: list[RuleGroup] = []
+        self._group_of_rules: dict[tuple[int, ...], int] = {}
         self._addresses: dict[str, int] = {}
         self._forgotten: set[str] = set()
         self._reorder = Reorder(settings.allowed_lateness)
@@ -63,15 +63,15 @@ class SeriesProcessor:
         if not sizes.all():
             names = [names[code] for code in np.flatnonzero(sizes).tolist()]
             sizes = sizes[sizes > 0]
-        lanes, slots = np.divmod(self._locate(names), _LANE)
+        groups, slots = np.divmod(self._locate(names), _GROUP)
         points, alerts = Points.unscored(batch, Fate.REFUSED), []
-        for number, lane in enumerate(self._lanes):
-            if (own := lanes == number).any():
+        for number, group in enumerate(self._groups):
+            if (own := groups == number).any():
                 own_rows = rows if own.all() else rows[own.repeat(sizes)]
                 own_bounds = np.concatenate([[0], sizes[own].cumsum()])
-                alerts += lane.process(slots[own], own_bounds, own_rows, points)
+                alerts += group.process(slots[own], own_bounds, own_rows, points)
             if batch.ordered:
-                alerts += lane.notice_silence(batch.times)
+                alerts += group.notice_silence(batch.times)
         return Outcome(points, _in_order(alerts))
 
     def _locate(self, names: Sequence[str]) -> Ints:
@@ -85,14 +85,14 @@ class SeriesProcessor:
     def _address(self, name: str) -> int:
         if name not in self._addresses:
             matching = self._rules.matching(name)
-            number = self._lane_of_rules.setdefault(matching, len(self._lanes))
-            if number == len(self._lanes):
+            number = self._group_of_rules.setdefault(matching, len(self._groups))
+            if number == len(self._groups):
                 rules = self._rules.resolve(matching)
-                lane = Lane(self._settings.name, self._settings.zone, rules, self._ensemble)
-                self._lanes.append(lane)
+                group = RuleGroup(self._settings.name, self._settings.zone, rules, self._ensemble)
+                self._groups.append(group)
                 if self._outage:
-                    lane.excuse_until(self._outage.until)
-            self._addresses[name] = number * _LANE + self._lanes[number].slots.claim(name)
+                    group.excuse_until(self._outage.until)
+            self._addresses[name] = number * _GROUP + self._groups[number].slots.claim(name)
             self._forgotten.discard(name)
         return self._addresses[name]
 
@@ -100,12 +100,12 @@ class SeriesProcessor:
         released = self._score(self._reorder.advance(now)) if self._reorder else Outcome()
         clock = as_ints([now - self._settings.allowed_lateness])
         alerts: list[Dated] = []
-        for lane in self._lanes:
-            alerts += lane.notice_silence(clock)
+        for group in self._groups:
+            alerts += group.notice_silence(clock)
             if self._settings.forget_after:
-                for slot in lane.idle_since(now - self._settings.forget_after):
-                    name = lane.slots.names[slot]
-                    alerts += lane.forget(slot, now)
+                for slot in group.idle_since(now - self._settings.forget_after):
+                    name = group.slots.names[slot]
+                    alerts += group.forget(slot, now)
                     del self._addresses[name]
                     self._forgotten.add(name)
         return join([released, Outcome(alerts=_in_order(alerts))])
@@ -117,18 +117,18 @@ class SeriesProcessor:
         """Detectors never see verdicts or names."""
         if isinstance(feedback, Outage):
             self._outage = feedback
-            for lane in self._lanes:
-                lane.excuse_until(feedback.until)
+            for group in self._groups:
+                group.excuse_until(feedback.until)
 
     def seal(self) -> None:
-        for lane in self._lanes:
-            lane.seal()
+        for group in self._groups:
+            group.seal()
 
     def open_alerts(self) -> list[Alert]:
-        return [alert for lane in self._lanes for alert in lane.open_alerts()]
+        return [alert for group in self._groups for alert in group.open_alerts()]
 
     def status(self, changed_only: bool = False) -> Status:
-        parts = [lane.status(changed_only) for lane in self._lanes]
+        parts = [group.status(changed_only) for group in self._groups]
         columns = (
             np.concatenate([np.zeros(0, kind), *(getattr(part, column) for part in parts)])
             for column, kind in _STATUS_COLUMNS.items()
@@ -139,18 +139,18 @@ class SeriesProcessor:
         held = dict(self._reorder.dump())
         for name in self._reorder.changed | (set() if changed_only else held.keys()):
             if name in held or name in self._addresses:
-                number, slot = divmod(self._address(name), _LANE)
-                self._lanes[number].slots.changed[slot] = True
+                number, slot = divmod(self._address(name), _GROUP)
+                self._groups[number].slots.changed[slot] = True
         addresses: dict[str, int | None] = {SERIES_KEY + name: None for name in self._forgotten}
-        for number, lane in enumerate(self._lanes):
-            for slot in lane.slots.in_use(changed_only).tolist():
-                addresses[SERIES_KEY + lane.slots.names[slot]] = number * _LANE + slot
-            lane.slots.changed[:] = False
+        for number, group in enumerate(self._groups):
+            for slot in group.slots.in_use(changed_only).tolist():
+                addresses[SERIES_KEY + group.slots.names[slot]] = number * _GROUP + slot
+            group.slots.changed[:] = False
         self._forgotten.clear()
         self._reorder.changed.clear()
 
         def dump(address: int) -> bytes:
-            slots, slot = self._lanes[address // _LANE].slots, address % _LANE
+            slots, slot = self._groups[address // _GROUP].slots, address % _GROUP
             sections = slots.dump(slot)
             if slots.names[slot] in held:
                 sections["held"] = held[slots.names[slot]]
@@ -163,10 +163,10 @@ class SeriesProcessor:
             if saved is None or not key.startswith(SERIES_KEY):
                 continue
             name = key.removeprefix(SERIES_KEY)
-            number, slot = divmod(self._address(name), _LANE)
+            number, slot = divmod(self._address(name), _GROUP)
             try:
                 sections = unpack(saved)
-                self._lanes[number].restore(slot, sections)
+                self._groups[number].restore(slot, sections)
                 if "held" in sections:
                     self._reorder.load(name, sections["held"])
             except ValueError as error:

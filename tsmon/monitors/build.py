@@ -32,7 +32,7 @@ def _of_kind(settings: MonitorSettings) -> Processor:
 
         return MachineProcessor(settings, settings.machine)
     if settings.aggregate:
-        from tsmon.monitors.aggregates import AggregateProcessor
+        from tsmon.monitors.aggregates.processor import AggregateProcessor
 
         return AggregateProcessor(settings, settings.aggregate)
     if settings.fleet:

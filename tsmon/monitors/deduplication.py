@@ -8,14 +8,14 @@ from tsmon.arrays import Bools, Ints
 from tsmon.batch import Batch
 from tsmon.compiled import kernel
 from tsmon.engine.processor import Fate, Outcome, Points, Processor, Snapshot, join
+from tsmon.engine.rows import column_of
+from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.log import Log
-from tsmon.monitors.rows import column_of
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tokens import NONE, Index, key_tokens, pair, place_of, tokenise
-from tsmon.monitors.wrapper import Wrapper
 
 
-class Deduplicated(Wrapper):
+class Deduplicated(Delegating):
     """Remembers the latest `remember_ids` ids. An event with no id is never a duplicate."""
 
     def __init__(self, inner: Processor, settings: MonitorSettings) -> None:

@@ -6,14 +6,14 @@ import numpy as np
 
 from tsmon.batch import Batch, concatenate
 from tsmon.engine.processor import Outcome, Processor, Snapshot, join
-from tsmon.monitors.rows import NEVER
+from tsmon.engine.rows import NEVER
+from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.saving import dump, load
-from tsmon.monitors.wrapper import Wrapper
 
 _KEY = "held"
 
 
-class Merged(Wrapper):
+class Merged(Delegating):
     """A row that is later still is handed on as it comes, and the monitor decides its fate."""
 
     def __init__(self, inner: Processor, lateness: int) -> None:

@@ -11,13 +11,13 @@ from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Outcome, Points, join
 from tsmon.engine.rules import threshold
 from tsmon.engine.series_processor import SeriesProcessor
+from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.wrapper import Wrapper
 
 _LARGEST = 1e100  # a reading is cut back to this, so that sums of squares stay finite
 
 
-class Overlay(Wrapper, ABC):
+class Overlay(Delegating, ABC):
     """The engine decides each reading's fate, and sees to limits and silence.
 
     Its detectors, and the check for stuck values, run only if the settings ask for them.

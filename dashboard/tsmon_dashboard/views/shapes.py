@@ -7,8 +7,8 @@ from typing import TypeVar
 import streamlit as st
 
 from tsmon.alerts.alert import Alert
-from tsmon.monitors.naming.outline import outline_of
 from tsmon.monitors.naming.recurring import Recurring, recurring_shapes
+from tsmon.monitors.naming.signature import signature_of
 from tsmon.monitors.views import FleetView, PeerGroup
 from tsmon.offline.analysis.summary import counted, some
 from tsmon_dashboard.links import link
@@ -59,7 +59,7 @@ def _recurring() -> None:
 
 
 def _recurring_card(shape: Recurring, key: str) -> None:
-    typical = outline_of(shape.alerts[0])
+    typical = signature_of(shape.alerts[0])
     length = f", about {counted(typical.length, 'reading')} long" if typical else ""
     heading(counted(len(shape.alerts), "alert") + length, about=_extent(shape.alerts))
     show_chart(overlay(shape.centre, shape.curves, ("Centre", "Alerts")), key)
@@ -78,7 +78,7 @@ def _named_card(example: tuple[str, Alert], key: str) -> None:
     found = find_alerts(current().store, AlertFilter(shape=name), MOST_CURVES)
     alike = [stored.alert for stored in found]
     heading(name, about=_extent([named, *alike]))
-    if curves := [own.curve for own in map(outline_of, [named, *alike]) if own]:
+    if curves := [own.curve for own in map(signature_of, [named, *alike]) if own]:
         show_chart(overlay(curves[0], curves[1:], ("Named", "Look-alikes")), key)
     link("See its alerts", "alerts", search=name)
 

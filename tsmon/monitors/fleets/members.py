@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
+from tsmon.engine.rows import groups_of
 from tsmon.monitors.fleets.grouping import NO_GROUP, SMALLEST, peer_groups
 from tsmon.monitors.fleets.peers import compare, quantiles, shapes_of
-from tsmon.monitors.rows import groups_of
 
 WINDOWS = 6  # that are remembered
 _LEAST_WINDOWS = 2  # before a series is judged

@@ -8,10 +8,10 @@ import numpy as np
 from tsmon.alerts.alert import Alert, alert_id, instant, nanoseconds
 from tsmon.arrays import Bools, Floats, Ints
 from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status
+from tsmon.engine.rows import NEVER, numbered, require_times
 from tsmon.monitors.fleets.members import WINDOWS, Members
 from tsmon.monitors.fleets.peers import compare, shapes_of
 from tsmon.monitors.overlay import Overlay
-from tsmon.monitors.rows import NEVER, numbered, require_times
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import FleetSettings
@@ -20,7 +20,7 @@ from tsmon.monitors.views import MOST_CURVES, VIEW_KEY, FleetView, PeerGroup, wr
 _KEY = "fleet"
 _CALM = 0.7  # the share of the threshold below which a stray is back
 _CRITICAL = 2.5  # times the threshold
-_PATIENCE = 20  # windows, after which a stray's new shape is its normal one
+_NEW_NORMAL = 20  # windows, after which a stray's new shape is its normal one
 
 
 class FleetProcessor(Overlay):
@@ -79,7 +79,7 @@ class FleetProcessor(Overlay):
         scores = members["scores"] / self.threshold
         for name, alert in list(self._alerts.items()):
             slot, age = members.slot(name), self._edge - nanoseconds(alert.start) // self._step
-            lasting = age > _PATIENCE * self._table.window
+            lasting = age > _NEW_NORMAL * self._table.window
             if lasting or scores[slot] < _CALM:
                 members.erase(slot, age)
                 if lasting:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsmon.arrays import Floats, Ints, as_ints
 from tsmon.compiled import kernel
-from tsmon.monitors.rows import NEVER
+from tsmon.engine.rows import NEVER
 
 LATE = -2  # as a reading's row
 _CURRENT, _NEWEST, _WAITING, _ROWS = range(4)  # of the clock
@@ -97,7 +97,7 @@ def _align(
             known += 1
         elif time > heard[column]:
             gap, usual = float(time - heard[column]), sensor[_INTERVAL]
-            # It falls at once and rises slowly, so that an outage does not pass for a habit.
+            # It falls at once and rises slowly, so that an outage does not pass for its usual pace.
             longer = usual + (min(gap, 2 * usual) - usual) / _INTERVAL_MEMORY
             sensor[_INTERVAL] = min(gap, longer) if usual else gap
         heard[column] = time

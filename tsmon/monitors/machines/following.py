@@ -15,10 +15,10 @@ CRITICAL = 2.5  # times the threshold
 
 _CALM_ROWS = 20
 _CALM = 0.7  # the share of the threshold below which a row is calm
-# Heat and vibration take time to fade. So a severe incident is over at a third of its usual score,
+# Heat and vibration take time to fade. So a severe alert is over at a third of its usual score,
 # and for as long again as it lasted, a new one has to stand out from that.
 _RECOVERED, _MOST_RECOVERED = 1 / 3, 4.0
-_NEW_NORMAL = 2  # times `learn` rows, after which an incident's rows are learnt as well
+_NEW_NORMAL = 2  # times `learn` rows, after which an alert's rows are learnt as well
 _METHODS = len(METHODS)
 
 STATE = record(
@@ -29,17 +29,17 @@ STATE = record(
     skipped="i8",
     open="?",
     age="i8",
-    level="f8",  # the mean logarithm of the incident's scores
+    level="f8",  # the mean logarithm of the alert's scores
     calm="i8",
     onset="i8",
-    stirring="i8",  # rows in a row that were not calm
+    elevated="i8",  # rows in a row that were not calm
     bar="f8",
     barred="i8",
     score="f8",
 )
 
 
-class Rule(NamedTuple):
+class MachineRule(NamedTuple):
     threshold: float
     learn: int
     relearn: bool
@@ -58,7 +58,7 @@ def follow(
     rows: Floats,
     start: int,
     model: Model,
-    rule: Rule,
+    rule: MachineRule,
     states: Any,
     buffers: Buffers,
     scores: Floats,
@@ -107,13 +107,13 @@ def follow(
 @kernel
 def _change(state: Any, score: float, time: int, smooth: int) -> int:
     if not state.open:
-        if not state.stirring:
+        if not state.elevated:
             state.onset = time
-        state.stirring = state.stirring + 1 if score >= _CALM else 0
-        state.barred = max(state.barred - 1, 0) if state.stirring else 0
+        state.elevated = state.elevated + 1 if score >= _CALM else 0
+        state.barred = max(state.barred - 1, 0) if state.elevated else 0
         bar = state.bar if state.barred else 1.0
         # One stray reading lifts `smooth` rows, and is no broken relation unless it is gross.
-        if score < (bar if state.stirring > smooth else CRITICAL * bar):
+        if score < (bar if state.elevated > smooth else CRITICAL * bar):
             return NOTHING
         state.open, state.age, state.level, state.calm = True, 1, np.log(score), 0
         return RAISED
@@ -123,5 +123,5 @@ def _change(state: Any, score: float, time: int, smooth: int) -> int:
     state.calm = state.calm + 1 if score < calm else 0
     if state.calm < _CALM_ROWS:
         return NOTHING
-    state.open, state.stirring, state.bar, state.barred = False, 0, calm / _CALM, state.age
+    state.open, state.elevated, state.bar, state.barred = False, 0, calm / _CALM, state.age
     return ENDED

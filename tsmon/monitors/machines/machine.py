@@ -16,7 +16,7 @@ from tsmon.monitors.machines.following import (
     RAISED,
     STATE,
     Buffers,
-    Rule,
+    MachineRule,
     follow,
 )
 from tsmon.monitors.machines.model import Model, blame, fit
@@ -33,7 +33,7 @@ class Machine:
         self.sensors: list[str] = []
         self.aligner = Aligner(int(table.step or 0))
         self.last_time = 0
-        self._rule = Rule(threshold, table.learn, table.relearn)
+        self._rule = MachineRule(threshold, table.learn, table.relearn)
         self._states = np.zeros(1, STATE)
         self._states["score"] = np.nan
         self._model = Model.none()
@@ -158,8 +158,10 @@ class Machine:
         """Under settings that give rows another meaning it learns afresh, with its alert open."""
         self.last_time, self.alert = saved["last_time"], saved["alert"]
         same = saved["layout"] == self._layout
-        for name in saved["state"] if same else ("rows", "open"):
-            self._states[name] = saved["state"][name]
+        # By place, so that a field can be renamed.
+        for name, value in zip(STATE.names or (), saved["state"].values(), strict=True):
+            if same or name in ("rows", "open"):
+                self._states[name] = value
         if same:
             self.sensors, self._model = saved["sensors"], Model(*saved["model"])
             self.aligner.load(saved["aligner"])

@@ -10,11 +10,11 @@ from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.batch import Batch
 from tsmon.compiled import kernel
 from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status, join
+from tsmon.engine.rows import groups_of, numbered, require_times
 from tsmon.errors import InputError, suggest
 from tsmon.monitors.machines.alignment import LATE, Aligned
 from tsmon.monitors.machines.machine import Machine
 from tsmon.monitors.overlay import Overlay, own_points
-from tsmon.monitors.rows import groups_of, numbered, require_times
 from tsmon.monitors.saving import dump, load_all
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import MOST_SENSORS, MachineSettings

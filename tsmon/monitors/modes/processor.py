@@ -8,11 +8,11 @@ from tsmon.alerts.alert import Alert, alert_id, instant
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.compiled import kernel
 from tsmon.engine.processor import SERIES_KEY, Outcome, Points, Snapshot, Status, join
+from tsmon.engine.rows import numbered
 from tsmon.engine.snapshots import pack, unpack
 from tsmon.monitors.modes.examples import Examples
 from tsmon.monitors.modes.track import Track
 from tsmon.monitors.overlay import Overlay, own_points
-from tsmon.monitors.rows import numbered
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import UNKNOWN, ModeSettings

@@ -1,1 +1,1 @@
-"""Incidents by their shape: names that users gave, and shapes that recur."""
+"""Alerts by their shape: names that users gave, and shapes that recur."""

@@ -1,4 +1,4 @@
-"""What a series would have done with no incident: kept its level, or gone on with its cycle."""
+"""What a series would have done with no anomaly: kept its level, or gone on with its cycle."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ _LEADS = (
     0.85,
     0.5,
     0.2,
-)  # shares of the lead to trust: an incident with a gentle start is dated late
+)  # shares of the lead to trust: an anomaly with a gentle start is dated late
 _FITS = 1.4  # times the noise between neighbours
 _FREQUENCIES = np.linspace(1 / 2000, 1 / 8, 160)  # the slowest serve as trends
 

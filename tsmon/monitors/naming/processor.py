@@ -1,4 +1,4 @@
-"""Gives alerts the names of the incidents that they look like."""
+"""Gives alerts the names of the earlier ones that they look like."""
 
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -10,23 +10,23 @@ import numpy as np
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Processor, ShapeName, Snapshot
+from tsmon.engine.rows import NEVER
 from tsmon.errors import InputError
-from tsmon.monitors.naming.outline import (
+from tsmon.monitors.delegating import Delegating
+from tsmon.monitors.naming.signature import (
     ALIKE,
-    Outline,
+    Signature,
     can_be_named,
     distances,
-    outline,
-    outline_of,
+    signature,
+    signature_of,
 )
-from tsmon.monitors.rows import NEVER
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.wrapper import Wrapper
 
 _KEY = "names"
 _WHOLE = 128  # readings since the onset, from which an open alert's shape is judged
-_SPEEDS = 5  # times faster or slower, beyond which the same outline is another thing
+_SPEEDS = 5  # times faster or slower, beyond which the same signature is another thing
 _SIMILAR = 2  # times larger, smaller or longer, beyond which nothing is muted
 
 
@@ -39,8 +39,8 @@ class Example:
     onset: int
 
     @cached_property
-    def outline(self) -> Outline | None:
-        return outline(self.window, self.onset) if self.onset else None
+    def signature(self) -> Signature | None:
+        return signature(self.window, self.onset) if self.onset else None
 
     @cached_property
     def peak(self) -> float:
@@ -51,10 +51,10 @@ class Example:
         if self.mute is None or alert.kind == "limit" or not fnmatchcase(alert.series, self.mute):
             return False
         small = _peak(alert.window, alert.window_onset) <= _SIMILAR * self.peak
-        return small and len(alert.window) - alert.window_onset <= self.patience
+        return small and len(alert.window) - alert.window_onset <= self.most_readings
 
     @property
-    def patience(self) -> int:
+    def most_readings(self) -> int:
         return _SIMILAR * (len(self.window) - self.onset)
 
 
@@ -67,7 +67,7 @@ class Held:
     readings: int  # that may still come
 
 
-class Named(Wrapper):
+class Named(Delegating):
     def __init__(self, inner: Processor, settings: MonitorSettings) -> None:
         super().__init__(inner)
         self._given = [
@@ -75,11 +75,11 @@ class Named(Wrapper):
             for each in settings.shapes
         ]
         for example in self._given:
-            if not example.outline:
+            if not example.signature:
                 raise InputError(f"shapes: the readings of {example.name!r} show no incident.")
         self._told: dict[str, Example] = {}  # by the id of the alert that was named
         self._held: dict[str, Held] = {}
-        self._loud: set[str] = set()  # open alerts that people were told of
+        self._announced: set[str] = set()  # open alerts that people were told of
         self._changed = False
 
     def process(self, batch: Batch) -> Outcome:
@@ -125,14 +125,14 @@ class Named(Wrapper):
             )
         raised = nanoseconds(alert.raised)
         examples = [
-            e for e in (*self._given, *self._told.values()) if e.time < raised and e.outline
+            e for e in (*self._given, *self._told.values()) if e.time < raised and e.signature
         ]
         young = alert.end is None and len(alert.window) - alert.window_onset < _WHOLE
-        untold = alert.id in self._held or (young and alert.id not in self._loud)
+        untold = alert.id in self._held or (young and alert.id not in self._announced)
         muting = [example for example in examples if untold and example.may_mute(alert)]
         if young:
             return self._hold(alert, muting) if muting else self._release(alert)
-        if (found := outline_of(alert)) and (match := _nearest(found, examples)):
+        if (found := signature_of(alert)) and (match := _nearest(found, examples)):
             example, distance = match
             alert = replace(alert, shape=example.name, shape_distance=round(distance, 4))
             muting = [e for e in muting if e.name == example.name and _is_similar(e, found)]
@@ -141,29 +141,33 @@ class Named(Wrapper):
         if alert.end is None:
             return self._hold(alert, muting) if muting else self._release(alert)
         self._held.pop(alert.id, None)
-        self._loud.discard(alert.id)
+        self._announced.discard(alert.id)
         return replace(alert, muted=bool(muting))
 
     def _hold(self, alert: Alert, muting: list[Example]) -> Alert:
         reach = _SIMILAR * max(example.peak for example in muting)
-        left = max(example.patience for example in muting) - len(alert.window) + alert.window_onset
+        left = (
+            max(example.most_readings for example in muting)
+            - len(alert.window)
+            + alert.window_onset
+        )
         known = self._held.setdefault(alert.id, Held(alert, reach, left))
         known.alert = alert
         return replace(alert, muted=True)
 
     def _release(self, alert: Alert) -> Alert:
         self._held.pop(alert.id, None)
-        self._loud.add(alert.id)
+        self._announced.add(alert.id)
         return alert
 
     def own_state(self, changed_only: bool) -> Snapshot:
         saved: dict[str, bytes | None] = {}
-        if self._changed or (not changed_only and (self._told or self._held or self._loud)):
+        if self._changed or (not changed_only and (self._told or self._held or self._announced)):
             told = {
                 id_: (e.time, e.name, e.mute, e.window, e.onset) for id_, e in self._told.items()
             }
             held = {id_: vars(each) for id_, each in self._held.items()}
-            saved[_KEY] = dump(told=told, held=held, loud=sorted(self._loud))
+            saved[_KEY] = dump(told=told, held=held, loud=sorted(self._announced))
         self._changed = False
         return saved
 
@@ -173,14 +177,14 @@ class Named(Wrapper):
             parts = load(_KEY, saved)
             self._told = {id_: Example(*each) for id_, each in parts["told"].items()}
             self._held = {id_: Held(**each) for id_, each in parts["held"].items()}
-            self._loud = set(parts["loud"])
+            self._announced = set(parts["loud"])
 
 
-def _nearest(found: Outline, examples: list[Example]) -> tuple[Example, float] | None:
+def _nearest(found: Signature, examples: list[Example]) -> tuple[Example, float] | None:
     rivals = [
         (example, known.curve)
         for example in examples
-        if (known := example.outline) and 1 / _SPEEDS <= known.length / found.length <= _SPEEDS
+        if (known := example.signature) and 1 / _SPEEDS <= known.length / found.length <= _SPEEDS
     ]
     if not rivals:
         return None
@@ -188,8 +192,10 @@ def _nearest(found: Outline, examples: list[Example]) -> tuple[Example, float] |
     return (rivals[gaps.argmin()][0], float(gaps.min())) if gaps.min() <= ALIKE else None
 
 
-def _is_similar(example: Example, found: Outline) -> bool:
-    return bool(example.outline and 1 / _SIMILAR <= found.size / example.outline.size <= _SIMILAR)
+def _is_similar(example: Example, found: Signature) -> bool:
+    return bool(
+        example.signature and 1 / _SIMILAR <= found.size / example.signature.size <= _SIMILAR
+    )
 
 
 def _level(window: Any, onset: int) -> float:

@@ -9,8 +9,8 @@ from scipy.spatial.distance import squareform
 
 from tsmon.alerts.alert import Alert
 from tsmon.arrays import Floats
-from tsmon.monitors.naming.outline import ALIKE, distances, outline_of
-from tsmon.monitors.rows import groups_of
+from tsmon.engine.rows import groups_of
+from tsmon.monitors.naming.signature import ALIKE, distances, signature_of
 
 
 class Recurring(NamedTuple):
@@ -22,10 +22,10 @@ class Recurring(NamedTuple):
 def recurring_shapes(alerts: Iterable[Alert], least: int = 2) -> list[Recurring]:
     """The clusters of at least `least` ended, unnamed alerts, largest first."""
     unnamed = (alert for alert in alerts if alert.shape is None and alert.end is not None)
-    outlined = [(alert, found.curve) for alert in unnamed if (found := outline_of(alert))]
-    if len(outlined) < 2:
+    signed = [(alert, found.curve) for alert in unnamed if (found := signature_of(alert))]
+    if len(signed) < 2:
         return []
-    curves = [curve for _, curve in outlined]
+    curves = [curve for _, curve in signed]
     gaps = distances(curves, curves)
     labels = fcluster(linkage(squareform(gaps, checks=False), "average"), ALIKE, "distance")
     shapes = []
@@ -33,5 +33,5 @@ def recurring_shapes(alerts: Iterable[Alert], least: int = 2) -> list[Recurring]
         if len(rows) >= least:
             rows = rows[np.argsort(gaps[np.ix_(rows, rows)].sum(axis=1), kind="stable")]
             own = [curves[row] for row in rows]
-            shapes.append(Recurring([outlined[row][0] for row in rows], np.mean(own, axis=0), own))
+            shapes.append(Recurring([signed[row][0] for row in rows], np.mean(own, axis=0), own))
     return sorted(shapes, key=lambda shape: -len(shape.alerts))

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tsmon.arrays import Bools, Floats, Ints
+from tsmon.batch import DAY
 from tsmon.engine.zones import local_times
 
-_DAY = 86_400 * 10**9
 _MOST_REMEMBERED = 50_000  # candidates a day
 
 
@@ -23,7 +23,7 @@ class Budget:
     def grant(self, times: Ints, scores: Floats) -> Bools:
         granted = np.zeros(len(times), bool)
         for place, time in enumerate(local_times(times, self._zone).tolist()):
-            day, moment = divmod(time, _DAY)
+            day, moment = divmod(time, DAY)
             if day > self._day:
                 self._yesterday = np.reshape(self._today if day == self._day + 1 else [], (-1, 2))
                 self._day, self._spent, self._today = day, 0, []

@@ -11,8 +11,8 @@ from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import FeatureSettings, TransactionSettings
-from tsmon.monitors.transactions import tallies as fact
-from tsmon.monitors.transactions.history import Tally
+from tsmon.monitors.transactions import totals as fact
+from tsmon.monitors.transactions.history import KeyWindow
 from tsmon.options import Duration
 
 KEY = ""  # the monitor's own key, among the fields
@@ -24,22 +24,22 @@ _LEAST_POPULATION = 100  # events before anything is called unusual
 _LEAST_SPREAD = 0.1  # of log amounts, so that a fixed subscription may still change a little
 
 
-class Evidence(NamedTuple):
+class FeatureInput(NamedTuple):
     """Events, with what was known just before each."""
 
     amounts: Floats
-    facts: Mapping[Tally, Floats]
-    watched: Floats  # nanoseconds of history that the tallies cover
+    facts: Mapping[KeyWindow, Floats]
+    watched: Floats  # nanoseconds of history that the windows cover
 
 
-class Reading(NamedTuple):
+class Measured(NamedTuple):
     columns: tuple[Floats, ...]  # the first is the feature's own value
     surprise: Floats | None = None  # minus the logarithm of the chance of anything as extreme
 
 
 class Feature(ABC):
     suffixes: tuple[str, ...] = ("",)  # of its columns' names
-    first_memory: tuple[float, ...] = ()  # of a feature that learns something beside the tallies
+    first_memory: tuple[float, ...] = ()  # of a feature that learns something beside the totals
 
     def __init__(
         self, feature: FeatureSettings, table: TransactionSettings, monitor: MonitorSettings
@@ -52,15 +52,15 @@ class Feature(ABC):
         self.window = int(feature.window or table.history)
         self.grouping = (KEY if key == own else key,)
         self.pair = (*self.grouping, KEY if category == own else category)
-        self.own: Tally = (self.grouping, self.window)
-        self.everyone: Tally = ((), self.window)
+        self.own: KeyWindow = (self.grouping, self.window)
+        self.everyone: KeyWindow = ((), self.window)
         parts = (key, feature.kind, category, str(Duration(feature.window or 0) or ""))
         self.name = "_".join(part for part in parts if part)
         self.names = [self.name + suffix for suffix in self.suffixes]
         self.memory = np.array(self.first_memory, np.float64)
 
     @property
-    def tallies(self) -> list[Tally]:
+    def windows(self) -> list[KeyWindow]:
         return [self.own]
 
     @property
@@ -68,7 +68,7 @@ class Feature(ABC):
         return length_of_time(self.window)
 
     @abstractmethod
-    def read(self, evidence: Evidence) -> Reading: ...
+    def read(self, evidence: FeatureInput) -> Measured: ...
 
     @abstractmethod
     def reason(self, value: float, *others: float) -> str:
@@ -77,44 +77,44 @@ class Feature(ABC):
 
 class Count(Feature):
     @property
-    def tallies(self) -> list[Tally]:
+    def windows(self) -> list[KeyWindow]:
         return [self.own, (self.grouping, self.history), ((), self.history)]
 
-    def read(self, evidence: Evidence) -> Reading:
-        recent, own, everyone = (evidence.facts[tally] for tally in self.tallies)
+    def read(self, evidence: FeatureInput) -> Measured:
+        recent, own, everyone = (evidence.facts[window] for window in self.windows)
         count = recent[fact.COUNT]
         usual = np.maximum(own[fact.COUNT] - count, everyone[fact.COUNT] / own[fact.KEYS])
         # With under two windows of history there is no rate to compare with.
         windows = np.minimum(evidence.watched, self.history) / self.window - 1
         # A geometric tail, since real keys are far burstier than a Poisson process.
         surprise = np.where(windows >= 1, count * np.log1p(windows / usual), 0)
-        return Reading((count + 1,), surprise)
+        return Measured((count + 1,), surprise)
 
     def reason(self, value: float, *others: float) -> str:
         return f"{_counted(value, 'event')} on this {self.noun} in {self.period}"
 
 
 class Sum(Feature):
-    def read(self, evidence: Evidence) -> Reading:
+    def read(self, evidence: FeatureInput) -> Measured:
         own = evidence.facts[self.own]
-        return Reading((own[fact.SUM] + own[fact.SUM_ERROR] + np.nan_to_num(evidence.amounts),))
+        return Measured((own[fact.SUM] + own[fact.SUM_ERROR] + np.nan_to_num(evidence.amounts),))
 
     def reason(self, value: float, *others: float) -> str:
         return f"a total of {number(value)} on this {self.noun} in {self.period}"
 
 
 class Mean(Sum):
-    def read(self, evidence: Evidence) -> Reading:
+    def read(self, evidence: FeatureInput) -> Measured:
         total = super().read(evidence).columns[0]
-        return Reading((total / (evidence.facts[self.own][fact.COUNT] + 1),))
+        return Measured((total / (evidence.facts[self.own][fact.COUNT] + 1),))
 
     def reason(self, value: float, *others: float) -> str:
         return f"a mean amount of {number(value)} on this {self.noun} in {self.period}"
 
 
 class SinceLast(Feature):
-    def read(self, evidence: Evidence) -> Reading:
-        return Reading((evidence.facts[self.own][fact.SINCE_LAST],))
+    def read(self, evidence: FeatureInput) -> Measured:
+        return Measured((evidence.facts[self.own][fact.SINCE_LAST],))
 
     def reason(self, value: float, *others: float) -> str:
         if np.isnan(value):
@@ -129,10 +129,10 @@ class Amount(Feature):
     first_memory = _NORMAL_QUANTILES
 
     @property
-    def tallies(self) -> list[Tally]:
+    def windows(self) -> list[KeyWindow]:
         return [self.own, self.everyone]
 
-    def read(self, evidence: Evidence) -> Reading:
+    def read(self, evidence: FeatureInput) -> Measured:
         own, everyone = np.nan_to_num(evidence.facts[self.own]), evidence.facts[self.everyone]
         count, (centre, squares) = own[fact.POSITIVE], _log_moments(own)
         all_centre, all_squares = _log_moments(everyone)
@@ -145,7 +145,7 @@ class Amount(Feature):
         normal = _as_normal(deviations, self.memory)
         tail = _FREEDOM / 2 * np.log1p(np.maximum(normal, 0) ** 2 / _FREEDOM)
         surprise = np.where(everyone[fact.POSITIVE] >= _LEAST_POPULATION, tail, 0)
-        return Reading((evidence.amounts / np.exp(centre), deviations, count), surprise)
+        return Measured((evidence.amounts / np.exp(centre), deviations, count), surprise)
 
     def reason(self, value: float, *others: float) -> str:
         times = f"{value:,.1f} times"
@@ -160,18 +160,18 @@ class FirstSeen(Feature):
     suffixes = ("", "_share")
 
     @property
-    def tallies(self) -> list[Tally]:
+    def windows(self) -> list[KeyWindow]:
         return [self.own, (self.pair, self.window), (self.pair[1:], self.window), self.everyone]
 
-    def read(self, evidence: Evidence) -> Reading:
-        own, both, category, everyone = (evidence.facts[tally] for tally in self.tallies)
+    def read(self, evidence: FeatureInput) -> Measured:
+        own, both, category, everyone = (evidence.facts[window] for window in self.windows)
         elsewhere = (category[fact.COUNT] + 1) / (everyone[fact.COUNT] + 1)
         share = (both[fact.COUNT] + _PRIOR * elsewhere) / (own[fact.COUNT] + _PRIOR)
         new = np.where(np.isnan(share), np.nan, both[fact.COUNT] == 0)
         # Among many categories each is rare, so its share counts against an even one.
         chance = np.minimum(share * category[fact.KEYS], 1)
         judged = (new == 1) & (everyone[fact.COUNT] >= _LEAST_POPULATION)
-        return Reading((new, share), np.where(judged, -np.log(chance), 0))
+        return Measured((new, share), np.where(judged, -np.log(chance), 0))
 
     def reason(self, value: float, *others: float) -> str:
         if value == 1:
@@ -185,16 +185,16 @@ class Frauds(Feature):
     suffixes = ("", "_share", "_streak", "_streak_age", "_age")
 
     @property
-    def tallies(self) -> list[Tally]:
+    def windows(self) -> list[KeyWindow]:
         return [self.own, self.everyone]
 
-    def read(self, evidence: Evidence) -> Reading:
+    def read(self, evidence: FeatureInput) -> Measured:
         own, everyone = evidence.facts[self.own], evidence.facts[self.everyone]
         share = own[fact.FRAUDS] / np.maximum(own[fact.LABELLED], 1)
         rate = (everyone[fact.FRAUDS] + 1) / (everyone[fact.COUNT] + 1)
         ages = own[fact.STREAK_AGE], own[fact.FRAUD_AGE]
         columns = (own[fact.FRAUDS], share, own[fact.STREAK], *ages)
-        return Reading(columns, -own[fact.STREAK] * np.log(rate))
+        return Measured(columns, -own[fact.STREAK] * np.log(rate))
 
     def reason(self, value: float, *others: float) -> str:
         return f"{_counted(value, 'confirmed fraud')} on this {self.noun} in {self.period}"

@@ -1,4 +1,4 @@
-"""The recent events, their labels, and the tallies that follow from them."""
+"""The recent events, their labels, and the totals that follow from them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,43 +6,43 @@ import numpy as np
 
 from tsmon.arrays import Floats, Ints, as_ints
 from tsmon.engine.processor import Snapshot
+from tsmon.engine.rows import NEVER
 from tsmon.monitors.log import Log
-from tsmon.monitors.rows import NEVER
 from tsmon.monitors.tokens import NONE, Index, pair
-from tsmon.monitors.transactions.tallies import (
+from tsmon.monitors.transactions.totals import (
     FACTS,
     TOTALS,
     UNLABELLED,
     Changes,
-    Events,
-    Tallies,
+    EventColumns,
+    WindowTotals,
     advance,
 )
 
 Grouping = tuple[str, ...]  # no field for the population, one for a key, two for a pair
-Tally = tuple[Grouping, int]
+KeyWindow = tuple[Grouping, int]
 
 _NO_CHANGES = Changes(*np.zeros((3, 0), np.int64))
 _LOOK_BACK = 200  # events
 _FOREVER = 2**63 - 1
 
 
-class History:
+class EventHistory:
     def __init__(
         self,
-        tallies: Sequence[Tally],
-        streaks: Sequence[Tally],
+        windows: Sequence[KeyWindow],
+        streaks: Sequence[KeyWindow],
         kept: Sequence[str],
         length: int,
         max_events: int,
         delay: int | None,
     ) -> None:
-        """`streaks` are the tallies that report on their latest frauds.
+        """`streaks` are the windows that report on their latest frauds.
 
         `kept` names the columns of features that each event keeps for training.
         """
-        self._wanted = list(dict.fromkeys([((), length), *tallies]))
-        self._look_backs = as_ints([_LOOK_BACK * (tally in streaks) for tally in self._wanted])
+        self._wanted = list(dict.fromkeys([((), length), *windows]))
+        self._look_backs = as_ints([_LOOK_BACK * (window in streaks) for window in self._wanted])
         self._groupings = list(dict.fromkeys(grouping for grouping, _ in self._wanted))
         self.fields = sorted({field for grouping in self._groupings for field in grouping})
         self._max_events, self._delay = max_events, _FOREVER if delay is None else int(delay)
@@ -66,12 +66,12 @@ class History:
     @property
     def oldest(self) -> int:
         """The first row that any window still holds."""
-        return int(self._tallies.tails.min())
+        return int(self._running.tails.min())
 
     @property
     def settled(self) -> int:
         """The first row whose label may still be on its way."""
-        return int(self._tallies.settled[0])
+        return int(self._running.settled[0])
 
     def append(self, times: Ints, amounts: Floats, ids: Ints, fields: Mapping[str, Ints]) -> None:
         """Add events, in time order. `count` must follow."""
@@ -81,8 +81,8 @@ class History:
         self.log.append(len(times), {"time": times, "amount": amounts, "id": ids, **columns})
         self._index(len(self.log) - len(times))
 
-    def count(self, latest: int, changes: Changes) -> dict[Tally, Floats]:
-        """Each tally's facts, as they stood just before each of the latest events.
+    def count(self, latest: int, changes: Changes) -> dict[KeyWindow, Floats]:
+        """Each window's facts, as they stood just before each of the latest events.
 
         They last until the next call: fresh memory each time would cost more than the counting.
         """
@@ -99,9 +99,9 @@ class History:
 
     def _advance(self, start: int, changes: Changes, facts: Floats) -> None:
         log = self.log
-        events = Events(log["time"], log["amount"], log["label"], self._slots, self._previous)
+        events = EventColumns(log["time"], log["amount"], log["label"], self._slots, self._previous)
         span = (start, len(log))
-        advance(events, self._tallies, changes, span, self._delay, self._max_events, facts)
+        advance(events, self._running, changes, span, self._delay, self._max_events, facts)
 
     def _start_afresh(self) -> None:
         self.ids = Index()
@@ -109,12 +109,12 @@ class History:
         self._slots, self._previous = np.zeros((2, 0, len(self._groupings)), np.int32)
         self._room = np.zeros(len(self._groupings), np.int64)
         groupings = as_ints([self._groupings.index(grouping) for grouping, _ in self._wanted])
-        windows = as_ints([window for _, window in self._wanted])
-        offsets, tails, keys = np.zeros((3, len(windows)), np.int64)
+        lengths = as_ints([window for _, window in self._wanted])
+        offsets, tails, keys = np.zeros((3, len(lengths)), np.int64)
         newest, labelled = np.zeros((2, len(self._groupings), 0), np.int64)
         totals = np.zeros((0, TOTALS))
-        self._tallies = Tallies(
-            groupings, windows, self._look_backs, offsets, tails, keys, totals,
+        self._running = WindowTotals(
+            groupings, lengths, self._look_backs, offsets, tails, keys, totals,
             newest, labelled, as_ints([0]),
         )  # fmt: skip
 
@@ -139,7 +139,7 @@ class History:
             self._make_room(np.maximum(self._room, needed * 3 // 2))
 
     def _make_room(self, room: Ints) -> None:
-        old, sizes = self._tallies, room[self._tallies.groupings]
+        old, sizes = self._running, room[self._running.groupings]
         offsets, totals = sizes.cumsum() - sizes, np.zeros((sizes.sum(), TOTALS))
         for source, target, size in zip(
             old.offsets, offsets, self._room[old.groupings], strict=True
@@ -147,7 +147,7 @@ class History:
             totals[target : target + size] = old.totals[source : source + size]
         more = ((0, 0), (0, room.max() - old.newest.shape[1]))
         self._room = room
-        self._tallies = old._replace(
+        self._running = old._replace(
             offsets=offsets,
             totals=totals,
             newest=np.pad(old.newest, more, constant_values=-1),

@@ -10,8 +10,8 @@ from tsmon.arrays import Floats
 from tsmon.engine.processor import Snapshot
 from tsmon.errors import InputError
 from tsmon.monitors.saving import dump, load
-from tsmon.monitors.transactions.history import History
-from tsmon.monitors.transactions.tallies import BAD
+from tsmon.monitors.transactions.history import EventHistory
+from tsmon.monitors.transactions.totals import BAD
 from tsmon.tables.catalogue import build, find, load_class
 
 _KEY = "training"
@@ -45,7 +45,7 @@ class Learner:
         """The row of an ordinary genuine event."""
         return np.asarray(self._training["typical"])
 
-    def refit(self, history: History) -> None:
+    def refit(self, history: EventHistory) -> None:
         """With too few labels of either kind, the last model stays."""
         log, rows = history.log, np.arange(history.oldest, history.settled)
         bad = log["label"][rows] == BAD

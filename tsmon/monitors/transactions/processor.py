@@ -9,14 +9,14 @@ from tsmon.alerts.alert import Alert, alert_id, finite, instant
 from tsmon.arrays import Bools, Floats, Ints, as_ints
 from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Snapshot, Status, Verdicts, join
-from tsmon.monitors.rows import NEVER, column_of, require_times, tag_of
+from tsmon.engine.rows import NEVER, column_of, require_times, tag_of
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import TransactionSettings
 from tsmon.monitors.tokens import NONE, as_text, key_tokens, tokenise
 from tsmon.monitors.transactions.budget import Budget
-from tsmon.monitors.transactions.features import KEY, Evidence, Frauds
-from tsmon.monitors.transactions.history import History
+from tsmon.monitors.transactions.features import KEY, FeatureInput, Frauds
+from tsmon.monitors.transactions.history import EventHistory
 from tsmon.monitors.transactions.scoring import Assessment, Scorer
 from tsmon.monitors.transactions.verdicts import WaitingVerdicts
 
@@ -36,12 +36,12 @@ class TransactionProcessor:
         self._settings, self._table = settings, table
         self._scorer = scorer = Scorer(table, settings)
         delay = settings.labels.delay if settings.labels else None
-        tallies = [tally for feature in scorer.features for tally in feature.tallies]
+        windows = [window for feature in scorer.features for window in feature.windows]
         streaks = [feature.own for feature in scorer.features if isinstance(feature, Frauds)]
         # Training looks back over `history`, from the newest event whose label is in.
         length = table.history + (delay or 0)
         kept = scorer.names if scorer.learner else []
-        self._history = History(tallies, streaks, kept, length, table.max_events, delay)
+        self._history = EventHistory(windows, streaks, kept, length, table.max_events, delay)
         self._verdicts = WaitingVerdicts(delay or 0, table.max_events)
         self._budget = Budget(table.daily_budget, settings.zone) if table.daily_budget else None
         sensitivity = 0.5 if settings.sensitivity is None else settings.sensitivity
@@ -97,7 +97,7 @@ class TransactionProcessor:
             self._began = int(clock[0])
         history.append(clock, amounts, ids, fields)
         facts = history.count(len(batch), self._verdicts.due(history, len(batch)))
-        evidence = Evidence(amounts, facts, (clock - self._began).astype(np.float64))
+        evidence = FeatureInput(amounts, facts, (clock - self._began).astype(np.float64))
         assessment = self._scorer.assess(batch, evidence)
         if self._scorer.learner:
             for name, column in zip(self._scorer.names, assessment.table.T, strict=True):

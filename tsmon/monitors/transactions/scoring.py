@@ -10,7 +10,7 @@ from tsmon.batch import Batch
 from tsmon.errors import InputError
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import TransactionSettings
-from tsmon.monitors.transactions.features import KINDS, Evidence
+from tsmon.monitors.transactions.features import KINDS, FeatureInput
 from tsmon.monitors.transactions.learning import Learner
 
 _EVEN_ODDS = np.log(1e5)  # with no model, a one-in-100,000 event scores a half
@@ -46,7 +46,7 @@ class Scorer:
         elif monitor.labels:
             self.learner = Learner(table.classifier, self.names)
 
-    def assess(self, batch: Batch, evidence: Evidence) -> Assessment:
+    def assess(self, batch: Batch, evidence: FeatureInput) -> Assessment:
         table = np.empty((len(self.names), len(batch)), np.float32)
         surprises = np.zeros((len(self.features) + 1, len(batch)))
         broken = np.zeros(surprises.shape, bool)

@@ -7,8 +7,8 @@ from tsmon.engine.processor import Snapshot, Verdicts
 from tsmon.monitors.labels import AFTER_DELAY
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.tokens import NONE, tokenise
-from tsmon.monitors.transactions.history import History
-from tsmon.monitors.transactions.tallies import BAD, GENUINE, Changes
+from tsmon.monitors.transactions.history import EventHistory
+from tsmon.monitors.transactions.totals import BAD, GENUINE, Changes
 
 _KEY = "verdicts"
 
@@ -28,7 +28,7 @@ class WaitingVerdicts:
         self._told.append(told[:, told[0] != NONE])
         self._changed = True
 
-    def due(self, history: History, latest: int) -> Changes:
+    def due(self, history: EventHistory, latest: int) -> Changes:
         """The labels that change as the latest events of the history are scored."""
         log, (ids, labels, known) = history.log, self._gathered()
         times, rows = log["time"], history.ids.find(ids)

@@ -1,4 +1,4 @@
-"""Alerts, written from the lifecycle's events, and kept while they are open."""
+"""Alerts, written from the state machine's transitions, and kept while they are open."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,16 +9,16 @@ import numpy as np
 
 from tsmon.alerts import wording
 from tsmon.alerts.alert import Alert, alert_id, finite, from_plain, instant, to_plain
-from tsmon.alerts.lifecycle import (
+from tsmon.alerts.transitions import (
     CALM_POINTS,
     ENDED,
     LIMIT,
     OUTGROWN,
     SETTLED,
     STUCK,
-    Event,
+    AlertRule,
     Evidence,
-    Rule,
+    Transition,
 )
 from tsmon.arrays import Floats
 from tsmon.detect.contract import Detector
@@ -29,10 +29,12 @@ _CRITICAL = 2.5  # times the threshold
 _NAMED = 0.7  # a detector is named if its score is at least this share of the leader's
 
 
-class Incidents:
-    """The open alerts of one lane's series: at most one about values, and one about silence."""
+class SeriesAlerts:
+    """The open alerts of a rule group's series: one each about values and silence."""
 
-    def __init__(self, monitor: str, rule: Rule, detectors: Sequence[Detector], unit: str) -> None:
+    def __init__(
+        self, monitor: str, rule: AlertRule, detectors: Sequence[Detector], unit: str
+    ) -> None:
         self._monitor, self._rule, self._unit = monitor, rule, unit
         names = numbered([detector.name for detector in detectors])
         self._finds = dict(zip(names, (detector.finds for detector in detectors), strict=True))
@@ -41,7 +43,7 @@ class Incidents:
 
     def open(
         self,
-        event: Event,
+        event: Transition,
         series: str,
         runs: Runs,
         evidence: Evidence,
@@ -68,7 +70,7 @@ class Incidents:
         return alert
 
     def _explain(
-        self, event: Event, value: float, evidence: Evidence, parts: Floats, lowest: float
+        self, event: Transition, value: float, evidence: Evidence, parts: Floats, lowest: float
     ) -> Any:
         # Rounded, as the range around a constant 0 is not quite empty.
         low, high = (
@@ -104,12 +106,12 @@ class Incidents:
             "parts": {name: scores[name] for name in ranked},
         }
 
-    def _window(self, event: Event, recent: Floats) -> Any:
+    def _window(self, event: Transition, recent: Floats) -> Any:
         since_onset = event.ordinal - event.onset + 1
         window = recent[-min(since_onset + self._rule.lead, self._rule.history) :]
         return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
 
-    def change(self, event: Event, slot: int, recent: Floats) -> Alert:
+    def change(self, event: Transition, slot: int, recent: Floats) -> Alert:
         alert = self._odd.pop(slot)
         if (
             event.what == OUTGROWN

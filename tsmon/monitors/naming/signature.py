@@ -1,4 +1,4 @@
-"""An incident's shape, apart from its level, its size and its speed."""
+"""An anomaly's shape, apart from its level, its size and its speed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,15 +10,15 @@ from tsmon.arrays import Floats, as_floats
 from tsmon.monitors.naming.baseline import LONGEST, departures
 
 POINTS = 48
-RADIUS = 3  # of DTW between outlines
-ALIKE = 0.26  # the distance up to which two outlines are one shape
+RADIUS = 3  # of DTW between signatures
+ALIKE = 0.26  # the distance up to which two signatures are one shape
 
 _UNNAMED_KINDS = ("silent", "stuck", "relation", "left_group", "mode", "transaction")
-_EDGE = 0.1  # of the peak: where an incident begins and ends
+_EDGE = 0.1  # of the peak: where an anomaly begins and ends
 _MARGIN = 0.15  # of its length, kept on each side
 
 
-class Outline(NamedTuple):
+class Signature(NamedTuple):
     curve: Floats  # POINTS long, with a root mean square of 1
     size: float  # the largest departure from the baseline, in the series' units
     length: int  # readings
@@ -28,14 +28,14 @@ def can_be_named(alert: Alert) -> bool:
     return alert.kind not in _UNNAMED_KINDS and alert.window_onset > 0
 
 
-def outline_of(alert: Alert) -> Outline | None:
+def signature_of(alert: Alert) -> Signature | None:
     if not can_be_named(alert):
         return None
-    return outline(alert.window, alert.window_onset)
+    return signature(alert.window, alert.window_onset)
 
 
-def outline(window: Sequence[float], onset: int) -> Outline | None:
-    """Of readings that begin normal, with an incident from about `onset`. None if they are flat."""
+def signature(window: Sequence[float], onset: int) -> Signature | None:
+    """Of readings that begin normal, with an anomaly from about `onset`. None if they are flat."""
     values = as_floats(window[:LONGEST]) - window[0]
     errors, noise = departures(values, onset)
     size = np.abs(errors).max()
@@ -52,11 +52,11 @@ def outline(window: Sequence[float], onset: int) -> Outline | None:
     errors = np.append(errors, np.full(int(margin) + 1, errors[-3:].mean()))
     area = np.interp(bounds, np.arange(len(errors) + 1), np.append(0, errors.cumsum()))
     curve = np.diff(area) / size
-    return Outline(curve / np.sqrt(np.mean(curve**2)), float(size), stop - start)
+    return Signature(curve / np.sqrt(np.mean(curve**2)), float(size), stop - start)
 
 
 def distances(curves: Sequence[Floats], others: Sequence[Floats]) -> Floats:
-    """From each outline's curve to each other's: DTW, as a root mean square."""
+    """From each signature's curve to each other's: DTW, as a root mean square."""
     from tsmon.series.distances.measure import pairwise_distances
 
     table = pairwise_distances(np.array(curves), np.array(others), "dtw", RADIUS, n_jobs=1)

@@ -7,17 +7,24 @@ from itertools import repeat
 import numpy as np
 
 from tsmon.alerts.alert import Alert, instant
-from tsmon.alerts.lifecycle import INCIDENT, RAISED, Event, Evidence, Rule, follow_incidents
 from tsmon.alerts.stuck import REPEATS, find_stuck
+from tsmon.alerts.transitions import (
+    ALERT_STATE,
+    RAISED,
+    AlertRule,
+    Evidence,
+    Transition,
+    find_transitions,
+)
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import SECOND, Batch
 from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.counters import COUNTER, to_rates
-from tsmon.engine.history import History
-from tsmon.engine.incidents import Incidents
-from tsmon.engine.intake import CLOCK, Patience, admit, find_silent
+from tsmon.engine.intake import CLOCK, SilenceRule, admit, find_silent
 from tsmon.engine.processor import Points, Status
+from tsmon.engine.recent import RecentReadings
 from tsmon.engine.rules import Resolved, threshold
+from tsmon.engine.series_alerts import SeriesAlerts
 from tsmon.engine.slots import Slots
 from tsmon.engine.zones import local_times
 from tsmon.state import Memory, Rows, Runs
@@ -28,10 +35,10 @@ _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
 Dated = tuple[int, Alert]  # an alert, and the event time at which it took this form
 
 
-class Lane:
+class RuleGroup:
     def __init__(self, monitor: str, zone: str, rules: Resolved, ensemble: type[Ensemble]) -> None:
         self._zone, self._rules, preset = zone, rules, rules.ensemble
-        self._rule = Rule(
+        self._rule = AlertRule(
             threshold(rules.sensitivity),
             _DIRECTIONS[rules.direction],
             float(rules.min_deviation),
@@ -40,13 +47,13 @@ class Lane:
             preset.history,
             preset.history * 3 // 8,
         )
-        self._patience = Patience(rules.silent, float(rules.silent_after or 0))
+        self._silence = SilenceRule(rules.silent, float(rules.silent_after or 0))
         self._ensemble = ensemble(preset.detectors, preset.excursions)
         self._clocks, self._counters = Rows(*CLOCK), Rows(COUNTER)
-        self._repeats, self._lifecycle = Rows(*REPEATS), Rows(INCIDENT)
-        self._history = History(self._rule.history)
+        self._repeats, self._states = Rows(*REPEATS), Rows(ALERT_STATE)
+        self._history = RecentReadings(self._rule.history)
         unit = " a second" if rules.counter else ""
-        self._incidents = Incidents(monitor, self._rule, preset.detectors, unit)
+        self._alerts = SeriesAlerts(monitor, self._rule, preset.detectors, unit)
         # What was learnt from totals says nothing about rates.
         learning: dict[str, Memory] = {
             f"history-{self._rule.history}": self._history,
@@ -57,7 +64,7 @@ class Lane:
             learning = {f"rate/{key}": memory for key, memory in learning.items()}
             learning["counter"] = self._counters
         self.slots = Slots(
-            dict(clock=self._clocks, incident=self._lifecycle, alerts=self._incidents, **learning)
+            dict(clock=self._clocks, incident=self._states, alerts=self._alerts, **learning)
         )
 
     def process(self, slots: Ints, bounds: Ints, rows: Ints, out: Points) -> list[Dated]:
@@ -69,7 +76,7 @@ class Lane:
         gaps = np.empty((len(rows), 5), np.int64)
         clocks, pauses = self._clocks.arrays
         accepted, gap_count = admit(
-            slots, bounds, rows, batch.times, values, self._patience,
+            slots, bounds, rows, batch.times, values, self._silence,
             clocks, pauses, out.fates, gaps,
         )  # fmt: skip
         self.slots.changed[slots] = True
@@ -110,18 +117,18 @@ class Lane:
         if self._rules.stuck:
             repeats, rests = self._repeats.arrays
             find_stuck(runs, repeats, rests, evidence.stuck, evidence.repeats)
-        events = np.empty((3 * len(runs.values), len(Event._fields)), np.int64)
-        count = follow_incidents(runs, evidence, self._rule, self._lifecycle.arrays[0], events)
-        for event in map(Event._make, events[:count].tolist()):
+        events = np.empty((3 * len(runs.values), len(Transition._fields)), np.int64)
+        count = find_transitions(runs, evidence, self._rule, self._states.arrays[0], events)
+        for event in map(Transition._make, events[:count].tolist()):
             slot, recent = int(runs.slots[event.run]), self._recent(runs, event)
             if event.what == RAISED:
                 name = self.slots.names[slot]
-                alert = self._incidents.open(event, name, runs, evidence, parts, recent, timed)
+                alert = self._alerts.open(event, name, runs, evidence, parts, recent, timed)
             else:
-                alert = self._incidents.change(event, slot, recent)
+                alert = self._alerts.change(event, slot, recent)
             yield int(runs.times[event.point]), alert
 
-    def _recent(self, runs: Runs, event: Event) -> Floats:
+    def _recent(self, runs: Runs, event: Transition) -> Floats:
         start = max(runs.bounds[event.run], event.point - self._rule.history)
         earlier = self._history.latest(runs.slots[event.run])
         return np.concatenate([earlier, runs.values[start : event.point + 1]])
@@ -129,35 +136,35 @@ class Lane:
     def _resume(
         self, batch: Batch, slot: int, count: int, last: int, deadline: int, time: int
     ) -> Iterator[Dated]:
-        if not self._incidents.is_silent(slot):
+        if not self._alerts.is_silent(slot):
             noticed = _first_after(deadline, batch.times) if batch.ordered else time
             name = self.slots.names[slot]
-            alert = self._incidents.fall_silent(slot, name, count, last, deadline, noticed)
+            alert = self._alerts.fall_silent(slot, name, count, last, deadline, noticed)
             if noticed < time:
                 yield noticed, alert
-        yield time, self._incidents.resume(slot, time)
+        yield time, self._alerts.resume(slot, time)
 
     def notice_silence(self, clock: Ints) -> Iterator[Dated]:
         """`clock` holds the times that have passed since the last call, in order."""
         deadlines, now = np.empty(len(self.slots.names), np.int64), int(clock[-1])
         clocks, pauses = self._clocks.arrays
-        find_silent(clocks, pauses, self._patience, now, deadlines)
+        find_silent(clocks, pauses, self._silence, now, deadlines)
         for slot in np.flatnonzero(deadlines < now).tolist():
             count, last = clocks[["count", "last"]][slot].tolist()
             deadline, name = int(deadlines[slot]), self.slots.names[slot]
             noticed = _first_after(deadline, clock)
             self.slots.changed[slot] = True
-            yield noticed, self._incidents.fall_silent(slot, name, count, last, deadline, noticed)
+            yield noticed, self._alerts.fall_silent(slot, name, count, last, deadline, noticed)
 
     def excuse_until(self, time: int) -> None:
-        self._patience = self._patience._replace(outage_end=max(time, self._patience.outage_end))
+        self._silence = self._silence._replace(outage_end=max(time, self._silence.outage_end))
 
     def idle_since(self, time: int) -> list[int]:
         clocks = self._clocks.arrays[0]
         return np.flatnonzero((clocks["count"] > 0) & (clocks["last"] < time)).tolist()
 
     def forget(self, slot: int, now: int) -> list[Dated]:
-        ended = [replace(alert, end=instant(now)) for alert in self._incidents.of(slot)]
+        ended = [replace(alert, end=instant(now)) for alert in self._alerts.of(slot)]
         self.slots.release(slot)
         return list(zip(repeat(now), ended))
 
@@ -183,9 +190,7 @@ class Lane:
         return Status(names, clocks["count"], clocks["last"], learning, clocks["silent"])
 
     def open_alerts(self) -> list[Alert]:
-        return [
-            alert for slot in self.slots.in_use().tolist() for alert in self._incidents.of(slot)
-        ]
+        return [alert for slot in self.slots.in_use().tolist() for alert in self._alerts.of(slot)]
 
 
 def _first_after(deadline: int, clock: Ints) -> int:

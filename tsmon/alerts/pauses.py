@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from tsmon.batch import DAY
 from tsmon.compiled import kernel
 from tsmon.state import record
 
-DAY = 86_400e9
 _REMEMBERED = 16  # two weekends' worth of nights
 _SAME_TIME_OF_DAY = 2 / 24
 _MARGIN = 1.5
@@ -22,9 +22,9 @@ def remember_pause(pauses: Any, start: int, length: float) -> None:
 
 @kernel
 def usual_pause(pauses: Any, start: int) -> float:
-    """How long a pause from `start` may last and still be a habit; 0 if there is none.
+    """How long a pause from `start` may last and still be usual; 0 if there is none.
 
-    A habit is a pause seen twice at this time of day, or three times on no schedule. So a nightly
+    A usual pause is one seen twice at this time of day, or three times on no schedule. So a nightly
     pause does not excuse one at noon, and one outage does not excuse the next.
     """
     known = min(pauses.count, _REMEMBERED)

@@ -27,7 +27,7 @@ FACTS = FRAUD_AGE + 1
 _UNCOUNTED = {"_nrt": False}
 
 
-class Events(NamedTuple):
+class EventColumns(NamedTuple):
     times: Ints
     amounts: Floats
     labels: NDArray[np.int8]
@@ -35,11 +35,11 @@ class Events(NamedTuple):
     previous: NDArray[np.int32]  # likewise: the key's event before this one
 
 
-class Tallies(NamedTuple):
-    """A tally is a grouping with a window. Its keys' totals start at row `offsets[tally]`."""
+class WindowTotals(NamedTuple):
+    """Each window has a grouping and a length. Its keys' totals start at row `offsets[window]`."""
 
     groupings: Ints
-    windows: Ints
+    lengths: Ints
     look_backs: Ints  # how many of a key's events are searched for its latest frauds
     offsets: Ints
     tails: Ints  # the oldest event still inside each window
@@ -60,54 +60,54 @@ class Changes(NamedTuple):
 
 @kernel(**_UNCOUNTED)
 def advance(
-    events: Events,
-    tallies: Tallies,
+    events: EventColumns,
+    running: WindowTotals,
     changes: Changes,
     span: tuple[int, int],
     delay: int,
     max_events: int,
     facts: Floats,
 ) -> None:
-    """Count a span of events. `facts[tally, :, i]` gets what was so just before the i-th."""
+    """Count a span of events. `facts[window, :, i]` gets what was so just before the i-th."""
     change = 0
     for row in range(span[0], span[1]):
         now = events.times[row]
-        for tally, window in enumerate(tallies.windows):
-            tail = tallies.tails[tally]
-            while tail < row and (now - events.times[tail] >= window or row - tail > max_events):
-                _count(events, tallies, tally, tail, -1)
+        for window, length in enumerate(running.lengths):
+            tail = running.tails[window]
+            while tail < row and (now - events.times[tail] >= length or row - tail > max_events):
+                _count(events, running, window, tail, -1)
                 tail += 1
-            tallies.tails[tally] = tail
+            running.tails[window] = tail
         while change < len(changes.at) and changes.at[change] == row:
-            _label(events, tallies, changes.rows[change], changes.labels[change])
+            _label(events, running, changes.rows[change], changes.labels[change])
             change += 1
-        oldest = tallies.settled[0]
+        oldest = running.settled[0]
         while oldest < row and now - events.times[oldest] >= delay:
             if events.labels[oldest] == UNLABELLED:
-                _label(events, tallies, oldest, GENUINE)
+                _label(events, running, oldest, GENUINE)
             oldest += 1
-        tallies.settled[0] = oldest
+        running.settled[0] = oldest
         for grouping in range(events.slots.shape[1]):
             slot = events.slots[row, grouping]
             if slot >= 0:
-                events.previous[row, grouping] = tallies.newest[grouping, slot]
-                tallies.newest[grouping, slot] = row
+                events.previous[row, grouping] = running.newest[grouping, slot]
+                running.newest[grouping, slot] = row
                 if events.labels[row] != UNLABELLED:
-                    tallies.newest_labelled[grouping, slot] = row
-        for tally in range(len(tallies.windows)):
+                    running.newest_labelled[grouping, slot] = row
+        for window in range(len(running.lengths)):
             if facts.shape[2]:
-                _report(events, tallies, tally, row, facts, row - span[0])
-            _count(events, tallies, tally, row, 1)
+                _report(events, running, window, row, facts, row - span[0])
+            _count(events, running, window, row, 1)
 
 
 @kernel(inline="always", **_UNCOUNTED)
-def _count(events: Events, tallies: Tallies, tally: int, row: int, sign: int) -> None:
-    slot = events.slots[row, tallies.groupings[tally]]
+def _count(events: EventColumns, running: WindowTotals, window: int, row: int, sign: int) -> None:
+    slot = events.slots[row, running.groupings[window]]
     if slot >= 0:
-        totals, key, amount = tallies.totals, tallies.offsets[tally] + slot, events.amounts[row]
-        tallies.keys[tally] -= totals[key, COUNT] > 0
+        totals, key, amount = running.totals, running.offsets[window] + slot, events.amounts[row]
+        running.keys[window] -= totals[key, COUNT] > 0
         totals[key, COUNT] += sign
-        tallies.keys[tally] += totals[key, COUNT] > 0
+        running.keys[window] += totals[key, COUNT] > 0
         totals[key, LABELLED] += sign * (events.labels[row] != UNLABELLED)
         totals[key, FRAUDS] += sign * (events.labels[row] == BAD)
         if not np.isnan(amount):
@@ -123,48 +123,48 @@ def _count(events: Events, tallies: Tallies, tally: int, row: int, sign: int) ->
 
 
 @kernel(**_UNCOUNTED)
-def _label(events: Events, tallies: Tallies, row: int, label: int) -> None:
+def _label(events: EventColumns, running: WindowTotals, row: int, label: int) -> None:
     before, events.labels[row] = events.labels[row], label
-    for tally, grouping in enumerate(tallies.groupings):
+    for window, grouping in enumerate(running.groupings):
         slot = events.slots[row, grouping]
-        if slot >= 0 and row >= tallies.tails[tally]:
-            key = tallies.offsets[tally] + slot
-            tallies.totals[key, LABELLED] += before == UNLABELLED
-            tallies.totals[key, FRAUDS] += int(label == BAD) - int(before == BAD)
-            newest = tallies.newest_labelled
+        if slot >= 0 and row >= running.tails[window]:
+            key = running.offsets[window] + slot
+            running.totals[key, LABELLED] += before == UNLABELLED
+            running.totals[key, FRAUDS] += int(label == BAD) - int(before == BAD)
+            newest = running.newest_labelled
             newest[grouping, slot] = max(newest[grouping, slot], row)
 
 
 @kernel(inline="always", **_UNCOUNTED)
 def _report(
-    events: Events, tallies: Tallies, tally: int, row: int, facts: Floats, place: int
+    events: EventColumns, running: WindowTotals, window: int, row: int, facts: Floats, place: int
 ) -> None:
-    grouping, now = tallies.groupings[tally], events.times[row]
-    slot, tail = events.slots[row, grouping], tallies.tails[tally]
+    grouping, now = running.groupings[window], events.times[row]
+    slot, tail = events.slots[row, grouping], running.tails[window]
     for fact in range(FACTS):
         known = slot >= 0 and fact < TOTALS
-        facts[tally, fact, place] = (
-            tallies.totals[tallies.offsets[tally] + slot, fact] if known else np.nan
+        facts[window, fact, place] = (
+            running.totals[running.offsets[window] + slot, fact] if known else np.nan
         )
     if slot >= 0:
-        facts[tally, KEYS, place] = tallies.keys[tally]
+        facts[window, KEYS, place] = running.keys[window]
         previous = events.previous[row, grouping]
         if previous >= tail:
-            facts[tally, SINCE_LAST, place] = (now - events.times[previous]) / 1e9
+            facts[window, SINCE_LAST, place] = (now - events.times[previous]) / 1e9
         streak, unbroken = 0, True
-        other = tallies.newest_labelled[grouping, slot]
-        for _ in range(tallies.look_backs[tally] if facts[tally, FRAUDS, place] else 0):
+        other = running.newest_labelled[grouping, slot]
+        for _ in range(running.look_backs[window] if facts[window, FRAUDS, place] else 0):
             if other < tail:
                 break
             if events.labels[other] == BAD:
                 age = (now - events.times[other]) / 1e9
                 if not streak:
-                    facts[tally, FRAUD_AGE, place] = age
+                    facts[window, FRAUD_AGE, place] = age
                 if not unbroken:
                     break
                 streak += 1
-                facts[tally, STREAK_AGE, place] = age
+                facts[window, STREAK_AGE, place] = age
             elif events.labels[other] == GENUINE:
                 unbroken = False
             other = events.previous[other, grouping]
-        facts[tally, STREAK, place] = streak
+        facts[window, STREAK, place] = streak

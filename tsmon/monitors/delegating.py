@@ -7,7 +7,7 @@ from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outcome, Processor, Snapshot, Status
 
 
-class Wrapper:
+class Delegating:
     def __init__(self, inner: Processor) -> None:
         self.inner = inner
 

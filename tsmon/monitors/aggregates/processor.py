@@ -11,30 +11,30 @@ from tsmon.alerts.alert import Alert, instant, nanoseconds
 from tsmon.arrays import Floats, Ints, as_ints
 from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Feedback, Outage, Outcome, Points, Snapshot, join
+from tsmon.engine.rows import NEVER, column_of, numbered, require_times, tag_of
 from tsmon.engine.series_processor import SeriesProcessor
-from tsmon.monitors.rows import NEVER, column_of, numbered, require_times, tag_of
+from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tables import AggregateSettings
 from tsmon.monitors.tokens import as_text
-from tsmon.monitors.wrapper import Wrapper
 
 _KEY = "aggregate"
 _DORMANT = 10_080  # empty intervals in a row, after which a key has no more until its next event
 _CELLS = 1 << 20  # keys by intervals, at a time
 
 
-class Events(NamedTuple):
+class Binned(NamedTuple):
     slots: Ints
     intervals: Ints  # in order
     times: Ints
     values: Floats
 
-    def take(self, rows: slice) -> "Events":
-        return Events(self.slots[rows], self.intervals[rows], self.times[rows], self.values[rows])
+    def take(self, rows: slice) -> "Binned":
+        return Binned(self.slots[rows], self.intervals[rows], self.times[rows], self.values[rows])
 
 
-class AggregateProcessor(Wrapper):
+class AggregateProcessor(Delegating):
     """An interval closes when an event or a tick is past its end. Its point has its start time."""
 
     def __init__(self, settings: MonitorSettings, table: AggregateSettings) -> None:
@@ -71,7 +71,7 @@ class AggregateProcessor(Wrapper):
         if len(batch):
             self._newest = max(self._newest, int(batch.times.max()))
             slots = numbered(batch, lambda name: self._slots.setdefault(name, len(self._slots)))
-            events = Events(slots, intervals, batch.times, batch.values[:, 0])
+            events = Binned(slots, intervals, batch.times, batch.values[:, 0])
             outcomes = list(self._advance(events, int(intervals[-1]), self._newest))
         return join([*outcomes, Outcome(aside)])
 
@@ -91,13 +91,13 @@ class AggregateProcessor(Wrapper):
     def tick(self, now: int) -> Outcome:
         if self._open == NEVER or now // self._every <= self._open:
             return Outcome()
-        nothing = Events(as_ints([]), as_ints([]), as_ints([]), np.zeros(0))
+        nothing = Binned(as_ints([]), as_ints([]), as_ints([]), np.zeros(0))
         closed = list(self._advance(nothing, now // self._every, now))
         idle = self.inner.tick((self._open - 1) * self._every).alerts
         dated = [self._dated(alert, as_ints([self._open]), as_ints([now])) for alert in idle]
         return join([*closed, Outcome(alerts=dated)])
 
-    def _advance(self, events: Events, last: int, now: int) -> Iterator[Outcome]:
+    def _advance(self, events: Binned, last: int, now: int) -> Iterator[Outcome]:
         """Close every interval before `last`, which is then the open one."""
         more = len(self._slots) - len(self._active)
         self._active = np.pad(self._active, (0, more), constant_values=NEVER)
@@ -119,7 +119,7 @@ class AggregateProcessor(Wrapper):
             self._slots = {name: slot for slot, name in enumerate(names)}
             self._active, self._totals = self._active[awake], self._totals[:, awake]
 
-    def _close(self, events: Events, span: int) -> Outcome:
+    def _close(self, events: Binned, span: int) -> Outcome:
         """Close `span` intervals, with their events and any of the one after."""
         totals = np.zeros((3, span + 1, len(self._slots)))
         totals[:, 0] = self._totals

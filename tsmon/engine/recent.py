@@ -9,7 +9,7 @@ from tsmon.compiled import kernel
 from tsmon.state import Rows, Runs, record
 
 
-class History(Rows):
+class RecentReadings(Rows):
     def __init__(self, length: int) -> None:
         super().__init__(record(count="i8"), ("f8", length))
         self.length = length

@@ -1,40 +1,40 @@
-"""The state machine that turns scores into one alert an incident."""
+"""The state machine that turns scores into the raising, changing and ending of alerts."""
 
 import math
 from typing import Any, NamedTuple
 
-from tsmon.alerts.habits import DAY
 from tsmon.arrays import Floats, Ints
+from tsmon.batch import DAY
 from tsmon.compiled import kernel
 from tsmon.state import Runs, record
 
-# Why an incident is open. An unwanted one is followed but not announced: a move the way that the
-# user ignores, or the aftermath of another incident.
+# Why an alert is open. An unwanted one is followed but not announced: a move the way that the
+# user ignores, or the aftermath of another alert.
 CLOSED, UNWANTED, ODD, STUCK, LIMIT = range(5)
 # What happened to it. It is outgrown when its onset is about to leave the recent readings.
 RAISED, OUTGROWN, SETTLED, ENDED = range(4)
 
-# An incident is over after this many ordinary points in a row. A long one has a longer
+# An alert is over after this many ordinary points in a row. A long one has a longer
 # aftermath, so a quarter of its length is added, up to a limit.
 CALM_POINTS, _MOST_ADDED = 13, 50
 # A level is the new normal once it has lasted this many points, or fewer that span two days.
 _NEW_NORMAL_POINTS, _NEW_NORMAL_SLOW_POINTS, _NEW_NORMAL_TIME = 300, 48, 2 * DAY
-_HOMECOMING = 3 * DAY  # until then, a step back to the old level is the recovery, and no news
-_STIRRING = 0.68  # the share of the threshold from which an incident is dated and kept open
-_NOISE = 0.65  # but ordinary noise reaches this score, and must not keep an incident open
-_ECHO = 190  # readings for which windows and averages may still show an incident that is over
+_RETURN_TIME = 3 * DAY  # until then, a step back to the old level is the recovery, and no news
+_ELEVATED = 0.68  # the share of the threshold from which an alert is dated and kept open
+_NOISE = 0.65  # but ordinary noise reaches this score, and must not keep an alert open
+_ECHO = 190  # readings for which windows and averages may still show an alert that is over
 _BASELINE_MEMORY = 100
 
-INCIDENT = record(
+ALERT_STATE = record(
     count="i8",
     onset="i8",
     onset_time="i8",
     cause="i1",
     side="i1",
-    stirring="?",
+    elevated="?",
     displaced="?",  # every reading since it was raised has been outside `low` and `high`
-    away="?",  # it has settled outside `home_low` and `home_high`, which it left at `left`
-    unstirred="u1",
+    away="?",  # it has settled outside `old_low` and `old_high`, which it left at `left`
+    ordinary="u1",  # readings in a row that were not elevated
     calm="u1",
     back="u1",  # 0 if it never left `low` and `high`; else 1, and the readings since it came back
     calm_time="i8",
@@ -43,23 +43,23 @@ INCIDENT = record(
     low="f8",
     high="f8",
     left="i8",
-    home_low="f8",
-    home_high="f8",
+    old_low="f8",
+    old_high="f8",
 )
 
 
-class Event(NamedTuple):
+class Transition(NamedTuple):
     run: int
     point: int
     what: int
     cause: int
     ordinal: int  # the point's, in its series
-    onset: int  # the ordinal at which the incident began
+    onset: int  # the ordinal at which the alert began
     time: int  # the onset when raised, and the end when ended
     deviation: int  # 1 above what was expected, -1 below
 
 
-class Rule(NamedTuple):
+class AlertRule(NamedTuple):
     threshold: float
     direction: float  # 1 for up only, -1 for down only, or else 0
     min_deviation: float
@@ -79,24 +79,26 @@ class Evidence(NamedTuple):
 
 
 @kernel
-def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, events: Ints) -> int:
-    """Write a row of `events` for each change, with the fields of Event. Returns how many."""
-    written, stirring = 0, min(max(_STIRRING * rule.threshold, _NOISE), rule.threshold)
+def find_transitions(
+    runs: Runs, evidence: Evidence, rule: AlertRule, states: Any, events: Ints
+) -> int:
+    """Write a row of `events` for each change, with the fields of Transition. Returns how many."""
+    written, elevated = 0, min(max(_ELEVATED * rule.threshold, _NOISE), rule.threshold)
     for run, slot in enumerate(runs.slots):
         state = states[slot]
         for i in range(runs.bounds[run], runs.bounds[run + 1]):
             value, time, expected = runs.values[i], runs.times[i], evidence.expected[i]
             expected = state.baseline if math.isnan(expected) else expected
             state.count += 1
-            if state.cause <= UNWANTED and not state.stirring:
+            if state.cause <= UNWANTED and not state.elevated:
                 state.onset, state.onset_time = state.count, time
             score = evidence.score[i] / rule.threshold
-            state.stirring = evidence.score[i] >= stirring
-            state.unstirred = 0 if state.stirring else min(state.unstirred + 1, CALM_POINTS)
+            state.elevated = evidence.score[i] >= elevated
+            state.ordinary = 0 if state.elevated else min(state.ordinary + 1, CALM_POINTS)
             cause = _cause(state, rule, value, expected, score, evidence.stuck[i])
             low, high = evidence.low[i], evidence.high[i]
-            if cause == ODD and not low <= value <= high and _comes_home(state, time, value):
-                cause, low, high = UNWANTED, state.home_low, state.home_high
+            if cause == ODD and not low <= value <= high and _is_return(state, time, value):
+                cause, low, high = UNWANTED, state.old_low, state.old_high
 
             if _outranks(cause, state.cause):
                 if state.cause > UNWANTED:
@@ -126,7 +128,7 @@ def follow_incidents(runs: Runs, evidence: Evidence, rule: Rule, states: Any, ev
 
 @kernel
 def _cause(
-    state: Any, rule: Rule, value: float, expected: float, score: float, stuck: float
+    state: Any, rule: AlertRule, value: float, expected: float, score: float, stuck: float
 ) -> int:
     if value < rule.low or value > rule.high:
         return LIMIT
@@ -141,16 +143,16 @@ def _cause(
 
 
 @kernel
-def _comes_home(state: Any, time: int, value: float) -> bool:
-    home = state.away and time - state.left <= _HOMECOMING
-    home = home and state.cause == CLOSED and state.home_low <= value <= state.home_high
-    state.away = state.away and not home
-    return bool(home)
+def _is_return(state: Any, time: int, value: float) -> bool:
+    returned = state.away and time - state.left <= _RETURN_TIME
+    returned = returned and state.cause == CLOSED and state.old_low <= value <= state.old_high
+    state.away = state.away and not returned
+    return bool(returned)
 
 
 @kernel
 def _outranks(cause: int, open_cause: int) -> bool:
-    """Within an announced incident, only a broken limit is news."""
+    """Within an announced alert, only a broken limit is news."""
     return cause > open_cause and (open_cause <= UNWANTED or cause == LIMIT)
 
 
@@ -181,13 +183,13 @@ def _settles(state: Any, time: int, value: float) -> bool:
     state.displaced = False
     if state.cause == ODD:
         state.away, state.left = True, state.onset_time
-        state.home_low, state.home_high = state.low, state.high
+        state.old_low, state.old_high = state.low, state.high
     return bool(state.cause == ODD)
 
 
 @kernel
 def _is_over(state: Any, time: int, cause: int) -> bool:
-    busy = cause != CLOSED or state.stirring or state.displaced
+    busy = cause != CLOSED or state.elevated or state.displaced
     if cause == LIMIT if state.cause == LIMIT else busy:
         state.calm = 0
         return False
@@ -200,12 +202,12 @@ def _is_over(state: Any, time: int, cause: int) -> bool:
 
 @kernel
 def _close(state: Any) -> None:
-    if state.cause == LIMIT and state.unstirred < CALM_POINTS:
+    if state.cause == LIMIT and state.ordinary < CALM_POINTS:
         # The value is within its limits again, but the detectors have not yet calmed down.
         state.cause, state.calm, state.displaced = UNWANTED, 0, False
         state.low, state.high = -math.inf, math.inf
     else:
-        state.cause, state.stirring = CLOSED, False
+        state.cause, state.elevated = CLOSED, False
 
 
 @kernel
