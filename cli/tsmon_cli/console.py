@@ -1,14 +1,13 @@
-"""Terminal output. Users' text is printed as text, never as markup or control codes."""
+"""Terminal output. Users' text is printed as text, never as markup or control codes.
+
+Rich is imported on first use, so that `tsmon --help` does not wait for it.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
-
-from rich.console import Console
-from rich.progress import Progress
-from rich.table import Table
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -17,7 +16,9 @@ def plain(text: object) -> str:
     return _CONTROL_CODES.sub("\ufffd", str(text))
 
 
-def _console(stderr: bool = False) -> Console:
+def _console(stderr: bool = False) -> Any:
+    from rich.console import Console
+
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 1000  # a pipe gets one line a row
@@ -34,11 +35,9 @@ def note(text: str) -> None:
     _console(stderr=True).print(plain(text), soft_wrap=True)
 
 
-def complain(text: str) -> None:
-    note(f"tsmon: {text}")
-
-
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Table
+
     table = Table(box=None, pad_edge=False)
     for column in columns:
         table.add_column(plain(column), overflow="fold")
@@ -50,6 +49,8 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """A bar on a terminal. Call what it yields with the share done, from 0 to 1."""
+    from rich.progress import Progress
+
     console = _console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=1.0)

@@ -3,16 +3,12 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
 from tsmon.errors import InputError, ServiceError
-from tsmon_cli.replay import command as replay
-from tsmon_cli.replay import tuning as analysis
-from tsmon_cli.series import commands as series
-from tsmon_cli.service import commands as service
-from tsmon_cli.service import dashboard
-from tsmon_cli.table import commands as table
+from tsmon_cli import console, replay, series, service, table
 
 BAD_INPUT = 2
 SERVICE_FAILED = 1
@@ -24,10 +20,27 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks can show variables, and so secrets
 )
-for module in (replay, analysis, service, dashboard):
-    app.add_typer(module.commands)
+app.add_typer(replay.commands)
+app.add_typer(service.commands)
 app.add_typer(series.commands, name="series")
 app.add_typer(table.commands, name="table")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tsmon {version('tsmon')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -37,7 +50,5 @@ def main() -> None:
     try:
         app()
     except (InputError, ServiceError, OSError) as error:
-        from tsmon_cli.console import complain
-
-        complain(str(error))
+        console.note(f"tsmon: {error}")
         sys.exit(SERVICE_FAILED if isinstance(error, ServiceError) else BAD_INPUT)

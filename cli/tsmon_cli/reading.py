@@ -1,13 +1,12 @@
 """The options that override what a reader infers, shared by every command that reads files."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from functools import wraps
+from collections.abc import Mapping
+from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
 
-Command = Callable[..., None]
+from tsmon_cli.option_groups import Command, parameters_of, with_groups, with_parameters
 
 
 def _one(flag: str, metavar: str, text: str, kind: Any = str) -> Any:
@@ -40,7 +39,7 @@ _SPELLING = {
 
 
 def reading_options(command: Command) -> Command:
-    """Replace a command's `fields` parameter with every reading option."""
+    """Like `with_groups`, and replace the `fields` parameter with every reading option."""
     return _with_options(command, _ROLES | _SPELLING)
 
 
@@ -50,7 +49,8 @@ def table_options(command: Command) -> Command:
 
 
 def _with_options(command: Command, options: Mapping[str, Any]) -> Command:
-    @wraps(command)
+    flat = with_groups(command)
+
     def run(**arguments: Any) -> None:
         from tsmon.io.fields import Fields
         from tsmon.options import convert
@@ -61,15 +61,11 @@ def _with_options(command: Command, options: Mapping[str, Any]) -> Command:
             for name, value in given.items()
             if value not in (None, [])
         }
-        command(**arguments, fields=convert(chosen, Fields))
+        flat(**arguments, fields=convert(chosen, Fields))
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own = inspect.signature(command).parameters.values()
-    parameters = [each.replace(kind=keyword) for each in own if each.name != "fields"]
+    parameters = [each for each in parameters_of(flat) if each.name != "fields"]
     parameters += [
-        inspect.Parameter(f"reading_{name}", keyword, default=None, annotation=annotation)
+        Parameter(f"reading_{name}", Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in options.items()
     ]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+    return with_parameters(run, command, parameters)

@@ -10,7 +10,7 @@ from tsmon.offline.analysis.evaluation import label_key
 from tsmon.offline.analysis.result import Replay
 from tsmon.offline.overrides import settings_toml
 from tsmon.offline.points import take
-from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.downsample import CHART_POINTS, extremes
 from tsmon_reports.figures.report_charts import close_up, mark_labels, timeline
 from tsmon_reports.figures.series_chart import series_chart
@@ -101,7 +101,7 @@ def _series(page: Page, result: Replay, monitor: str) -> None:
         page.text(f"The {len(charted)} with the most incidents, of {total:,}.")
     windows = result.labels[monitor].windows if monitor in result.labels else {}
     for name in filter(readings.__contains__, charted):
-        points, clock = readings[name], Clock(timed=readings[name].batch.timed)
+        points, clock = readings[name], DisplayClock(timed=readings[name].batch.timed)
         batch = points.batch
         figure = series_chart(
             batch.times, batch.values[:, 0], points.low, points.high, alerts[name], clock=clock

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import Server, fact, go_to, settle
-from tsmon_dashboard.words import label
+from tsmon_dashboard.ui.words import label
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -23,8 +23,8 @@ def test_the_demo_shows_every_kind_of_monitor_and_ctrl_c_leaves_nothing(page, tm
     with Server(tmp_path, "demo", environment={"TMPDIR": str(scratch)}) as server:
         page.goto(server.url)
         expect(fact(page, "Worker")).to_have_text("Running")
-        wall = page.locator(".st-key-wall table")
-        expect(wall).not_to_have_text(wall.text_content())  # new readings arrive
+        latest = page.locator(".st-key-latest table")
+        expect(latest).not_to_have_text(latest.text_content())  # new readings arrive
         assert list(scratch.iterdir())
 
         go_to(page, "Shapes and fleets")

@@ -8,7 +8,7 @@ import pytest
 from tests.dashboard.stores import made_alert
 from tsmon.batch import SECOND, Batch
 from tsmon.settings import load_settings
-from tsmon_dashboard import evidence
+from tsmon_dashboard.alerts import evidence
 from tsmon_streams.history import loading
 from tsmon_streams.store import open_store
 from tsmon_streams.store.alerts import read_alerts

@@ -7,8 +7,8 @@ import pytest
 
 from tsmon.errors import InputError
 from tsmon.options import convert
-from tsmon_dashboard.guard import Guard
 from tsmon_dashboard.settings import DashboardSettings
+from tsmon_dashboard.web.guard import Guard
 
 PROXY = {"kind": "proxy", "header": "X-User", "proxies": ["10.1.0.0/24"], "users": ["*@plant.test"]}
 

@@ -8,8 +8,8 @@ from tsmon.alerts.alert import instant
 from tsmon.batch import SECOND, Batch
 from tsmon.engine.processor import Points
 from tsmon.monitors.views import VIEW_KEY, FleetView, ModesView, Spell, write_view
-from tsmon_dashboard.condition import worker_condition
-from tsmon_reports.figures.clock import Clock
+from tsmon_dashboard.worker_status import worker_status
+from tsmon_reports.figures.clock import DisplayClock
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store import queries_triage as triage
@@ -137,16 +137,16 @@ def test_a_worker_that_was_killed_counts_as_stopped(store):
     insert(store, schema.partitions, monitor="a", owner=worker.id, source="topic", lag=1200)
     insert(store, schema.partitions, monitor="b", owner="lost", source="topic")
     insert(store, schema.partitions, monitor="c", source=HISTORY)
-    condition = worker_condition(store, Clock())
-    assert (condition.state, condition.lag) == ("Running", "1,200 behind")
-    assert condition.messages == [("No running worker reads: b.", "warning")]
+    status = worker_status(store, DisplayClock())
+    assert (status.state, status.lag) == ("Running", "1,200 behind")
+    assert status.messages == [("No running worker reads: b.", "warning")]
 
     with store.write() as connection:
         earlier = schema.workers.c.heartbeat - 2 * DEAD_AFTER
         connection.execute(schema.workers.update().values(heartbeat=earlier))
-    condition = worker_condition(store, Clock())
-    assert condition.state == "Stopped"
-    assert "It was last heard from" in condition.messages[0][0]
+    status = worker_status(store, DisplayClock())
+    assert status.state == "Stopped"
+    assert "It was last heard from" in status.messages[0][0]
 
 
 def test_the_newest_views_are_read(store):

@@ -13,7 +13,7 @@ from tsmon.errors import InputError
 from tsmon.tables import Plan, Problem, build, entries, load_model, predict_table, train
 from tsmon.tables.catalogue import PACKAGES, is_step
 from tsmon.tables.recipes import Recipe, parse_recipe, parse_settings
-from tsmon_cli.table.commands import commands as table_commands
+from tsmon_cli.table import commands as table_commands
 
 TASKS = {"classify", "regress", "multilabel", "transform", "resample"}
 SETTINGS = {

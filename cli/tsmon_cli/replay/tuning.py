@@ -8,13 +8,13 @@ import typer
 
 from tsmon.errors import InputError
 from tsmon_cli.reading import reading_options
-from tsmon_cli.replay import inputs as shared
+from tsmon_cli.replay import options as shared
 
 if TYPE_CHECKING:
     from tsmon.io.fields import Fields
     from tsmon.offline.inputs.labels import GroundTruth
 
-commands = typer.Typer(no_args_is_help=True)
+commands = typer.Typer()
 
 
 @commands.command()

@@ -1,9 +1,23 @@
 """The options that several `tsmon series` commands share."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+from tsmon.errors import InputError
+from tsmon_cli import console
+from tsmon_cli.outputs import check_outputs, check_page_name
+
+if TYPE_CHECKING:
+    from tsmon_reports.series.inputs import Series
+    from tsmon_reports.series.report import Report
+
+_ROWS_SHOWN = 40
 
 LayoutName = Literal["auto", "columns", "rows", "ucr"]
 MetricName = Literal["dtw", "euclidean", "znormalised", "sbd", "edit", "mindist"]
@@ -45,3 +59,64 @@ Label = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column of each series' class.")
 ]
 Normalise = Annotated[bool, typer.Option(help="Ignore level and scale, by z-normalising.")]
+
+
+@dataclass
+class SeriesFile:
+    file: File
+    fields: Any
+    layout: Layout = "auto"
+    only: Only = None
+
+    def read(self) -> "list[Series]":
+        from tsmon_reports.series.inputs import read_series
+
+        return read_series(console.note, self.file, self.fields, self.layout, self.only)
+
+
+@dataclass
+class SeriesOutput:
+    output: Output = None
+    plot: Plot = None
+
+    @contextmanager
+    def report(self, title: str, *inputs: Path | None) -> Iterator["Report"]:
+        """A report for a job to fill, which is then written and printed."""
+        from tsmon.io.writer import write_table
+        from tsmon_reports.series.report import Report, written_rows
+
+        check_outputs(inputs, self.plot, table=self.output)
+        check_page_name("--plot", self.plot)
+        console.announce_compiling()
+        yield (report := Report(console.note, console.progress, charted=bool(self.plot)))
+        table = report.table()
+        if self.output:
+            write_table(table, self.output)
+        if self.plot:
+            report.page(title).write(self.plot)
+        for line in report.lines:
+            console.say(line)
+        if not (count := len(table["series"])):
+            console.say("Nothing found.")
+        elif self.output:
+            console.say(f"Wrote {count:,} rows to {self.output}")
+        else:
+            console.show_table(list(table), written_rows(table, _ROWS_SHOWN))
+            if count > _ROWS_SHOWN:
+                console.note(f"{count - _ROWS_SHOWN:,} more rows. --output OUT writes them all.")
+
+
+def parse_radius(text: str | None, metric: str) -> float | None:
+    """
+    >>> parse_radius("12", "dtw"), parse_radius("10%", "dtw"), parse_radius("100%", "dtw")
+    (12.0, 0.1, None)
+    """
+    if text is None:
+        return None
+    if metric != "dtw":
+        raise InputError("--radius limits warping, so it needs --metric dtw.")
+    if not re.fullmatch(r"\d*\.?\d+%?", text):
+        raise InputError(f"--radius is a number of points or a share such as 10%, not {text!r}.")
+    if not text.endswith("%"):
+        return float(text)
+    return float(text[:-1]) / 100 if float(text[:-1]) < 100 else None

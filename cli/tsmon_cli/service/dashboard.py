@@ -11,7 +11,7 @@ import typer
 if TYPE_CHECKING:
     from tsmon_dashboard.settings import DashboardSettings
 
-commands = typer.Typer(no_args_is_help=True)
+commands = typer.Typer()
 
 Port = Annotated[
     int | None, typer.Option(min=0, max=65535, help="8501 by default; 0 takes any free port.")
@@ -33,8 +33,8 @@ def dashboard(
     with _until_interrupted():
         from tsmon.settings import load_settings
         from tsmon_cli.console import note, say
-        from tsmon_dashboard.server import bind, serve
-        from tsmon_dashboard.visit import Site
+        from tsmon_dashboard.session import Site
+        from tsmon_dashboard.web.server import bind, serve
         from tsmon_streams.store.database import StoreMissing
 
         settings = load_settings(config)
@@ -58,9 +58,9 @@ def demo(
     with _until_interrupted():
         from tsmon_cli.console import announce_compiling, note, progress, say
         from tsmon_cli.service.demo import Demo
-        from tsmon_dashboard.server import bind, serve
-        from tsmon_dashboard.visit import Site
-        from tsmon_dashboard.warm_up import warm_up
+        from tsmon_dashboard.session import Site
+        from tsmon_dashboard.web.server import bind, serve
+        from tsmon_dashboard.web.warm_up import warm_up
 
         own = _dashboard_settings({}, port=port)
         with bind(own) as listener, Demo(seed) as running:

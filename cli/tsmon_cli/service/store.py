@@ -20,7 +20,7 @@ Output = Annotated[
     Path | None, typer.Option(metavar="OUT", help="Write them all: .csv, .jsonl or .parquet.")
 ]
 
-commands = typer.Typer(no_args_is_help=True)
+commands = typer.Typer()
 
 
 @commands.command()
@@ -44,7 +44,7 @@ def alerts(
     from tsmon.io.fields import Fields
     from tsmon.offline.analysis.summary import incident_table
     from tsmon_cli import console
-    from tsmon_cli.replay.inputs import moment
+    from tsmon_cli.replay.options import moment
     from tsmon_streams.store.alerts import read_alerts
 
     if severity not in SEVERITIES:

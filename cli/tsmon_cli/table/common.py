@@ -126,7 +126,7 @@ def deliver(table: Any, output: Path | None) -> None:
     """Write a table or, with no file to write, show its first rows."""
     from tsmon.io import write_table
     from tsmon_cli.console import note
-    from tsmon_reports.sheet import add_frame
+    from tsmon_reports.document import add_frame
 
     if output:
         write_table(table, output)
@@ -137,7 +137,7 @@ def deliver(table: Any, output: Path | None) -> None:
 
 
 class Terminal:
-    """A Sheet that prints. It leaves figures out, and cuts long text short."""
+    """A Document that prints. It leaves figures out, and cuts long text short."""
 
     MOST_LINES = 400
     text_only = True
@@ -157,7 +157,7 @@ class Terminal:
             self.text(f"... and {len(lines) - self.MOST_LINES:,} more lines, which --report shows.")
 
     def facts(self, facts: Iterable[tuple[str, object]]) -> None:
-        from tsmon_reports.sheet import written
+        from tsmon_reports.document import written
 
         pairs = list(facts)
         width = max((len(label) for label, _ in pairs), default=0)
@@ -165,7 +165,7 @@ class Terminal:
 
     def table(self, columns: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
         from tsmon_cli.console import show_table
-        from tsmon_reports.sheet import written
+        from tsmon_reports.document import written
 
         show_table([str(name) for name in columns], ([*map(written, row)] for row in rows))
 

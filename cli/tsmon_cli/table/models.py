@@ -64,7 +64,7 @@ def train(
     from tsmon.tables.evaluation import runs
     from tsmon.tables.saving import save_model
     from tsmon_cli.console import note
-    from tsmon_reports.table_results import add_model
+    from tsmon_reports.tables.results import add_model
 
     parts.check_outputs([file], save, report)
     frame = parts.read(file, fields, None, nominal, ordinal)
@@ -77,9 +77,9 @@ def train(
     if save:
         save_model(model, save)
 
-    def lay_out(sheet: Any) -> None:
-        sheet.text(problem.summary())
-        add_model(sheet, model)
+    def lay_out(document: Any) -> None:
+        document.text(problem.summary())
+        add_model(document, model)
 
     parts.show(f"A model of {file.name}", lay_out, report)
     note(f"Wrote {save}." if save else "Add --save MODEL to keep it.")
@@ -100,7 +100,7 @@ def predict(
     from tsmon.tables.models import predict_table, unseen_notes, with_predictions
     from tsmon.tables.saving import load_model
     from tsmon_cli.console import note
-    from tsmon_reports.table_results import add_outcome
+    from tsmon_reports.tables.results import add_outcome
 
     parts.check_outputs([model, file], output, report, tables=[output])
     saved, frame = load_model(model), parts.read(file, fields)
@@ -112,7 +112,7 @@ def predict(
     if report or (saved.targets and len(frame.reindex(columns=saved.targets).dropna())):
         outcome = evaluate_on(saved, frame)[1]
         title = f"Against the target in {file.name}"
-        parts.show(title, lambda sheet: add_outcome(sheet, outcome, title), report)
+        parts.show(title, lambda document: add_outcome(document, outcome, title), report)
 
 
 @commands.command()
@@ -145,7 +145,7 @@ def evaluate(
     """Measure a method on rows that it has not seen. --output gets each row's prediction."""
     from tsmon.tables.evaluation import runs
     from tsmon.tables.evaluation.answers import as_table
-    from tsmon_reports import table_results as results
+    from tsmon_reports.tables import results
 
     if test and split:
         raise InputError("Give either --test or --split.")
@@ -167,14 +167,14 @@ def evaluate(
             how = f"by {splits.summary(outcome.n_splits)}"
         growth = runs.learning_curve(problem, plan, trial) if curve else None
 
-    def lay_out(sheet: Any) -> None:
-        sheet.text(problem.summary())
+    def lay_out(document: Any) -> None:
+        document.text(problem.summary())
         costs = plan.method.settings.get("costs")
-        results.add_outcome(sheet, outcome, f"{plan.method}, {how}", costs)
+        results.add_outcome(document, outcome, f"{plan.method}, {how}", costs)
         if growth is not None:
-            results.add_learning_curve(sheet, growth)
-        if model and not isinstance(sheet, parts.Terminal):
-            results.add_model(sheet, model)
+            results.add_learning_curve(document, growth)
+        if model and not isinstance(document, parts.Terminal):
+            results.add_model(document, model)
 
     parts.show(f"{plan.method} on {file.name}", lay_out, report)
     if output:
@@ -210,7 +210,7 @@ def compare(
     from tsmon.tables.evaluation import runs
     from tsmon.tables.evaluation.comparing import ranking
     from tsmon.tables.models import Plan
-    from tsmon_reports.table_results import add_comparison
+    from tsmon_reports.tables.results import add_comparison
 
     if len(names := list(dict.fromkeys(methods or []))) == 1:
         raise InputError("Give at least two methods, or use `tsmon table evaluate` for one.")
@@ -226,10 +226,10 @@ def compare(
         outcomes = runs.evaluate_all(problem, plans, runs.Trial(splits, None, jobs, advance))
     table = ranking(names, outcomes)
 
-    def lay_out(sheet: Any) -> None:
-        sheet.text(problem.summary())
+    def lay_out(document: Any) -> None:
+        document.text(problem.summary())
         title = f"By {splits.summary(outcomes[0].n_splits)}"
-        add_comparison(sheet, table, dict(zip(names, outcomes, strict=True)), title)
+        add_comparison(document, table, dict(zip(names, outcomes, strict=True)), title)
 
     parts.show(f"Methods on {file.name}", lay_out, report)
     if output:

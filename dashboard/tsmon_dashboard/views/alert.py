@@ -12,16 +12,16 @@ from tsmon.offline.analysis.summary import counted
 from tsmon.patterns import alert_rules
 from tsmon.series.forms.symbolic import SAX
 from tsmon.series.preparation import fill_gaps
-from tsmon_dashboard import evidence
-from tsmon_dashboard.alert_list import show_alerts, state
-from tsmon_dashboard.companions import show_peers, show_sensors
-from tsmon_dashboard.links import address, follow, link
-from tsmon_dashboard.look_alikes import show_look_alikes
-from tsmon_dashboard.triage import show_actions, show_silences
-from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import Tone, facts, heading, notice, show_chart
-from tsmon_dashboard.words import label
-from tsmon_reports.figures.anatomy import anatomy_chart, parts_chart
+from tsmon_dashboard.alerts import evidence
+from tsmon_dashboard.alerts.alert_list import show_alerts, state
+from tsmon_dashboard.alerts.look_alikes import show_look_alikes
+from tsmon_dashboard.alerts.related_series import show_peers, show_sensors
+from tsmon_dashboard.alerts.triage import show_actions, show_silences
+from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.links import address, follow, link
+from tsmon_dashboard.ui.widgets import Tone, facts, heading, notice, show_chart
+from tsmon_dashboard.ui.words import label
+from tsmon_reports.figures.explanation import explanation_chart, parts_chart
 from tsmon_reports.figures.series_chart import series_chart
 from tsmon_reports.figures.timeline import MINUTE
 from tsmon_streams.store import queries_alerts as alerts
@@ -63,15 +63,15 @@ def show() -> None:
             _COMPANIONS[alert.kind](alert, *evidence.shown_range(alert, history))
     if np.isfinite(alert.window).sum() >= _SAX.size:
         grown, normal = evidence.windows(current().store, alert, history)
-        _anatomy(grown, normal)
+        _explanation(grown, normal)
         show_look_alikes(grown)
     with st.container():
         _nearby(alert, history)
 
 
 def _incident(opened: StoredAlert, history: Points) -> None:
-    visit = current()
-    stored = alerts.get_alert(visit.store, opened.alert.id) or opened
+    session = current()
+    stored = alerts.get_alert(session.store, opened.alert.id) or opened
     alert = stored.alert
     heading(alert.series, level=2)
     notice(alert.summary, _TONES[alert.severity])
@@ -82,13 +82,13 @@ def _incident(opened: StoredAlert, history: Points) -> None:
             notice(stored.note)
         show_silences(alert)
 
-    points = evidence.surroundings(visit.store, alert, history)
+    points = evidence.surroundings(session.store, alert, history)
     times = points.batch.times
     if not len(times):
         notice("The readings around this alert are no longer stored.")
         return
     shown = _of_series(alert, int(times[0]), max(int(times[-1]), nanoseconds(alert.raised)))
-    values, clock = points.batch.values[:, 0], visit.clock(alert.timed)
+    values, clock = points.batch.values[:, 0], session.clock(alert.timed)
     others = [other for other in shown if other.id != alert.id]
     figure = series_chart(times, values, points.low, points.high, [alert, *others], clock=clock)
     figure.update_layout(shapes=figure.layout.shapes[:1])  # only this alert is shaded
@@ -96,11 +96,11 @@ def _incident(opened: StoredAlert, history: Points) -> None:
         figure.update_traces({"mode": "markers", "name": "Payment"}, {"name": "Reading"})
     elif alert.kind == "relation":
         figure.update_traces({"name": "Distance from normal"}, {"name": "Reading"})
-    figure.update_layout(uirevision=f"{alert.id} {visit.zone}")
+    figure.update_layout(uirevision=f"{alert.id} {session.zone}")
     clicked = show_chart(figure, "incident", ["click"]).get("click", alert.id)
     if clicked != alert.id:
         follow(address("alert", id=clicked))
-    if get_series(visit.store, alert.monitor, alert.series):
+    if get_series(session.store, alert.monitor, alert.series):
         link("Explore this series", "series", monitor=alert.monitor, name=alert.series)
 
 
@@ -138,7 +138,7 @@ def _parts(alert: Alert) -> None:
         show_chart(parts_chart(alert.parts, None if alert.kind in _PARTS else 1), "parts")
 
 
-def _anatomy(alert: Alert, normal: Floats | None) -> None:
+def _explanation(alert: Alert, normal: Floats | None) -> None:
     window = fill_gaps(alert.window)
     about = (
         "No quiet stretch that can be compared is stored from before the alert."
@@ -147,7 +147,7 @@ def _anatomy(alert: Alert, normal: Floats | None) -> None:
         "shows which rhythms are present, and a scalogram shows when: brighter is stronger."
     )
     heading("Beside a normal window", 2, about)
-    show_chart(anatomy_chart(window, normal, alert.window_onset), "anatomy")
+    show_chart(explanation_chart(window, normal, alert.window_onset), "explanation")
     words = _SAX.words(_SAX.transform([window] if normal is None else [window, normal]))
     titles = ("SAX word of this alert (a is low, d is high)", "SAX word of the normal window")
     facts((title, " ".join(word)) for title, word in zip(titles, words, strict=False))

@@ -9,13 +9,13 @@ import streamlit as st
 from tsmon.alerts.alert import SEVERITIES
 from tsmon.errors import InputError
 from tsmon.offline.analysis.summary import counted
-from tsmon_dashboard.alert_list import STATES, show_alerts
-from tsmon_dashboard.export import FORMATS, export_alerts
-from tsmon_dashboard.links import page
-from tsmon_dashboard.triage import show_silences
-from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import notice, paged
-from tsmon_dashboard.words import label
+from tsmon_dashboard.alerts.alert_list import STATES, show_alerts
+from tsmon_dashboard.alerts.export import FORMATS, export_alerts
+from tsmon_dashboard.alerts.triage import show_silences
+from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.links import page
+from tsmon_dashboard.ui.widgets import notice, paged
+from tsmon_dashboard.ui.words import label
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.feedback import give_verdict
@@ -95,8 +95,8 @@ def _period() -> tuple[int | None, int | None]:
 
 
 def _list(wanted: AlertFilter) -> None:
-    visit = current()
-    total = alerts.count_alerts(visit.store, wanted)
+    session = current()
+    total = alerts.count_alerts(session.store, wanted)
     if not total and wanted == AlertFilter():
         notice("No alerts yet. They will appear here as soon as they are raised.")
     elif not total:
@@ -104,7 +104,7 @@ def _list(wanted: AlertFilter) -> None:
     else:
         bar, table = st.container(horizontal=True, vertical_alignment="center"), st.container()
         first = paged(total, PAGE_SIZE, f"alerts {hash(wanted)}").start
-        found = alerts.find_alerts(visit.store, wanted, PAGE_SIZE, first)
+        found = alerts.find_alerts(session.store, wanted, PAGE_SIZE, first)
         with table:
             ticked = show_alerts(f"alerts {st.session_state.get('round', 0)}", found, ticks=True)
         with bar:
@@ -115,14 +115,14 @@ def _list(wanted: AlertFilter) -> None:
 
 
 def _actions(ticked: list[str]) -> None:
-    visit = current()
+    session = current()
 
     def apply(verdict: bool | None) -> None:
         if verdict is None:
-            acknowledge(visit.store, ticked, visit.user)
+            acknowledge(session.store, ticked, session.user)
         else:
             for alert_id in ticked:
-                give_verdict(visit.store, alert_id, verdict)
+                give_verdict(session.store, alert_id, verdict)
         st.session_state["round"] = st.session_state.get("round", 0) + 1  # clears the ticks
 
     hint = None if ticked else "Tick some alerts first"

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from tsmon.offline.analysis.summary import counted
-from tsmon_dashboard.condition import is_running, worker_condition
-from tsmon_dashboard.links import Cell, address, show_table
-from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import facts, heading, notice
-from tsmon_dashboard.words import ago, label, size
+from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.links import TableCell, address, show_table
+from tsmon_dashboard.ui.widgets import facts, heading, notice
+from tsmon_dashboard.ui.words import ago, label, size
+from tsmon_dashboard.worker_status import is_running, worker_status
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.schema import WHOLE
 
@@ -20,17 +20,17 @@ def show() -> None:
 
 
 def _live() -> None:
-    visit = current()
-    store = visit.store
-    condition = worker_condition(store, visit.clock())
+    session = current()
+    store = session.store
+    status = worker_status(store, session.clock())
     totals = health.series_totals(store)
     rejected = health.count_rejected(store)
     undelivered = health.undelivered_totals(store)
     with st.container():
-        for text, tone in condition.messages:
+        for text, tone in status.messages:
             notice(text, tone)
         for row in health.latest_notices(store, 5):
-            notice(f"{visit.clock().text(row.stored)}, {row.monitor}: {row.message}", "warning")
+            notice(f"{session.clock().text(row.stored)}, {row.monitor}: {row.message}", "warning")
         if split := [row.name for row in health.split_series(store, 5)]:
             notice(
                 "Some series arrive on more than one partition, so each part learns alone. "
@@ -40,7 +40,7 @@ def _live() -> None:
     failing = any(row.failed for row in undelivered)
     facts(
         [
-            ("Worker", condition.state, "critical" if condition.state == "Stopped" else ""),
+            ("Worker", status.state, "critical" if status.state == "Stopped" else ""),
             ("Series", f"{sum(row.series for row in totals):,}"),
             ("Readings learnt", f"{sum(row.points for row in totals):,}"),
             ("Rejected", f"{sum(rejected.values()):,}", "warning" if rejected else ""),
@@ -55,9 +55,9 @@ def _live() -> None:
 
 
 def _sources() -> None:
-    visit = current()
+    session = current()
     heading("Sources", level=2)
-    partitions = health.read_partitions(visit.store)
+    partitions = health.read_partitions(session.store)
     if not partitions:
         notice("Nothing has been read yet. Give a monitor a source, then start: tsmon run CONFIG")
         return
@@ -66,7 +66,7 @@ def _sources() -> None:
             row.monitor,
             (row.source or "") + ("" if row.partition == WHOLE else f", partition {row.partition}"),
             "Caught up" if row.caught_up else "" if row.lag is None else f"{row.lag:,} behind",
-            Cell("" if row.newest is None else visit.written(row.newest), "short"),
+            TableCell("" if row.newest is None else session.written(row.newest), "short"),
             ", ".join(f"{number:,} {fate}" for fate, number in row.counts.items() if number),
             ago(row.updated),
         ]
@@ -77,16 +77,16 @@ def _sources() -> None:
 
 
 def _workers() -> None:
-    visit = current()
+    session = current()
     rows = [
         [
             f"{row.host}, process {row.pid}",
             "Running" if is_running(row) else "Stopped" if row.stopped else "Lost",
-            Cell(visit.clock().text(row.started), "short"),
+            TableCell(session.clock().text(row.started), "short"),
             ago(row.heartbeat),
             row.problem or "",
         ]
-        for row in health.latest_workers(visit.store, SHOWN)
+        for row in health.latest_workers(session.store, SHOWN)
     ]
     if rows:
         heading("Workers", level=2)
@@ -94,7 +94,7 @@ def _workers() -> None:
 
 
 def _rejected(counts: dict[str, int]) -> None:
-    visit = current()
+    session = current()
     heading("Rejected rows", level=2)
     if not counts:
         notice("No row has been rejected.", "good")
@@ -105,31 +105,31 @@ def _rejected(counts: dict[str, int]) -> None:
     )
     rows = [
         [
-            Cell(visit.clock().text(row.stored), "short"),
+            TableCell(session.clock().text(row.stored), "short"),
             row.monitor,
             row.place or "",
             row.series or "",
             row.reason,
             bytes(row.payload or b"").decode(errors="backslashreplace"),
         ]
-        for row in health.latest_rejected(visit.store, SHOWN, kind)
+        for row in health.latest_rejected(session.store, SHOWN, kind)
     ]
     show_table("rejected", ("When", "Monitor", "Place", "Series", "Reason", "Message"), rows)
 
 
 def _undelivered() -> None:
-    visit = current()
+    session = current()
     heading("Undelivered notifications", level=2)
     rows = [
         [
             row.receiver,
-            Cell(row.series, "name", address("alert", id=row.alert_id)),
+            TableCell(row.series, "name", address("alert", id=row.alert_id)),
             label(row.event),
-            Cell(visit.clock().text(row.created), "short"),
+            TableCell(session.clock().text(row.created), "short"),
             "Held back" if row.status == "held" else counted(row.attempts, "attempt"),
             row.detail or "",
         ]
-        for row in health.oldest_undelivered(visit.store, SHOWN)
+        for row in health.oldest_undelivered(session.store, SHOWN)
     ]
     if rows:
         show_table("undelivered", ("Receiver", "Alert", "Event", "Since", "State", "Why"), rows)

@@ -5,13 +5,13 @@ from typing import Literal
 import streamlit as st
 
 from tsmon.alerts.alert import SEVERITIES
-from tsmon_dashboard.alert_list import STATES, show_alerts
-from tsmon_dashboard.condition import worker_condition
-from tsmon_dashboard.links import Cell, address, follow, link, show_table
-from tsmon_dashboard.visit import current
-from tsmon_dashboard.wall import show_wall
-from tsmon_dashboard.widgets import facts, heading, notice, show_chart
-from tsmon_dashboard.words import label
+from tsmon_dashboard.alerts.alert_list import STATES, show_alerts
+from tsmon_dashboard.series.latest_readings import show_latest_readings
+from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.links import TableCell, address, follow, link, show_table
+from tsmon_dashboard.ui.widgets import facts, heading, notice, show_chart
+from tsmon_dashboard.ui.words import label
+from tsmon_dashboard.worker_status import worker_status
 from tsmon_reports.figures.timeline import DAY, HOUR, bar_layout, timeline
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
@@ -27,16 +27,16 @@ def show() -> None:
 
 
 def _live() -> None:
-    visit = current()
-    condition = worker_condition(visit.store, visit.clock())
-    totals = health.series_totals(visit.store)
+    session = current()
+    status = worker_status(session.store, session.clock())
+    totals = health.series_totals(session.store)
     series, learning, silent = (
         sum(getattr(row, name) for row in totals) for name in ("series", "learning", "silent")
     )
-    opened = alerts.open_by_severity(visit.store)
+    opened = alerts.open_by_severity(session.store)
     # Parts that come and go have a container each, so that the chart below keeps its place.
     with st.container():
-        for text, tone in condition.messages:
+        for text, tone in status.messages:
             notice(text, tone)
     facts(
         [
@@ -47,14 +47,14 @@ def _live() -> None:
             ("Series", f"{series:,}"),
             ("Learning", f"{learning:,}"),
             ("Silent", f"{silent:,}", "warning" if silent else ""),
-            ("Worker", condition.state, "critical" if condition.state == "Stopped" else ""),
-            ("Lag", condition.lag),
+            ("Worker", status.state, "critical" if status.state == "Stopped" else ""),
+            ("Lag", status.lag),
         ],
         large=True,
     )
     with st.container():
         _needing_attention(sum(opened.values()), series)
-    for section in (show_wall, _timeline, _to_review):
+    for section in (show_latest_readings, _timeline, _to_review):
         with st.container():
             section()
     left, right = st.columns(2)
@@ -91,8 +91,8 @@ def _needing_attention(opened: int, series: int) -> None:
 
 
 def _timeline() -> None:
-    visit = current()
-    if (whole := alerts.raised_span(visit.store)) is None:
+    session = current()
+    if (whole := alerts.raised_span(session.store)) is None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         heading("Timeline", level=2)
@@ -105,15 +105,15 @@ def _timeline() -> None:
             persist_state="session",
             label_visibility="collapsed",
         )
-    recent = alerts.raised_span(visit.store, RECENT_ALERTS) if span == "Recent" else None
+    recent = alerts.raised_span(session.store, RECENT_ALERTS) if span == "Recent" else None
     first, last = recent or whole
     # Spans end where the streams stand, which for old data is far from the wall clock.
-    until = max([last, *(row.newest or last for row in health.read_partitions(visit.store))])
+    until = max([last, *(row.newest or last for row in health.read_partitions(session.store))])
     length = SPANS[span]
-    since, step = bar_layout(first if length is None else until - length, until, visit.clock())
-    counts = alerts.count_over_time(visit.store, since, step)
-    figure = timeline(counts, since, until, step, visit.clock())
-    figure.update_layout(uirevision=f"{span} {visit.zone}")
+    since, step = bar_layout(first if length is None else until - length, until, session.clock())
+    counts = alerts.count_over_time(session.store, since, step)
+    figure = timeline(counts, since, until, step, session.clock())
+    figure.update_layout(uirevision=f"{span} {session.zone}")
     if bar := show_chart(figure, "timeline", ["click"]).get("click"):
         start, end = bar.split()
         follow(address("alerts", since=start, until=end))
@@ -129,15 +129,15 @@ def _to_review() -> None:
 def _series_list(condition: Literal["learning", "silent"], total: int, meaning: str) -> None:
     if not total:
         return
-    visit = current()
+    session = current()
     heading(f"{label(condition)} series", 2, meaning)
-    rows: list[list[Cell | str]] = [
+    rows: list[list[TableCell | str]] = [
         [
-            Cell(row.name, "name", address("series", monitor=row.monitor, name=row.name)),
+            TableCell(row.name, "name", address("series", monitor=row.monitor, name=row.name)),
             f"{row.points:,}",
-            Cell(visit.written(row.last_time), "short"),
+            TableCell(session.written(row.last_time), "short"),
         ]
-        for row in health.find_series(visit.store, SHOWN, condition=condition)
+        for row in health.find_series(session.store, SHOWN, condition=condition)
     ]
     show_table(condition, ("Series", "Readings", "Last reading"), rows)
     if total > SHOWN:

@@ -26,10 +26,10 @@ from tsmon.offline.tuning import tune
 from tsmon.options import convert
 from tsmon.settings import Settings
 from tsmon.simulate.plant import Plant
-from tsmon_dashboard.alert_list import COLUMNS, alert_cells
-from tsmon_dashboard.links import show_table
-from tsmon_dashboard.visit import current, zones
-from tsmon_dashboard.widgets import facts, heading, notice, paged, show_chart
+from tsmon_dashboard.alerts.alert_list import COLUMNS, alert_cells
+from tsmon_dashboard.session import current, zones
+from tsmon_dashboard.ui.links import show_table
+from tsmon_dashboard.ui.widgets import facts, heading, notice, paged, show_chart
 from tsmon_reports.figures.series_chart import series_chart
 from tsmon_reports.figures.timeline import DAY, MINUTE
 from tsmon_reports.replay import report_page
@@ -40,7 +40,7 @@ DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 
 
 @dataclass
-class Trial:
+class ReplayState:
     """One upload, and what it has given so far."""
 
     identity: Any
@@ -58,7 +58,7 @@ def show() -> None:
     if uploads:
         st.session_state.pop("example", None)
     elif not st.session_state.get("example"):
-        st.session_state.pop("trial", None)
+        st.session_state.pop("replay state", None)
         notice(
             "Upload an export to see which alerts it would have raised. It needs a column of "
             "numbers, and may have a time and a series column. Nothing is added to the store."
@@ -69,21 +69,21 @@ def show() -> None:
         return
     settings = choose_settings(None, fields=_fields())
     identity = [upload.file_id for upload in uploads], settings
-    trial: Trial | None = st.session_state.get("trial")
-    if trial is None or trial.identity != identity:
+    state: ReplayState | None = st.session_state.get("replay state")
+    if state is None or state.identity != identity:
         files = [Upload(upload.name, upload.getvalue()) for upload in uploads] or [_example()]
-        trial = st.session_state["trial"] = Trial(identity, Inputs(files))
+        state = st.session_state["replay state"] = ReplayState(identity, Inputs(files))
 
     with _progress("Reading") as advance:
-        recordings = trial.inputs.recordings(settings.monitors[0], advance, n_jobs=1)
+        recordings = state.inputs.recordings(settings.monitors[0], advance, n_jobs=1)
     st.text("\n".join([*summary.inferred_lines(recordings), *summary.warning_lines(recordings)]))
     if not any(recording.blocks for recording in recordings):
         return
-    if not trial.started:
-        st.button("Run", type="primary", on_click=setattr, args=(trial, "started", True))
+    if not state.started:
+        st.button("Run", type="primary", on_click=setattr, args=(state, "started", True))
         return
-    result = _run(trial, choose_settings(settings, sensitivity=_sensitivity(trial, settings)))
-    _results(trial, result)
+    result = _run(state, choose_settings(settings, sensitivity=_sensitivity(state, settings)))
+    _results(state, result)
 
 
 def _example() -> Upload:
@@ -126,7 +126,7 @@ def _progress(text: str) -> Iterator[Progress]:
         place.empty()
 
 
-def _sensitivity(trial: Trial, settings: Settings) -> float:
+def _sensitivity(state: ReplayState, settings: Settings) -> float:
     heading("Tune", level=2)
     slider, search = st.columns([3, 2], gap="large", vertical_alignment="bottom")
     with search.container(horizontal=True, vertical_alignment="bottom"):
@@ -135,36 +135,36 @@ def _sensitivity(trial: Trial, settings: Settings) -> float:
     with st.container():
         if asked:
             with _progress("Trying sensitivities") as advance:
-                tuning = tune(trial.inputs, settings, budget=budget, n_jobs=1, progress=advance)
+                tuning = tune(state.inputs, settings, budget=budget, n_jobs=1, progress=advance)
             st.session_state["sensitivity"] = tuning.chosen.sensitivity
-            trial.advice = " ".join(tuning.verdict())
-        if trial.advice:
-            notice(trial.advice)
+            state.advice = " ".join(tuning.verdict())
+        if state.advice:
+            notice(state.advice)
     st.session_state.setdefault("sensitivity", Resolved.sensitivity)
     title = "Sensitivity: higher catches more, and raises more false alarms"
     return round(slider.slider(title, 0.0, 1.0, step=0.01, key="sensitivity"), 2)
 
 
-def _run(trial: Trial, settings: Settings) -> Replay:
+def _run(state: ReplayState, settings: Settings) -> Replay:
     with _progress("Replaying") as advance:
-        earlier = trial.result
+        earlier = state.result
         if earlier is not None and earlier.settings == settings:
             return earlier
-        trial.result = replay(trial.inputs, settings, n_jobs=1, progress=advance)
+        state.result = replay(state.inputs, settings, n_jobs=1, progress=advance)
     if earlier is not None:
-        more = len(trial.result.incidents) - len(earlier.incidents)
+        more = len(state.result.incidents) - len(earlier.incidents)
         difference = f"{abs(more):,} {'more' if more > 0 else 'fewer'}" if more else "None"
-        trial.change = f"{difference} since {earlier.settings.monitors[0].sensitivity:g}"
-    return trial.result
+        state.change = f"{difference} since {earlier.settings.monitors[0].sensitivity:g}"
+    return state.result
 
 
-def _results(trial: Trial, result: Replay) -> None:
+def _results(state: ReplayState, result: Replay) -> None:
     alerts = result.incidents
     tiles = [("Alerts", f"{len(alerts):,}")]
     if result.days > 0:
         tiles.append(("Alerts a day", f"{result.per_day(len(alerts)):,.2f}"))
     tiles.append(("Series with alerts", f"{len({alert.series for alert in alerts}):,}"))
-    facts([*tiles, *([("Change", trial.change)] if trial.change else [])], large=True)
+    facts([*tiles, *([("Change", state.change)] if state.change else [])], large=True)
     with st.container(horizontal=True):
         text = settings_toml(result.settings)
         st.download_button("Download the settings", text, "tsmon.toml", on_click="ignore")

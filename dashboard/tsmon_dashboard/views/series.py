@@ -6,11 +6,11 @@ from typing import Any
 import streamlit as st
 
 from tsmon.offline.analysis.summary import counted
-from tsmon_dashboard.alert_list import show_alerts
-from tsmon_dashboard.links import address, follow, link
-from tsmon_dashboard.stretches import show_stretches
-from tsmon_dashboard.visit import current
-from tsmon_dashboard.widgets import heading, notice, remark, show_chart
+from tsmon_dashboard.alerts.alert_list import show_alerts
+from tsmon_dashboard.series.search import show_search
+from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.links import address, follow, link
+from tsmon_dashboard.ui.widgets import heading, notice, remark, show_chart
 from tsmon_reports.figures.downsample import CHART_POINTS
 from tsmon_reports.figures.series_chart import series_chart
 from tsmon_reports.figures.timeline import DAY, HOUR
@@ -108,29 +108,31 @@ def _fixed_range() -> tuple[int, int] | None:
 
 
 def _explore(monitor: str, name: str, listed: list[Any]) -> None:
-    visit = current()
-    series = health.get_series(visit.store, monitor, name)
+    session = current()
+    series = health.get_series(session.store, monitor, name)
     if series is None:
         notice("This series has just been removed from the store.", "warning")
         return
-    clock = visit.clock_for(series.last_time)
+    clock = session.clock_for(series.last_time)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         since, until = _range_controls(series.last_time, clock.timed)
         st.space("stretch")
         drag = st.segmented_control(
             "Dragging over the chart", ["Zooms", FINDS], default="Zooms", required=True, key="drag"
         )
-    points = read_points(visit.store, monitor, name, since, until, CHART_POINTS)
+    points = read_points(session.store, monitor, name, since, until, CHART_POINTS)
     if not len(points.batch):
         _no_readings(monitor, name, whole=since is None)
         return
     wanted = AlertFilter(monitor=monitor, series=name, since=since, until=until)
-    found = alerts.find_alerts(visit.store, wanted, MOST_MARKED)
+    found = alerts.find_alerts(session.store, wanted, MOST_MARKED)
     times, values = points.batch.times, points.batch.values[:, 0]
     marked = [stored.alert for stored in found]
     figure = series_chart(times, values, points.low, points.high, marked, clock=clock, height=400)
     figure.update_layout(
-        uirevision=str((monitor, name, _fixed_range(), st.session_state.get("range"), visit.zone)),
+        uirevision=str(
+            (monitor, name, _fixed_range(), st.session_state.get("range"), session.zone)
+        ),
         dragmode="select" if drag == FINDS else "zoom",
         selectdirection="h",
         yaxis_fixedrange=True,
@@ -143,7 +145,7 @@ def _explore(monitor: str, name: str, listed: list[Any]) -> None:
         st.rerun()
     remark(_about(series))
     with st.container():
-        show_stretches(series, listed, sorted(map(clock.instant, event.get("select", ()))))
+        show_search(series, listed, sorted(map(clock.instant, event.get("select", ()))))
     if found:
         heading("Latest alerts in this range", level=2)
         show_alerts("series alerts", found[:10])

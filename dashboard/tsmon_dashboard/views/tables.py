@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from tsmon_dashboard.views import table_models, tables_mining
-from tsmon_dashboard.views.table_parts import Uploaded
-from tsmon_dashboard.widgets import notice, uploaded_file
+from tsmon_dashboard.tables import mining, models
+from tsmon_dashboard.tables.common import Uploaded
+from tsmon_dashboard.ui.widgets import notice, uploaded_file
 
-JOBS = table_models.JOBS | tables_mining.JOBS
+JOBS = models.JOBS | mining.JOBS
 
 
 def show() -> None:

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 
 @dataclass(frozen=True)
-class Clock:
+class DisplayClock:
     """Shows nanoseconds, or `datetime64`, in a zone. Where `timed` is false they count rows."""
 
     zone: str = "UTC"
     timed: bool = True
 
-    def wall(self, times: ArrayLike) -> NDArray[Any]:
+    def local(self, times: ArrayLike) -> NDArray[Any]:
         """What the zone's clocks read, as `datetime64[ns]`."""
         moments = pd.DatetimeIndex(np.asarray(times).astype("datetime64[ns]"), tz="UTC")
         return np.asarray(moments.tz_convert(self.zone).tz_localize(None))
@@ -24,7 +24,7 @@ class Clock:
         """Positions on a Plotly axis, which knows no zones."""
         if not self.timed:
             return np.asarray(times).astype("datetime64[ns]").astype(np.int64)
-        return np.datetime_as_string(self.wall(times), unit="auto").astype(object)
+        return np.datetime_as_string(self.local(times), unit="auto").astype(object)
 
     def axis_layout(self) -> dict[str, Any]:
         if not self.timed:
@@ -33,12 +33,12 @@ class Clock:
 
     def text(self, time: int | np.datetime64) -> str:
         """
-        >>> Clock("Asia/Tokyo").text(0), Clock(timed=False).text(7)
+        >>> DisplayClock("Asia/Tokyo").text(0), DisplayClock(timed=False).text(7)
         ('1970-01-01 09:00:00', 'row 7')
         """
         if not self.timed:
             return f"row {self.axis(np.array([time]))[0]}"
-        return str(np.datetime_as_string(self.wall(np.array([time])), unit="s")[0]).replace(
+        return str(np.datetime_as_string(self.local(np.array([time])), unit="s")[0]).replace(
             "T", " "
         )
 

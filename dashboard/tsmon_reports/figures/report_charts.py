@@ -11,7 +11,7 @@ from tsmon.arrays import Ints
 from tsmon.engine.processor import Points
 from tsmon.offline.analysis.result import Replay
 from tsmon.offline.points import joined, take
-from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.series_chart import hover_text, series_chart
 from tsmon_reports.figures.style import GREEN, SEVERITY_COLOURS, SEVERITY_SYMBOLS, chart, inert
 
@@ -21,7 +21,7 @@ _ROWS_BEFORE, _ROWS_AFTER = 240, 60  # of a close-up; what comes much later woul
 
 def timeline(alerts: Sequence[Alert]) -> go.Figure:
     """A lane for each of the busiest series, so that what fired together lines up."""
-    clock = Clock(timed=alerts[0].timed)
+    clock = DisplayClock(timed=alerts[0].timed)
     counts = Counter(alert.series for alert in alerts)
     lanes = {name: lane for lane, (name, _) in enumerate(counts.most_common(_LANES))}
     titles = [inert(name if len(name) <= 40 else f"{name[:18]}…{name[-21:]}") for name in lanes]
@@ -62,7 +62,7 @@ def close_up(result: Replay, alerts: Sequence[Alert]) -> Iterator[tuple[Alert, g
     for alert in alerts:
         for points in nearby[alert.id]:
             times, values = points.batch.times, points.batch.values[:, 0]
-            clock = Clock(timed=alert.timed)
+            clock = DisplayClock(timed=alert.timed)
             figure = series_chart(
                 times, values, points.low, points.high, [alert], clock=clock, height=240
             )
@@ -76,7 +76,7 @@ def _around(points: Points, alert: Alert) -> Points:
 
 
 def mark_labels(
-    figure: go.Figure, windows: Sequence[tuple[int, int]], times: Ints, clock: Clock
+    figure: go.Figure, windows: Sequence[tuple[int, int]], times: Ints, clock: DisplayClock
 ) -> None:
     """Labelled windows, as bars along the foot of a series' chart."""
     inside = [(start, end) for start, end in windows if end >= times[0] and start <= times[-1]]

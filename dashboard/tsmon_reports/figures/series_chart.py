@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from tsmon.alerts.alert import SEVERITIES, Alert, nanoseconds
 from tsmon.arrays import Floats, Ints, as_floats
-from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.downsample import CHART_POINTS, envelope, extremes
 from tsmon_reports.figures.style import (
     BLUE,
@@ -32,13 +32,13 @@ def series_chart(
     high: ArrayLike | None = None,
     alerts: Sequence[Alert] = (),
     *,
-    clock: Clock | None = None,
+    clock: DisplayClock | None = None,
     title: str | None = None,
     height: int = 340,
     limit: int = CHART_POINTS,
 ) -> go.Figure:
     """`times` rise, as nanoseconds or `datetime64`. A long series is thinned to `limit` points."""
-    clock = clock or Clock()
+    clock = clock or DisplayClock()
     moments = np.asarray(times).astype("datetime64[ns]").astype(np.int64)
     readings = as_floats(values)
     gaps = _silences(moments, alerts)
@@ -89,7 +89,7 @@ def _silences(moments: Ints, alerts: Sequence[Alert]) -> Ints:
 
 
 def _expected_range(
-    moments: Ints, low: Floats, high: Floats, clock: Clock, limit: int
+    moments: Ints, low: Floats, high: Floats, clock: DisplayClock, limit: int
 ) -> list[go.Scatter]:
     """One outline for each run of known bounds, since Plotly would fill across the gaps."""
     starts, low, high = envelope(low, high, limit)
@@ -113,7 +113,7 @@ def _expected_range(
 
 
 def _markers(
-    alerts: Sequence[Alert], moments: Ints, readings: Floats, clock: Clock
+    alerts: Sequence[Alert], moments: Ints, readings: Floats, clock: DisplayClock
 ) -> list[go.Scatter]:
     """Each alert sits on the last reading at or before the time it was raised."""
     present = np.isfinite(readings)
@@ -142,7 +142,7 @@ def _markers(
     return traces
 
 
-def _shade(alert: Alert, last: int, clock: Clock) -> dict[str, Any]:
+def _shade(alert: Alert, last: int, clock: DisplayClock) -> dict[str, Any]:
     end = max(last, nanoseconds(alert.raised)) if alert.end is None else nanoseconds(alert.end)
     left, right = clock.axis([nanoseconds(alert.start), end]).tolist()
     return {

@@ -6,15 +6,15 @@ import numpy as np
 import plotly.graph_objects as go
 
 from tsmon.arrays import Floats, Ints
-from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.downsample import envelope, extremes
 from tsmon_reports.figures.style import GREY, ORANGE, chart, colour, faint, inert
 
-MOST_STRETCHES = 50
+MOST_WINDOWS = 50
 
 
 def line(
-    times: Ints, values: Floats, clock: Clock, name: str, tint: str, width: float = 1.3
+    times: Ints, values: Floats, clock: DisplayClock, name: str, tint: str, width: float = 1.3
 ) -> go.Scatter:
     shown = extremes(values)
     look = {"color": tint, "width": width}
@@ -24,7 +24,7 @@ def line(
 
 
 def curves_chart(
-    times: Ints, curves: Mapping[str, Floats], clock: Clock, height: int = 300
+    times: Ints, curves: Mapping[str, Floats], clock: DisplayClock, height: int = 300
 ) -> go.Figure:
     traces = [
         line(times, values, clock, name, colour(number))
@@ -33,13 +33,17 @@ def curves_chart(
     return chart(traces, height, xaxis=clock.axis_layout(), showlegend=True)
 
 
-def stretches_chart(
-    times: Ints, values: Floats, groups: Mapping[str, Sequence[int]], window: int, clock: Clock
+def windows_chart(
+    times: Ints,
+    values: Floats,
+    groups: Mapping[str, Sequence[int]],
+    window: int,
+    clock: DisplayClock,
 ) -> go.Figure:
     """A series, with each named group of windows drawn over it in a colour of its own."""
     traces = [line(times, values, clock, "Reading", GREY)]
     for number, (name, starts) in enumerate(groups.items()):
-        for place, start in enumerate(starts[:MOST_STRETCHES]):
+        for place, start in enumerate(starts[:MOST_WINDOWS]):
             rows = slice(start, start + window)
             stretch = line(times[rows], values[rows], clock, name, colour(number), 2.5)
             traces.append(stretch.update(legendgroup=str(number), showlegend=place == 0))
@@ -47,7 +51,7 @@ def stretches_chart(
 
 
 def forecast_chart(
-    times: Ints, values: Floats, future: Ints, forecast: Sequence[Floats], clock: Clock
+    times: Ints, values: Floats, future: Ints, forecast: Sequence[Floats], clock: DisplayClock
 ) -> go.Figure:
     """`forecast` holds the expected values, and the low and high ends of their interval."""
     mean, low, high = forecast

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from tsmon.monitors.views import Spell
-from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.style import BLUE, GREY, VERMILION, chart, colour, faint, inert
 
 MOST_CURVES = 30
@@ -45,7 +45,7 @@ def strokes(pieces: Sequence[tuple[Any, Any]], name: str, line: dict[str, Any]) 
     return go.Scatter(x=x, y=y, name=name, mode="lines", line=line, hoverinfo="skip")
 
 
-def modes_chart(spells: Mapping[str, Sequence[Spell]], clock: Clock) -> go.Figure:
+def modes_chart(spells: Mapping[str, Sequence[Spell]], clock: DisplayClock) -> go.Figure:
     """A lane for each series, coloured by the mode that it was in."""
     every = [(lane, spell) for lane, own in enumerate(spells.values()) for spell in own]
     bars = []

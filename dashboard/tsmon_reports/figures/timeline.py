@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from tsmon.alerts.alert import SEVERITIES
 from tsmon.batch import SECOND
-from tsmon_reports.figures.clock import Clock
+from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.style import SEVERITY_COLOURS, chart
 
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
@@ -27,14 +27,14 @@ _PATTERNS = {"critical": "/", "warning": "", "info": "."}
 MOST_BARS = 100
 
 
-def bar_layout(since: int, until: int, clock: Clock) -> tuple[int, int]:
+def bar_layout(since: int, until: int, clock: DisplayClock) -> tuple[int, int]:
     """Where the first bar starts, and the length of each: round numbers on the viewer's clock."""
     step = next((step for step in _STEPS if until - since <= step * MOST_BARS), max(_STEPS))
-    return since - int(clock.wall([since]).astype("int64")[0]) % min(step, DAY), step
+    return since - int(clock.local([since]).astype("int64")[0]) % min(step, DAY), step
 
 
 def timeline(
-    counts: Sequence[tuple[int, str, int]], since: int, until: int, step: int, clock: Clock
+    counts: Sequence[tuple[int, str, int]], since: int, until: int, step: int, clock: DisplayClock
 ) -> go.Figure:
     """`counts` holds the start of a step, a severity and a number of alerts."""
     bars = []

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from tsmon_reports.sheet import Sheet
+from tsmon_reports.document import Document
 
 # A page shows this many rows of a table. Files get them all.
 MOST_SHOWN = 500
@@ -33,21 +33,21 @@ class Findings:
     def charts(self) -> dict[str, Any]:
         return self.draw()
 
-    def lay_out(self, sheet: Sheet, top: int = MOST_SHOWN) -> None:
-        printed = getattr(sheet, "text_only", False)
-        sheet.facts(self.facts)
+    def lay_out(self, document: Document, top: int = MOST_SHOWN) -> None:
+        printed = getattr(document, "text_only", False)
+        document.facts(self.facts)
         for note in self.notes:
-            sheet.text(note)
+            document.text(note)
         for number, (title, table) in enumerate(self.tables.items()):
             most = MOST_SHOWN if not printed else max(top, _LEAST_PRINTED * bool(number))
             if len(table):
-                sheet.heading(title)
-                sheet.table(list(table.columns), table.head(most).itertuples(index=False))
+                document.heading(title)
+                document.table(list(table.columns), table.head(most).itertuples(index=False))
                 if (total := len(table) if number else self.total) > (shown := len(table[:most])):
-                    sheet.text(f"These are the first {shown:,} of {total:,}.")
+                    document.text(f"These are the first {shown:,} of {total:,}.")
         for title, figure in ({} if printed else self.charts).items():
-            sheet.heading(title)
-            sheet.figure(figure)
+            document.heading(title)
+            document.figure(figure)
 
 
 def beside(table: pd.DataFrame, **added: Any) -> pd.DataFrame:

@@ -1,0 +1,42 @@
+"""The check that every command makes on its outputs, before any work."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tsmon.errors import InputError
+
+
+def check_outputs(
+    inputs: Iterable[Path | None], *others: Path | None, table: Path | None = None
+) -> None:
+    """Refuse an output that has no folder, is also read, or is named twice, by any path or link.
+
+    `table` is one more output, which must also have the suffix of a table's format.
+    """
+    from tsmon.io.writer import TableWriter
+
+    if table:
+        TableWriter(table)
+    read = list(filter(None, inputs))
+    written: list[Path] = []
+    for path in filter(None, (table, *others)):
+        if not path.parent.is_dir() or path.is_dir():
+            raise InputError(f"Cannot write {path}: it must be a file in a folder that exists.")
+        if source := next((other for other in read if _same_file(path, other)), None):
+            raise InputError(
+                f"Writing {path} would replace {source}, which is also an input. "
+                "Choose another name."
+            )
+        if any(_same_file(path, other) for other in written):
+            raise InputError(f"{path} is named for two outputs. Give each a file of its own.")
+        written.append(path)
+
+
+def check_page_name(option: str, path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: {option} needs a name that ends in .html.")
+
+
+def _same_file(path: Path, other: Path) -> bool:
+    exist = path.exists() and other.exists()
+    return path.samefile(other) if exist else path.resolve() == other.resolve()

@@ -1,0 +1,161 @@
+"""`tsmon replay`: an export in, a short list of incidents out."""
+
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tsmon.errors import InputError
+from tsmon_cli.reading import reading_options
+from tsmon_cli.replay import options as shared
+
+if TYPE_CHECKING:
+    from tsmon.io.fields import Fields
+    from tsmon.io.writer import TableWriter
+    from tsmon.offline.analysis.result import Replay
+    from tsmon.offline.replay import ReplayPlan
+
+commands = typer.Typer()
+
+
+@commands.command()
+@reading_options
+def replay(
+    fields: "Fields",
+    files: shared.Files = None,
+    config: shared.ConfigFile = None,
+    alerts: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write every alert: .csv, .jsonl or .parquet."),
+    ] = None,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write a score for each reading.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a page with charts.")
+    ] = None,
+    labels: shared.LabelFile = None,
+    store: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Load the history for `tsmon run` to go on from."),
+    ] = None,
+    sensitivity: Annotated[
+        float | None,
+        typer.Option(metavar="X", min=0, max=1, help="From 0 (quiet) to 1; 0.5 by default."),
+    ] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="default, or light for very many series.")
+    ] = None,
+    hindsight: Annotated[
+        bool, typer.Option("--hindsight", help="Score by later readings too, and list the oddest.")
+    ] = False,
+    per_file: shared.PerFile = False,
+    monitor: shared.MonitorName = None,
+    from_kafka: shared.FromKafka = False,
+    from_store: shared.FromStore = None,
+    since: shared.Since = None,
+    until: shared.Until = None,
+    jobs: shared.Jobs = None,
+    cluster: shared.Cluster = None,
+    limit: shared.Limit = 20,
+) -> None:
+    """Find the incidents in files, a Kafka topic or a store's history."""
+    origin = shared.Origin(files, from_kafka, from_store, since, until, per_file)
+    if store and (hindsight or cluster):
+        raise InputError(
+            "--store learns as the service does, so it takes no --hindsight or --dask."
+        )
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{report}: the report's name must end in .html")
+
+    from tsmon.io import writer
+    from tsmon.offline.analysis import summary
+    from tsmon.offline.overrides import choose_settings
+    from tsmon.offline.replay import ReplayPlan
+    from tsmon_cli import console
+    from tsmon_cli.replay.output import show_evaluations, show_incidents
+
+    console.announce_compiling()
+    settings = choose_settings(
+        origin.config(config),
+        monitor=monitor,
+        sensitivity=sensitivity,
+        preset=preset,
+        fields=fields,
+    )
+    inputs = origin.inputs(settings)
+    shared.protect_inputs([alerts, scores, report], inputs, settings, config, labels)
+
+    # No output takes its place until all of them are whole.
+    with ExitStack() as outputs:
+        alert_file = outputs.enter_context(writer.TableWriter(alerts)) if alerts else None
+        score_file = outputs.enter_context(writer.TableWriter(scores)) if scores else None
+        report_file = outputs.enter_context(writer.Draft(report)) if report else None
+        with console.progress("Reading") as advance:
+            plan = ReplayPlan(
+                inputs, settings, labels=labels, hindsight=hindsight, n_jobs=jobs, progress=advance
+            )
+        console.say("\n".join(summary.inferred_lines(plan.recordings)))
+        result = _play(plan, score_file, bool(report), store, cluster)
+        if alert_file:
+            alert_file.write(result.alerts)
+        if report_file:
+            from tsmon_reports.replay import report_page
+
+            report_file.write(report_page(result).html().encode(errors="replace"))
+
+    console.say("\n".join(summary.quality_lines(result)))
+    console.say(f"\n{summary.headline(result.incidents)}.")
+    where = (
+        f"All are in {alerts}." if alerts else "Add --alerts OUT.csv for all, or --report OUT.html."
+    )
+    show_incidents(result.incidents, limit, where)
+    if result.peaks and limit:
+        console.say("\nThe oddest stretches in hindsight:")
+        console.show_table(*summary.peak_table(result, limit))
+    show_evaluations(result)
+    if written := [str(path) for path in (alerts, scores, report) if path]:
+        console.say(f"\nWrote {', '.join(written)}.")
+    if store:
+        names = " and ".join(repr(each.name) for each in settings.monitors)
+        console.say(f"\nLoaded into the store. `tsmon run` carries on from it for monitor {names}.")
+
+
+def _play(
+    plan: "ReplayPlan",
+    score_file: "TableWriter | None",
+    keep_points: bool,
+    store: str | None,
+    cluster: str | None,
+) -> "Replay":
+    from tsmon.engine.processor import Outcome, Points
+    from tsmon.offline.execution.jobs import Job
+    from tsmon_cli import console
+
+    open_processor = None
+    if store:
+        from tsmon_streams.history import loading
+
+        open_processor = partial(loading, store)
+    write_scores = None
+    if score_file:
+        from tsmon.offline.analysis.frames import ScoreColumns
+
+        columns = ScoreColumns.for_replay(plan.settings, plan.recordings)
+
+        def write_scores(job: Job, points: Points) -> None:
+            score_file.write(columns.frame(points, job.monitor.name))
+
+    with console.progress("Replaying") as advance:
+        result = plan.run(
+            keep_points=keep_points,
+            on_points=write_scores,
+            open_processor=open_processor,
+            cluster=cluster,
+            progress=advance,
+        )
+    if score_file and not any(run.output.fates.any() for run in result.runs):
+        score_file.write(columns.frame(Outcome().points, ""))  # the header, at least
+    return result

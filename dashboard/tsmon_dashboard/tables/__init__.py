@@ -1,0 +1,1 @@
+"""The Tables page's forms."""

@@ -1,0 +1,92 @@
+"""The pages, their addresses, and tables whose cells lead to them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import streamlit as st
+
+from tsmon_dashboard.ui.widgets import mount
+
+# Each is a module of `views`, by its path in the address, with its title and icon.
+PAGES = {
+    "overview": ("Overview", "monitor_heart"),
+    "alerts": ("Alerts", "notifications"),
+    "alert": ("Alert", "notifications"),
+    "series": ("Series", "show_chart"),
+    "shapes": ("Shapes and fleets", "category"),
+    "replay": ("Replay", "replay"),
+    "tables": ("Tables", "table"),
+    "health": ("Health", "health_and_safety"),
+}
+# The keys of the widgets that are bound to each page's address.
+_FILTERS = {
+    "alerts": ("search", "state", "severity", "kind", "verdict", "monitor", "days"),
+    "series": ("condition",),
+}
+
+
+@dataclass(frozen=True)
+class TableCell:
+    text: str
+    style: str = ""  # a class of style.css
+    href: str | None = None
+    lines: tuple[str, ...] = ()  # of a sparkline, drawn in place of the text
+
+
+def forget_filters(shown: str) -> None:
+    """Streamlit would bring a page's old filters back, and lay them over those of a link to it."""
+    for path, keys in _FILTERS.items():
+        for key in keys if path != shown else ():
+            st.session_state.pop(key, None)
+
+
+def page(path: str) -> Any:
+    title, icon = PAGES[path]
+    return st.Page(
+        partial(_show, path),
+        title=title,
+        icon=f":material/{icon}:",
+        url_path=path,
+        default=path == "overview",
+        visibility="hidden" if path == "alert" else "visible",
+    )
+
+
+def _show(path: str) -> None:
+    import_module(f"tsmon_dashboard.views.{path}").show()
+
+
+def address(path: str, **query: object) -> str:
+    """
+    >>> address("series", name="a&b")
+    'series?name=a%26b'
+    """
+    return f"{path}?{urlencode(query)}"
+
+
+def follow(href: str) -> None:
+    path, _, query = href.partition("?")
+    if path in PAGES:
+        st.switch_page(page(path), query_params=dict(parse_qsl(query)))
+
+
+def link(text: str, path: str, **query: str) -> None:
+    """`text` is Markdown, so users' text in it must be `literal`."""
+    st.page_link(page(path), label=text, icon=":material/arrow_forward:", query_params=query)
+
+
+def show_table(
+    key: str,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[TableCell | str]],
+    ids: Sequence[str] | None = None,
+) -> list[str]:
+    """With `ids`, each row has a tick box, and the ids of the ticked ones come back."""
+    cells = [[vars(c if isinstance(c, TableCell) else TableCell(c)) for c in row] for row in rows]
+    data = {"columns": columns, "rows": cells, "ids": ids}
+    picked = mount("table", key, data, on_picked_change=lambda: None).picked or ()
+    return [each for each in ids or () if each in picked]

@@ -1,0 +1,1 @@
+"""The web server, its login guard, and the frame around every page."""

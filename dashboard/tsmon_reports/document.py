@@ -1,0 +1,49 @@
+"""Where a result about a table is laid out: an HTML page, the terminal or the dashboard."""
+
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any, Protocol
+
+import pandas as pd
+
+
+class Document(Protocol):
+    """`Page` is one. Each keeps users' text as text, and the terminal leaves figures out."""
+
+    def heading(self, text: str, level: int = 2) -> None: ...
+    def text(self, text: str) -> None: ...
+    def code(self, text: str) -> None: ...
+    def facts(self, facts: Iterable[tuple[str, object]]) -> None: ...
+    def table(self, columns: Sequence[object], rows: Iterable[Sequence[object]]) -> None: ...
+    def figure(self, figure: Any) -> None: ...
+
+
+def add_frame(document: Document, frame: pd.DataFrame, most: int = 200) -> None:
+    """The first rows of a DataFrame, without its index, and a count of the rest."""
+    document.table(list(frame.columns), frame.head(most).itertuples(index=False))
+    if len(frame) > most:
+        document.text(f"Showing the first {most:,} of {len(frame):,} rows.")
+
+
+def add_figure(document: Document, make: Callable[..., Any], *arguments: Any) -> None:
+    """Make a figure only where it is shown, since Plotly takes half a second to start."""
+    if not getattr(document, "text_only", False):
+        document.figure(make(*arguments))
+
+
+def written(value: object) -> str:
+    """A cell as short text.
+
+    >>> [written(value) for value in (12345, 0.123456, float("nan"), "a")]
+    ['12,345', '0.1235', '', 'a']
+    """
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    number = float(value)
+    return (
+        f"{number:,.0f}"
+        if isinstance(value, Integral) or 1e4 <= abs(number) < 1e15
+        else f"{number:.4g}"
+    )

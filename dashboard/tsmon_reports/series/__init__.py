@@ -1,0 +1,1 @@
+"""Jobs that transform, search, classify, cluster and forecast series."""

@@ -1,0 +1,1 @@
+"""Jobs that profile, prepare and predict."""
