@@ -1,16 +1,19 @@
 """The built wheel, installed away from the checkout."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import urllib.request
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from tests.conftest import ROOT
 from tests.dashboard.browser import Server
+from tests.test_api import LAZY_PACKAGES
 
 PACKAGES = ("tsmon", "tsmon_streams", "tsmon_reports", "tsmon_dashboard", "tsmon_cli")
 
@@ -48,6 +51,22 @@ def test_it_holds_every_file_and_is_what_runs(site, tmp_path):
     script = f"for name in {PACKAGES}: print(__import__(name).__file__)"
     places = python("-c", script, folder=tmp_path, environment=os.environ | installed_in(site))
     assert all(Path(place).is_relative_to(site) for place in places.stdout.split())
+
+
+def test_a_type_checker_sees_the_type_of_every_public_name(site, tmp_path):
+    names = [f"{each}.{name}" for each in LAZY_PACKAGES for name in import_module(each).__all__]
+    program = ["import tsmon", *(f"reveal_type({name})" for name in names)]
+    # With --warn-unused-ignores, this passes only if the wrong argument is noticed.
+    program.append("tsmon.replay('a.csv', n_jobs='two')  # type: ignore[arg-type]")
+    (tmp_path / "user.py").write_text("\n".join(program))
+    done = python(
+        *("-m", "mypy", "--warn-unused-ignores", "user.py"),
+        folder=tmp_path,
+        environment=os.environ | installed_in(site),
+    )
+    types = dict(zip(names, re.findall('Revealed type is "(.*)"', done.stdout), strict=True))
+    assert {"tsmon.replay", "tsmon.series.dtw", "tsmon.tables.C45Classifier"} <= set(types)
+    assert [name for name, found in types.items() if found == "Any"] == []
 
 
 def test_it_replays_a_file_and_says_when_it_compiles(site, tmp_path):

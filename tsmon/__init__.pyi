@@ -8,3 +8,4 @@ from .errors import InputError as InputError
 from .monitor import Monitor as Monitor
 from .offline.replay import replay as replay
 from .offline.scoring import score as score
+from .version import __version__ as __version__

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from typing import Any
 
@@ -21,6 +21,12 @@ def suggest(given: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(given, known, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from: {', '.join(known[:40])}."
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
+    return value
 
 
 def import_extra(module: str, extra: str) -> Any:

@@ -1,10 +1,9 @@
 """What every miner shares: the support threshold, and the stop before a result explodes."""
 
 import math
-from collections.abc import Collection
 from typing import NoReturn
 
-from tsmon.errors import InputError, suggest
+from tsmon.errors import InputError
 
 # The limit counts results. These keep time and memory in proportion where results are few or long.
 STEPS_PER_RESULT = 50
@@ -46,8 +45,3 @@ def fraction(value: float, name: str) -> float:
     if not 0 <= value <= 1:
         raise InputError(f"{name} is a fraction from 0 to 1, not {value}. For 80%, write 0.8.")
     return value
-
-
-def one_of(value: str, choices: Collection[str], name: str) -> None:
-    if value not in choices:
-        raise InputError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
-from tsmon.errors import InputError, suggest
+from tsmon.errors import check_choice
 from tsmon.proximity.distances import Distances, blocks, check_cluster_count, nearest, sample
 
 LINKAGES = ("single", "complete", "average", "ward")
@@ -55,8 +55,7 @@ def agglomerate(
     nearest leaf, so that memory stays bounded."""
     from scipy.cluster import hierarchy
 
-    if linkage not in LINKAGES:
-        raise InputError(f"Unknown linkage {linkage!r}. {suggest(str(linkage), LINKAGES)}")
+    check_choice("linkage", linkage, LINKAGES)
     leaves = sample(count, most, seed)
     size, leaf_of = len(leaves), np.zeros(count, np.int64)
     leaf_of[leaves] = np.arange(size)

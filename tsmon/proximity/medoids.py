@@ -6,7 +6,7 @@ import numpy as np
 
 from tsmon.arrays import Floats, Ints, as_floats
 from tsmon.compiled import kernel
-from tsmon.errors import InputError, suggest
+from tsmon.errors import check_choice
 from tsmon.proximity.distances import Distances, check_cluster_count, nearest, sample
 
 METHODS = ("auto", "pam", "clara", "clarans")
@@ -24,8 +24,7 @@ def k_medoids(
     distances: Distances, count: int, k: int, method: str = "auto", seed: int | None = 0
 ) -> Medoids:
     """Cluster by a named method. "auto" is PAM while its matrix is small, and then CLARA."""
-    if method not in METHODS:
-        raise InputError(f"Unknown method {method!r}. {suggest(str(method), METHODS)}")
+    check_choice("method", method, METHODS)
     if method == "pam" or (method == "auto" and count <= LARGEST_MATRIX):
         return pam(distances(np.arange(count), np.arange(count)), k, seed=seed)
     return (clarans if method == "clarans" else clara)(distances, count, k, seed=seed)

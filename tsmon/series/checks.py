@@ -1,7 +1,6 @@
 """Turning what callers pass into arrays that kernels can trust, or into a clear error."""
 
 import math
-from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsmon.arrays import Floats, as_floats
-from tsmon.errors import InputError, suggest
+from tsmon.errors import InputError
 
 # Sums of products of squares stay within float64 below this size.
 LARGEST = 1e100
@@ -104,9 +103,3 @@ def band_radius(radius: Any, length: int) -> int:
     if isinstance(radius, float | np.floating) and 0 < radius < 1:
         return math.ceil(round(float(radius) * length, 6))
     return min(whole(radius, "radius", 0), length)
-
-
-def choice(value: Any, name: str, known: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in known:
-        raise InputError(f"Unknown {name} {value!r}. {suggest(str(value), known)}")
-    return value

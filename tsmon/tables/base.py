@@ -1,6 +1,5 @@
 """What the project's own estimators share: taking a table and a target as they are."""
 
-from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,11 +12,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.columns import Column, Schema, Table, label
 from tsmon.errors import InputError, suggest
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
 
 
 def check_range(
@@ -82,7 +76,10 @@ def _keep_rows(matrix: Floats, kept: Any) -> Floats:
 
 
 class TableEstimator(BaseEstimator):
-    """An estimator that takes nominal columns and missing values as they are."""
+    """An estimator that takes nominal columns and missing values as they are.
+
+    Subclasses list their parameters as dataclass fields, and leave `eq` and `repr` to scikit-learn.
+    """
 
     def _learn_schema(self, X: Table) -> Schema:
         self.schema_ = Schema.learn(X)

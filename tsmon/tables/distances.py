@@ -1,6 +1,7 @@
 """Distances between the rows of tables."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ from sklearn.base import TransformerMixin
 from tsmon.arrays import Bools, Floats, as_floats
 from tsmon.columns import Table, label, require_columns
 from tsmon.compiled import kernel
-from tsmon.errors import InputError
-from tsmon.tables.base import TableEstimator, check_choice, check_range
+from tsmon.errors import InputError, check_choice
+from tsmon.tables.base import TableEstimator, check_range
 from tsmon.tables.encoder import SCALES, TableEncoder
 
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": np.inf}
@@ -50,6 +51,7 @@ def mean_differences(left: Floats, right_columns: Floats, equal: Bools, weights:
     return result
 
 
+@dataclass(eq=False, repr=False)
 class TableDistance(TransformerMixin, TableEstimator):
     """A distance whose ranges and categories are learnt from one table.
 
@@ -60,13 +62,10 @@ class TableDistance(TransformerMixin, TableEstimator):
     Minkowski family and cosine, which see each category as a 0/1 column.
     """
 
-    def __init__(
-        self, metric: str = "mixed", p: float = 2.0, weights: Any = None, scale: str = "none"
-    ) -> None:
-        self.metric = metric
-        self.p = p
-        self.weights = weights
-        self.scale = scale
+    metric: str = "mixed"
+    p: float = 2.0
+    weights: Any = None
+    scale: str = "none"
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_choice("metric", self.metric, METRICS)

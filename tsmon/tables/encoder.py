@@ -1,5 +1,6 @@
 """A table as plain numbers, for methods that know neither categories nor missing values."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
-from tsmon.tables.base import TableEstimator, check_choice, check_range
+from tsmon.errors import check_choice
+from tsmon.tables.base import TableEstimator, check_range
 
 SCALES = ("none", "range", "zscore", "mean_deviation")
 
@@ -26,6 +28,7 @@ def centre_and_spread(values: Floats, method: str) -> tuple[float, float]:
     return mean, float(values.std() if method == "zscore" else np.abs(values - mean).mean())
 
 
+@dataclass(eq=False, repr=False)
 class TableEncoder(TransformerMixin, TableEstimator):
     """One 0/1 column for each category, ranks for ordinal columns, and means for missing values.
 
@@ -40,10 +43,9 @@ class TableEncoder(TransformerMixin, TableEstimator):
     [[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 0.5], [1.0, 0.0, 0.0, 0.0]]
     """
 
-    def __init__(self, scale: str = "none", fill: bool = True, max_categories: int = 100) -> None:
-        self.scale = scale
-        self.fill = fill
-        self.max_categories = max_categories
+    scale: str = "none"
+    fill: bool = True
+    max_categories: int = 100
 
     def fit(self, X: Table, y: Any = None) -> Self:
         self._fit(X)

@@ -10,9 +10,8 @@ import pandas as pd
 
 from tsmon.arrays import Bools, Ints
 from tsmon.columns import Column, Table, as_frame, label, require_columns
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.io import vocabulary
-from tsmon.tables.base import check_choice
 from tsmon.tables.catalogue import find
 
 MAX_CLASSES = 1000

@@ -8,9 +8,9 @@ import numpy as np
 
 from tsmon.arrays import Ints
 from tsmon.compiled import kernel
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.patterns.events import EventLog, Span, event_log
-from tsmon.patterns.limits import at_least, one_of, stop_at_limit
+from tsmon.patterns.limits import at_least, stop_at_limit
 
 EPISODE_LIMIT = 500_000
 _MOST_OCCURRENCES = 30_000_000  # held at once, at 16 bytes each
@@ -50,7 +50,7 @@ def frequent_episodes(
     >>> frequent_episodes(list("abcab"), [0, 1, 5, 10, 12], window=3, min_count=2)[-1]
     Episode(events=('a', 'b'), occurrences=2)
     """
-    one_of(kind, ("serial", "parallel"), "kind")
+    check_choice("kind", kind, ("serial", "parallel"))
     log = event_log(events, times, groups)
     search = EpisodeSearch(log, log.span(window, "the window"), min_count, kind)
     episodes = [

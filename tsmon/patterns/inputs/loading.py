@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tsmon.columns import as_frame, require_columns
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in
 from tsmon.io.formats.text import Text
@@ -19,7 +19,6 @@ from tsmon.patterns.inputs.formats import read_baskets, read_sequences
 from tsmon.patterns.inputs.frames import long_baskets, long_sequences, table_baskets
 from tsmon.patterns.inputs.roles import named_column, paired_columns, without_bookkeeping
 from tsmon.patterns.inputs.transactions import as_baskets
-from tsmon.patterns.limits import one_of
 
 LAYOUTS = ("auto", "lines", "long", "table")
 _BYTES_JUDGED = 2**18
@@ -55,7 +54,7 @@ def load_baskets(path: Origin, layout: RecordLayout, fields: Fields) -> tuple[Ba
 
 
 def load_sequences(path: Origin, layout: RecordLayout, fields: Fields) -> tuple[Any, list[str]]:
-    one_of(layout.kind, LAYOUTS[:3], "the layout")
+    check_choice("the layout", layout.kind, LAYOUTS[:3])
     found = _lines_or_table(path, layout, fields, read_sequences)
     if isinstance(found, list):
         return found, ["Read a sequence a line."]
@@ -79,7 +78,7 @@ def load_hierarchy(path: Origin) -> dict[str, str]:
 def _lines_or_table(
     path: Origin, layout: RecordLayout, fields: Fields, reader: Callable[..., list[list[Any]]]
 ) -> Any:
-    one_of(layout.kind, LAYOUTS, "the layout")
+    check_choice("the layout", layout.kind, LAYOUTS)
     source = InputFile(path)
     with errors_in(source), source.open() as stream:
         content = Upload(source.label, stream.read())  # a pipe can be read only once

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsmon.arrays import Ints
 from tsmon.compiled import kernel
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.patterns.codes import Codes, owners_of
 from tsmon.patterns.inputs.baskets import Baskets, ancestors_of, with_ancestors
 from tsmon.patterns.inputs.transactions import as_baskets
@@ -19,7 +19,7 @@ from tsmon.patterns.itemsets.eclat import eclat
 from tsmon.patterns.itemsets.families import Search
 from tsmon.patterns.itemsets.fpgrowth import fpgrowth
 from tsmon.patterns.itemsets.levels import ItemsetLevel, Levels, without_covered
-from tsmon.patterns.limits import at_least, least_count, one_of
+from tsmon.patterns.limits import at_least, least_count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,8 +95,8 @@ def frequent_itemsets(
     >>> sorted((sorted(items), count) for items, count in frequent_itemsets(baskets, 0.5))
     [(['jam'], 2), (['milk'], 2), (['milk', 'tea'], 2), (['tea'], 3)]
     """
-    one_of(kind, KINDS, "kind")
-    one_of(algorithm, MINERS, "algorithm")
+    check_choice("kind", kind, KINDS)
+    check_choice("algorithm", algorithm, MINERS)
     baskets = as_baskets(transactions)
     if hierarchy:
         baskets = with_ancestors(baskets, hierarchy)

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from tsmon.arrays import Floats, Ints
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.patterns.codes import Codes
 from tsmon.patterns.itemsets.bitsets import count_itemsets
 from tsmon.patterns.itemsets.levels import RowIndex
 from tsmon.patterns.itemsets.mining import Itemsets, item_names
-from tsmon.patterns.limits import at_least, fraction, one_of, stop_at_limit
+from tsmon.patterns.limits import at_least, fraction, stop_at_limit
 from tsmon.patterns.rules.significance import CORRECTIONS, chi_square, corrected, fisher
 
 RULE_LIMIT = 2_000_000
@@ -58,8 +58,8 @@ def association_rules(
         raise InputError("Rules are made from what frequent_itemsets gives with kind='all'.")
     fraction(min_confidence, "min_confidence")
     fraction(alpha, "alpha")
-    one_of(test, ("fisher", "chi_square"), "test")
-    one_of(correction, CORRECTIONS, "correction")
+    check_choice("test", test, ("fisher", "chi_square"))
+    check_choice("correction", correction, CORRECTIONS)
     widest = at_least(1, max_consequent, "max_consequent")
     counter, total = _Counter(itemsets), len(itemsets.baskets)
     allowed = None if consequents is None else itemsets.baskets.codes_of(consequents)

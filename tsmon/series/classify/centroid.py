@@ -1,11 +1,12 @@
 """Classes by the nearest class average."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tsmon.series.checks import choice
+from tsmon.errors import check_choice
 from tsmon.series.cluster.centres import AVERAGING_METRICS, improve, medoid
 from tsmon.series.collection import Collection
 from tsmon.series.distances.measure import Measure
@@ -13,6 +14,7 @@ from tsmon.series.estimators import SeriesClassifier
 from tsmon.series.jobs import Progress
 
 
+@dataclass(eq=False, repr=False)
 class NearestCentroidClassifier(SeriesClassifier):
     """Each class is one series of `centroids_`: its DTW barycentre, its mean or its shape.
 
@@ -21,21 +23,15 @@ class NearestCentroidClassifier(SeriesClassifier):
     ([[0.0, 3.0, 0.0], [0.0, -1.0, 0.0]], [2])
     """
 
-    def __init__(
-        self,
-        metric: str = "dtw",
-        radius: float | None = None,
-        *,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.metric = metric
-        self.radius = radius
-        self.n_jobs = n_jobs
+    metric: str = "dtw"
+    radius: float | None = None
+    _: KW_ONLY
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
         series = self._training_series(X)
         labels = self._learn_classes(y, len(series))
-        choice(self.metric, "centroid metric", AVERAGING_METRICS)
+        check_choice("centroid metric", self.metric, AVERAGING_METRICS)
         measure = Measure.for_series(series, self.metric, self.radius, None, self.n_jobs)
         prepared, centres = measure.prepare(series), []
         for label in range(len(self.classes_)):

@@ -1,15 +1,15 @@
 """Classes by the vote of the nearest series."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsmon.arrays import Floats, Ints
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
-from tsmon.series.checks import band_radius, choice, whole
+from tsmon.series.checks import band_radius, whole
 from tsmon.series.distances.measure import Measure
 from tsmon.series.distances.neighbours import nearest_neighbours
 from tsmon.series.estimators import SeriesClassifier
@@ -21,6 +21,7 @@ WEIGHTS = ("uniform", "distance", "hubness")
 BANDS = (*(percent / 100 for percent in range(21)), 0.3, 0.5, None)
 
 
+@dataclass(eq=False, repr=False)
 class NearestNeighborClassifier(SeriesClassifier):
     """k-NN under any metric of `pairwise_distances`, on raw series or a representation.
 
@@ -32,28 +33,19 @@ class NearestNeighborClassifier(SeriesClassifier):
     ['peak']
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 1,
-        metric: str = "dtw",
-        radius: float | str | None = None,
-        weights: str = "uniform",
-        representation: Form | str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.radius = radius
-        self.weights = weights
-        self.representation = representation
-        self.n_jobs = n_jobs
+    n_neighbors: int = 1
+    metric: str = "dtw"
+    radius: float | str | None = None
+    weights: str = "uniform"
+    representation: Form | str | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
         series = self._training_series(X)
         self._labels = self._learn_classes(y, len(series))
-        choice(self.weights, "weights", WEIGHTS)
+        check_choice("weights", self.weights, WEIGHTS)
         self._k = self._checked_k(self.n_neighbors, len(series))
-        learns = isinstance(self.radius, str) and choice(self.radius, "radius", ["learn"])
+        learns = isinstance(self.radius, str) and check_choice("radius", self.radius, ["learn"])
         radius = None if isinstance(self.radius, str) else self.radius
         measure = Measure.for_series(series, self.metric, radius, self.representation, self.n_jobs)
         self._known = measure.prepare(series).copy()

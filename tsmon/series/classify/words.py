@@ -1,6 +1,7 @@
 """Classes by which short shapes a series holds, wherever they lie in it."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -32,6 +33,7 @@ class Word(NamedTuple):
     weight: float
 
 
+@dataclass(eq=False, repr=False)
 class BagOfWordsClassifier(SeriesClassifier):
     """A ridge classifier on the tf-idf of sliding SAX words. A run of one word counts once.
 
@@ -39,18 +41,11 @@ class BagOfWordsClassifier(SeriesClassifier):
     of a series, so that nothing needs tuning. A series shorter than a window has no words of it.
     """
 
-    def __init__(
-        self,
-        window: int | Sequence[int] | None = None,
-        size: int = 6,
-        alphabet: int = 4,
-        *,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.window = window
-        self.size = size
-        self.alphabet = alphabet
-        self.n_jobs = n_jobs
+    window: int | Sequence[int] | None = None
+    size: int = 6
+    alphabet: int = 4
+    _: KW_ONLY
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
         series = self._training_series(X)

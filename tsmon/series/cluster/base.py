@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
 from tsmon.arrays import Floats, Ints
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.proximity import silhouette as silhouettes
 from tsmon.proximity.distances import Distances, check_cluster_count
-from tsmon.series.checks import choice, whole
+from tsmon.series.checks import whole
 from tsmon.series.collection import Collection
 from tsmon.series.distances.measure import Measure
 from tsmon.series.distances.neighbours import nearest_neighbours
@@ -79,7 +79,7 @@ class SeriesClusterer(ClusterMixin, SeriesEstimator):
     ) -> Result:
         wanted, self.silhouettes_ = self.n_clusters, dict[int, float]()
         if isinstance(wanted, str):
-            choice(wanted, "n_clusters", ["auto"])
+            check_choice("n_clusters", wanted, ["auto"])
             wanted = range(2, 11)
         if np.ndim(wanted) == 0:
             return cluster(check_cluster_count(wanted, count), progress)

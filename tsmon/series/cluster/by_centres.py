@@ -1,12 +1,14 @@
 """Clusters around averages: k-means and k-Shape."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints, as_floats
-from tsmon.series.checks import choice, whole
+from tsmon.errors import check_choice
+from tsmon.series.checks import whole
 from tsmon.series.cluster.base import ClusterCount, SeriesClusterer
 from tsmon.series.cluster.lloyd import LloydResult, lloyd
 from tsmon.series.collection import Collection
@@ -46,6 +48,7 @@ class _CentreClusterer(SeriesClusterer):
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class KMeans(_CentreClusterer):
     """k-means with DTW barycentres, or with plain means for "euclidean" and "znormalised".
 
@@ -58,57 +61,38 @@ class KMeans(_CentreClusterer):
     (0.0, 1)
     """
 
-    def __init__(
-        self,
-        n_clusters: ClusterCount = "auto",
-        metric: str = "dtw",
-        radius: float | None = None,
-        *,
-        n_init: int = 5,
-        max_iter: int = 50,
-        tol: float = 1e-3,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.radius = radius
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: ClusterCount = "auto"
+    metric: str = "dtw"
+    radius: float | None = None
+    _: KW_ONLY
+    n_init: int = 5
+    max_iter: int = 50
+    tol: float = 1e-3
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series = self._training_series(X)
-        choice(self.metric, "k-means metric", ("dtw", "euclidean", "znormalised"))
+        check_choice("k-means metric", self.metric, ("dtw", "euclidean", "znormalised"))
         measure = Measure.for_series(series, self.metric, self.radius, None, self.n_jobs)
         self.cluster_centers_ = self._fit_centres(measure, series, progress).unpacked()
         return self
 
 
+@dataclass(eq=False, repr=False)
 class KShape(_CentreClusterer):
     """Paparrizos and Gravano's k-Shape: clusters of one shape at any shift, level and scale.
 
     The centres are z-normalised, and `inertia_` sums squared shape-based distances.
     """
 
-    def __init__(
-        self,
-        n_clusters: ClusterCount = "auto",
-        *,
-        n_init: int = 4,
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: ClusterCount = "auto"
+    _: KW_ONLY
+    n_init: int = 4
+    max_iter: int = 100
+    tol: float = 1e-3
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series = self._training_series(X)

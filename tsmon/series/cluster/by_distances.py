@@ -1,5 +1,6 @@
 """Clusters from distances alone, under any metric and representation. Centres are medoids."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,7 @@ class _DistanceClusterer(SeriesClusterer):
         return np.array(found, np.int64)
 
 
+@dataclass(eq=False, repr=False)
 class KMedoids(_DistanceClusterer):
     """Clusters around series of X itself. `inertia_` sums the distances to them.
 
@@ -51,24 +53,14 @@ class KMedoids(_DistanceClusterer):
 
     _largest_table = LARGEST_MATRIX
 
-    def __init__(
-        self,
-        n_clusters: ClusterCount = "auto",
-        metric: str = "dtw",
-        radius: float | None = None,
-        *,
-        representation: Form | str | None = None,
-        method: str = "auto",
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.radius = radius
-        self.representation = representation
-        self.method = method
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: ClusterCount = "auto"
+    metric: str = "dtw"
+    radius: float | None = None
+    _: KW_ONLY
+    representation: Form | str | None = None
+    method: str = "auto"
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series, seed = self._training_series(X), int(generator(self.random_state).integers(2**31))
@@ -85,6 +77,7 @@ class KMedoids(_DistanceClusterer):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class Hierarchical(_DistanceClusterer):
     """Agglomerative clustering, cut into `n_clusters`, or at `distance_threshold` if that is set.
 
@@ -92,24 +85,14 @@ class Hierarchical(_DistanceClusterer):
     series a sample is merged, and the rest join their nearest.
     """
 
-    def __init__(
-        self,
-        n_clusters: ClusterCount = "auto",
-        metric: str = "dtw",
-        radius: float | None = None,
-        *,
-        representation: Form | str | None = None,
-        linkage: str = "average",
-        distance_threshold: float | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.radius = radius
-        self.representation = representation
-        self.linkage = linkage
-        self.distance_threshold = distance_threshold
-        self.n_jobs = n_jobs
+    n_clusters: ClusterCount = "auto"
+    metric: str = "dtw"
+    radius: float | None = None
+    _: KW_ONLY
+    representation: Form | str | None = None
+    linkage: str = "average"
+    distance_threshold: float | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series, height = self._training_series(X), self.distance_threshold
@@ -129,28 +112,20 @@ class Hierarchical(_DistanceClusterer):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class DBSCAN(_DistanceClusterer):
     """Clusters of series with `min_samples` neighbours within `eps`. Noise has the label -1.
 
     With no `eps`, `eps_` is the distance past which a series is unusually far from its neighbours.
     """
 
-    def __init__(
-        self,
-        eps: float | None = None,
-        metric: str = "dtw",
-        radius: float | None = None,
-        *,
-        min_samples: int = 5,
-        representation: Form | str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.eps = eps
-        self.metric = metric
-        self.radius = radius
-        self.min_samples = min_samples
-        self.representation = representation
-        self.n_jobs = n_jobs
+    eps: float | None = None
+    metric: str = "dtw"
+    radius: float | None = None
+    _: KW_ONLY
+    min_samples: int = 5
+    representation: Form | str | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series = self._training_series(X)

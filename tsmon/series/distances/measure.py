@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsmon.arrays import Floats, Ints
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.proximity.distances import Distances
-from tsmon.series.checks import choice, points
+from tsmon.series.checks import points
 from tsmon.series.collection import Collection, unequal_lengths
 from tsmon.series.distances.lane_warping import fill_columns
 from tsmon.series.distances.shape_distance import best_shifts, spectra, transform_size, unit_shapes
@@ -91,7 +91,7 @@ class Measure:
         form: Form | str | None = None,
         n_jobs: int | None = None,
     ) -> "Measure":
-        choice(metric, "metric", METRICS)
+        check_choice("metric", metric, METRICS)
         if form is None and metric in _ON_WORDS:
             form = "sax"
         if isinstance(form, str):

@@ -6,8 +6,8 @@ import numpy as np
 
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
-from tsmon.errors import InputError
-from tsmon.series.checks import choice, whole
+from tsmon.errors import InputError, check_choice
+from tsmon.series.checks import whole
 from tsmon.series.forecasting.base import Forecaster
 from tsmon.series.forecasting.kernels import holt_winters_learn, holt_winters_predict
 from tsmon.series.forecasting.periods import find_periods
@@ -37,7 +37,7 @@ class HoltWinters(Forecaster):
     def __init__(self, period: int | str | None = "auto", *, multiplicative: bool = False) -> None:
         super().__init__(multiplicative)
         if isinstance(period, str):
-            choice(period, "period", ["auto"])
+            check_choice("period", period, ["auto"])
         self.period = whole(period, "period") if not isinstance(period, str | None) else period
 
     def _fit(self, values: Floats) -> tuple[float, int]:

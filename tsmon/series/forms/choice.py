@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
-from tsmon.series.checks import choice, one_series, whole
+from tsmon.errors import check_choice
+from tsmon.series.checks import one_series, whole
 from tsmon.series.forms.linear import DFT, PAA, LinearForm, Wavelet
 from tsmon.series.forms.symbolic import SAX
 from tsmon.series.moments import FLAT_STATE_SIZE, checked_flat, learn_flat
@@ -19,7 +20,7 @@ FORMS = ("dft", "wavelet", "paa", "sax")
 
 def representation(name: str, size: int = 8, wavelet: str = "haar", alphabet: int = 4) -> Form:
     """The representation called "dft", "wavelet", "paa" or "sax"."""
-    if choice(name, "representation", FORMS) == "sax":
+    if check_choice("representation", name, FORMS) == "sax":
         return SAX(size, alphabet)
     return _linear_form(name, size, wavelet)
 
@@ -30,7 +31,7 @@ def projection_matrix(form: str, window: int, size: int, wavelet: str = "haar") 
 
 
 def _linear_form(name: str, size: int, wavelet: str) -> LinearForm:
-    if choice(name, "representation", FORMS[:3]) == "wavelet":
+    if check_choice("representation", name, FORMS[:3]) == "wavelet":
         return Wavelet(size, wavelet)
     return DFT(size) if name == "dft" else PAA(size)
 

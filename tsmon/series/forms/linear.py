@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from tsmon.arrays import Floats, as_floats
 from tsmon.compiled import kernel
-from tsmon.errors import InputError
-from tsmon.series.checks import choice, one_series, series_or_batch, whole, window_size
+from tsmon.errors import InputError, check_choice
+from tsmon.series.checks import one_series, series_or_batch, whole, window_size
 from tsmon.series.moments import sliding_moments
 from tsmon.series.preparation import segment_means
 from tsmon.series.window_kernels import project_into
@@ -163,7 +163,7 @@ class Wavelet(LinearForm):
         import pywt
 
         super().__post_init__()
-        choice(self.name, "wavelet", pywt.wavelist(kind="discrete"))
+        check_choice("wavelet", self.name, pywt.wavelist(kind="discrete"))
 
     def embed(self, coefficients: Floats, length: int) -> Floats:
         import pywt

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
-from tsmon.series.checks import band_radius, choice, one_series, whole, window_size
+from tsmon.errors import check_choice
+from tsmon.series.checks import band_radius, one_series, whole, window_size
 from tsmon.series.distances.lane_warping import (
     BOUND_SLACK,
     ONE_CHANNEL,
@@ -51,7 +52,7 @@ def search(
     >>> [match.start for match in search([0, 1, 0], [5, 5, 9, 5, 4, 3, 4, 2], k=2)]
     [1, 5]
     """
-    choice(metric, "metric", ("euclidean", "dtw"))
+    check_choice("metric", metric, ("euclidean", "dtw"))
     scan = _Scan(query, series, normalise, flat, n_jobs)
     k, size = whole(k, "k"), len(scan.query)
     apart = -(-size // 2) if apart is None else whole(apart, "apart")

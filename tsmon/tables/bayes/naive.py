@@ -1,5 +1,6 @@
 """Naive Bayes on nominal and numeric columns together."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from tsmon.tables.prepare.cuts import cross_count
 _LEAST_LIKELIHOOD = 1e-75
 
 
+@dataclass(eq=False, repr=False)
 class NaiveBayesClassifier(TableClassifier):
     """Counts start at `alpha` (1 is Laplace's smoothing), and a missing value is left out.
 
@@ -21,8 +23,7 @@ class NaiveBayesClassifier(TableClassifier):
     mean gap between its distinct values, which keeps a column of few values from dominating.
     """
 
-    def __init__(self, alpha: float = 1.0) -> None:
-        self.alpha = alpha
+    alpha: float = 1.0
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> Self:
         check_range("alpha", self.alpha, 1e-12)

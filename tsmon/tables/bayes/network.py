@@ -1,6 +1,7 @@
 """A discrete Bayesian network as a classifier."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from math import prod
 from typing import Any, Self
@@ -10,8 +11,8 @@ from sklearn.utils import check_random_state
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
-from tsmon.errors import InputError, suggest
-from tsmon.tables.base import TableClassifier, check_choice, check_range
+from tsmon.errors import InputError, check_choice, suggest
+from tsmon.tables.base import TableClassifier, check_range
 from tsmon.tables.bayes.inference import blocks, condition, joint_posteriors, marginal, posterior
 from tsmon.tables.bayes.structure import (
     MAX_TABLE_CELLS,
@@ -22,6 +23,7 @@ from tsmon.tables.bayes.structure import (
 from tsmon.tables.prepare.cuts import METHODS, Bins
 
 
+@dataclass(eq=False, repr=False)
 class BayesianNetworkClassifier(TableClassifier):
     """`structure` is naive, tan, search (up to `max_parents` columns each), or {child: [parents]}.
 
@@ -31,25 +33,14 @@ class BayesianNetworkClassifier(TableClassifier):
     and a parent of every column. Missing values are summed out exactly.
     """
 
-    def __init__(
-        self,
-        structure: Any = "search",
-        hidden: Mapping[str, int] | None = None,
-        max_parents: int = 2,
-        alpha: float = 0.5,
-        discretise: str = "mdl",
-        bins: int = 5,
-        em_steps: int = 50,
-        random_state: Any = 0,
-    ) -> None:
-        self.structure = structure
-        self.hidden = hidden
-        self.max_parents = max_parents
-        self.alpha = alpha
-        self.discretise = discretise
-        self.bins = bins
-        self.em_steps = em_steps
-        self.random_state = random_state
+    structure: Any = "search"
+    hidden: Mapping[str, int] | None = None
+    max_parents: int = 2
+    alpha: float = 0.5
+    discretise: str = "mdl"
+    bins: int = 5
+    em_steps: int = 50
+    random_state: Any = 0
 
     def fit(self, X: Table, y: Any) -> Self:
         check_choice("discretise", self.discretise, METHODS)

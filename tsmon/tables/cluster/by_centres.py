@@ -1,15 +1,17 @@
 """Clusters around means or medians."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
+from tsmon.errors import check_choice
 from tsmon.proximity.distances import check_cluster_count, sample
 from tsmon.proximity.hierarchy import agglomerate
-from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.base import check_range
 from tsmon.tables.cluster.base import Clusterer, Partition
 from tsmon.tables.cluster.centres import fit_quietly, typical_row
 
@@ -18,6 +20,7 @@ _MOST_ROUNDS = 100
 _TRIAL_ROWS = 20_000
 
 
+@dataclass(eq=False, repr=False)
 class KMeans(Clusterer):
     """scikit-learn's k-means, on scaled numbers and a 0/1 column for each category.
 
@@ -27,21 +30,12 @@ class KMeans(Clusterer):
     [0, 0, 0, 1, 1]
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        variant: str = "lloyd",
-        n_init: int = 5,
-        scale: str = "zscore",
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.variant = variant
-        self.n_init = n_init
-        self.scale = scale
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    variant: str = "lloyd"
+    n_init: int = 5
+    scale: str = "zscore"
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_choice("variant", self.variant, ("lloyd", "elkan", "minibatch", "bisecting"))
@@ -70,6 +64,7 @@ class KMeans(Clusterer):
         return fit_quietly(model, points).cluster_centers_
 
 
+@dataclass(eq=False, repr=False)
 class KMedians(Clusterer):
     """Centres of medians and modes, which the mixed distance makes the best ones.
 
@@ -78,19 +73,11 @@ class KMedians(Clusterer):
 
     metric = "mixed"
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        n_init: int = 5,
-        weights: Any = None,
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.weights = weights
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    n_init: int = 5
+    weights: Any = None
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
         check_range("n_init", self.n_init, 1, whole=True)
@@ -124,20 +111,14 @@ class KMedians(Clusterer):
         return centres, float(gaps.sum())
 
 
+@dataclass(eq=False, repr=False)
 class GaussianClusters(Clusterer):
     """scikit-learn's Gaussian mixture. `memberships` gives each row's share in each cluster."""
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        covariance_type: str = "full",
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.covariance_type = covariance_type
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    covariance_type: str = "full"
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def memberships(self, X: Table) -> Floats:
         points = self._points(X)
@@ -167,6 +148,7 @@ class GaussianClusters(Clusterer):
         return Partition(self.mixture_.predict(points), means, np.arange(len(means)))
 
 
+@dataclass(eq=False, repr=False)
 class Birch(Clusterer):
     """scikit-learn's BIRCH packs the rows into summaries, and Ward's method merges their centres.
 
@@ -174,21 +156,12 @@ class Birch(Clusterer):
     hundreds of summaries, since a fixed one gives a summary a row in a wide table.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        threshold: float | None = None,
-        branching_factor: int = 50,
-        scale: str = "zscore",
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.threshold = threshold
-        self.branching_factor = branching_factor
-        self.scale = scale
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    threshold: float | None = None
+    branching_factor: int = 50
+    scale: str = "zscore"
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
         from sklearn import cluster

@@ -1,49 +1,40 @@
 """Clusters over any distance, by the same code as the series library's."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Ints
 from tsmon.columns import Table
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.proximity.density import NOISE, choose_eps, dbscan
 from tsmon.proximity.distances import Distances, blocks, from_matrix, sample
 from tsmon.proximity.hierarchy import LARGEST_TREE, Dendrogram, agglomerate
 from tsmon.proximity.medoids import LARGEST_MATRIX, METHODS, k_medoids
-from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.base import check_range
 from tsmon.tables.cluster.base import Clusterer, Partition
 from tsmon.tables.cluster.point_tree import PointTree
 
 _LARGEST_PAM = 20_000  # its matrix takes 3.2 GB
 
 
+@dataclass(eq=False, repr=False)
 class KMedoids(Clusterer):
     """Clusters around rows of the table, whose numbers are `medoid_indices_`.
 
     `method` is pam, clara or clarans; "auto" is PAM up to 5,000 rows, and then CLARA.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        method: str = "auto",
-        metric: str = "auto",
-        scale: str = "zscore",
-        p: float = 2.0,
-        weights: Any = None,
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.method = method
-        self.metric = metric
-        self.scale = scale
-        self.p = p
-        self.weights = weights
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    method: str = "auto"
+    metric: str = "auto"
+    scale: str = "zscore"
+    p: float = 2.0
+    weights: Any = None
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_choice("method", self.method, METHODS)
@@ -66,6 +57,7 @@ class KMedoids(Clusterer):
         return cluster
 
 
+@dataclass(eq=False, repr=False)
 class Hierarchical(Clusterer):
     """SciPy's single, complete, average or ward linkage. `merges_` is its linkage matrix.
 
@@ -73,29 +65,16 @@ class Hierarchical(Clusterer):
     sample is merged, and each other row joins its nearest.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        linkage: str = "ward",
-        height: float | None = None,
-        metric: str = "auto",
-        scale: str = "zscore",
-        p: float = 2.0,
-        weights: Any = None,
-        max_samples: int = LARGEST_TREE,
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.linkage = linkage
-        self.height = height
-        self.metric = metric
-        self.scale = scale
-        self.p = p
-        self.weights = weights
-        self.max_samples = max_samples
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    linkage: str = "ward"
+    height: float | None = None
+    metric: str = "auto"
+    scale: str = "zscore"
+    p: float = 2.0
+    weights: Any = None
+    max_samples: int = LARGEST_TREE
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def _partition(self, points: Any) -> Partition:
         check_range("max_samples", self.max_samples, 2, 2 * LARGEST_TREE, whole=True)
@@ -122,6 +101,7 @@ class Hierarchical(Clusterer):
         return Partition(labels, points[self.leaves_], labels[self.leaves_])
 
 
+@dataclass(eq=False, repr=False)
 class DBSCAN(Clusterer):
     """Rows with `min_samples` within `eps`, themselves included, are cores; near cores cluster.
 
@@ -129,21 +109,12 @@ class DBSCAN(Clusterer):
     distances to the `min_samples`-th neighbour start to be outliers, and is kept in `eps_`.
     """
 
-    def __init__(
-        self,
-        eps: float | None = None,
-        min_samples: int = 5,
-        metric: str = "auto",
-        scale: str = "zscore",
-        p: float = 2.0,
-        weights: Any = None,
-    ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.metric = metric
-        self.scale = scale
-        self.p = p
-        self.weights = weights
+    eps: float | None = None
+    min_samples: int = 5
+    metric: str = "auto"
+    scale: str = "zscore"
+    p: float = 2.0
+    weights: Any = None
 
     def predict(self, X: Table) -> Ints:
         points = self._points(X)

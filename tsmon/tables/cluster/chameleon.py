@@ -1,6 +1,7 @@
 """Chameleon (Karypis, Han and Kumar): cut a neighbour graph small, then merge alike parts."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from tsmon.tables.cluster.base import Clusterer, Partition
 from tsmon.tables.cluster.neighbour_graph import Graph, bisect, neighbour_graph, pieces
 
 
+@dataclass(eq=False, repr=False)
 class Chameleon(Clusterer):
     """Merges the two parts whose joint is most like their insides, in weight and in closeness.
 
@@ -21,31 +23,17 @@ class Chameleon(Clusterer):
     `max_samples` rows, a sample is clustered, and each other row joins its nearest.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        n_neighbors: int = 10,
-        n_parts: int = 30,
-        alpha: float = 2.0,
-        metric: str = "auto",
-        scale: str = "zscore",
-        p: float = 2.0,
-        weights: Any = None,
-        max_samples: int = 4000,
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_neighbors = n_neighbors
-        self.n_parts = n_parts
-        self.alpha = alpha
-        self.metric = metric
-        self.scale = scale
-        self.p = p
-        self.weights = weights
-        self.max_samples = max_samples
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    n_neighbors: int = 10
+    n_parts: int = 30
+    alpha: float = 2.0
+    metric: str = "auto"
+    scale: str = "zscore"
+    p: float = 2.0
+    weights: Any = None
+    max_samples: int = 4000
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
         check_range("n_neighbors", self.n_neighbors, 1, whole=True)

@@ -1,6 +1,7 @@
 """CURE (Guha, Rastogi and Shim): a cluster is a few scattered points, shrunk towards its mean."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -14,6 +15,7 @@ from tsmon.tables.cluster.base import Clusterer, Partition
 _STUNTED = 5
 
 
+@dataclass(eq=False, repr=False)
 class CURE(Clusterer):
     """Merges a sample by the nearest representatives, and gives each row to its nearest one.
 
@@ -21,23 +23,13 @@ class CURE(Clusterer):
     to grow are dropped along the way, so that stray rows neither form clusters nor join two.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        n_representatives: int = 10,
-        shrink: float = 0.3,
-        scale: str = "zscore",
-        max_samples: int = 2500,
-        max_clusters: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_representatives = n_representatives
-        self.shrink = shrink
-        self.scale = scale
-        self.max_samples = max_samples
-        self.max_clusters = max_clusters
-        self.random_state = random_state
+    n_clusters: int | str = "auto"
+    n_representatives: int = 10
+    shrink: float = 0.3
+    scale: str = "zscore"
+    max_samples: int = 2500
+    max_clusters: int = 10
+    random_state: int | None = 0
 
     def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
         check_range("n_representatives", self.n_representatives, 1, whole=True)

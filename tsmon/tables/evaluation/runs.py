@@ -13,8 +13,7 @@ from joblib import Parallel, delayed, parallel_config
 
 from tsmon.arrays import Ints
 from tsmon.columns import Column, Table, as_frame, label, require_columns
-from tsmon.errors import InputError
-from tsmon.tables.base import check_choice
+from tsmon.errors import InputError, check_choice
 from tsmon.tables.evaluation.answers import Answers, answer, gather
 from tsmon.tables.evaluation.predictions import Predictions
 from tsmon.tables.evaluation.splits import Split, Splits

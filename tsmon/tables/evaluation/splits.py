@@ -10,8 +10,8 @@ from sklearn import model_selection
 
 from tsmon.arrays import Ints
 from tsmon.columns import Column, require_columns
-from tsmon.errors import InputError
-from tsmon.tables.base import check_choice, check_range
+from tsmon.errors import InputError, check_choice
+from tsmon.tables.base import check_range
 from tsmon.tables.problem import Problem
 
 KINDS = ("kfold", "holdout", "subsample", "loo", "time")

@@ -8,9 +8,9 @@ from sklearn.base import OutlierMixin
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Schema, Table
-from tsmon.errors import InputError
+from tsmon.errors import InputError, check_choice
 from tsmon.proximity.distances import sample
-from tsmon.tables.base import TableEstimator, check_choice, check_range
+from tsmon.tables.base import TableEstimator, check_range
 from tsmon.tables.outliers.reasons import blame, sentences
 from tsmon.tables.outliers.space import SCALES, UNSEEN, Space, tamed
 

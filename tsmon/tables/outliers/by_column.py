@@ -1,5 +1,7 @@
 """Outliers that show in single columns."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
@@ -28,6 +30,7 @@ def _greatest(values: Floats, centres: Floats, spreads: Floats) -> Floats:
     return np.asarray(np.nan_to_num(np.abs(values - centres) / spreads).max(axis=1))
 
 
+@dataclass(eq=False, repr=False)
 class ZScoreOutliers(OutlierScorer):
     """The greatest z-score among a row's numeric cells.
 
@@ -35,12 +38,9 @@ class ZScoreOutliers(OutlierScorer):
     alone would pass 3. `scale="zscore"` uses the plain mean and standard deviation.
     """
 
-    def __init__(
-        self, limit: float | None = None, scale: str = "robust", contamination: float | str = "auto"
-    ) -> None:
-        self.limit = limit
-        self.scale = scale
-        self.contamination = contamination
+    limit: float | None = None
+    scale: str = "robust"
+    contamination: float | str = "auto"
 
     def _fit(self, matrix: Floats) -> None:
         check_range("limit", self.limit or 0, 0)
@@ -57,6 +57,7 @@ class ZScoreOutliers(OutlierScorer):
         return by_chance if self.limit is None else float(self.limit)
 
 
+@dataclass(eq=False, repr=False)
 class GrubbsOutliers(OutlierScorer):
     """Grubbs' test, repeated in each numeric column until it removes no more.
 
@@ -64,9 +65,8 @@ class GrubbsOutliers(OutlierScorer):
     that were kept, as a multiple of the furthest that the test allows.
     """
 
-    def __init__(self, alpha: float = FALSE_ALARM, contamination: float | str = "auto") -> None:
-        self.alpha = alpha
-        self.contamination = contamination
+    alpha: float = FALSE_ALARM
+    contamination: float | str = "auto"
 
     def _fit(self, matrix: Floats) -> None:
         check_range("alpha", self.alpha, 1e-12, 0.5)
@@ -108,15 +108,15 @@ def _grubbs(values: Floats, alpha: float) -> tuple[float, float]:
     return median + mean, reach or removed.min(initial=np.inf) / 2
 
 
+@dataclass(eq=False, repr=False)
 class HistogramOutliers(OutlierScorer):
     """HBOS: the sum over columns of log(tallest bar / this row's bar).
 
     `n_bins` bars span a column but for its wild values, which get more bars of that width.
     """
 
-    def __init__(self, n_bins: int = 10, contamination: float | str = "auto") -> None:
-        self.n_bins = n_bins
-        self.contamination = contamination
+    n_bins: int = 10
+    contamination: float | str = "auto"
 
     def _fit(self, matrix: Floats) -> None:
         check_range("n_bins", self.n_bins, 1, 1e6, whole=True)

@@ -1,12 +1,14 @@
 """Outliers that lie far from their neighbours, or from every large cluster."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
+from tsmon.errors import check_choice
 from tsmon.proximity.distances import blocks
-from tsmon.tables.base import check_choice, check_range
+from tsmon.tables.base import check_range
 from tsmon.tables.cluster.centres import fit_quietly
 from tsmon.tables.cluster.point_tree import PointTree
 from tsmon.tables.outliers.base import OutlierScorer, fence
@@ -27,6 +29,7 @@ def _neighbours(tree: PointTree, points: Floats, k: int, n_jobs: int | None) -> 
     )
 
 
+@dataclass(eq=False, repr=False)
 class KNNOutliers(OutlierScorer):
     """The `largest` or the `mean` distance to the nearest rows, among `max_samples` if given.
 
@@ -34,23 +37,13 @@ class KNNOutliers(OutlierScorer):
     [1.0, 1.0, 1.0, 7.0]
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        method: str = "largest",
-        scale: str = "robust",
-        max_samples: int | None = None,
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.method = method
-        self.scale = scale
-        self.max_samples = max_samples
-        self.contamination = contamination
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_neighbors: int = 5
+    method: str = "largest"
+    scale: str = "robust"
+    max_samples: int | None = None
+    contamination: float | str = "auto"
+    n_jobs: int | None = None
+    random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         check_range("n_neighbors", self.n_neighbors, 1, whole=True)
@@ -73,6 +66,7 @@ def _distances(tree: PointTree, points: Floats, k: int, method: str, n_jobs: int
     return scores
 
 
+@dataclass(eq=False, repr=False)
 class DistanceOutliers(OutlierScorer):
     """DB(p, d): a row is an outlier if at least a share `p` of the others lie further than `d`.
 
@@ -80,19 +74,11 @@ class DistanceOutliers(OutlierScorer):
     from the scores if None. `p` is 0.99 if None, or more where that would leave over 100 rows.
     """
 
-    def __init__(
-        self,
-        p: float | None = None,
-        d: float | None = None,
-        scale: str = "robust",
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.p = p
-        self.d = d
-        self.scale = scale
-        self.contamination = contamination
-        self.n_jobs = n_jobs
+    p: float | None = None
+    d: float | None = None
+    scale: str = "robust"
+    contamination: float | str = "auto"
+    n_jobs: int | None = None
 
     def _fit(self, matrix: Floats) -> None:
         others = len(matrix) - 1
@@ -110,23 +96,17 @@ class DistanceOutliers(OutlierScorer):
         return _distance_fence(scores, self.scale) if self.d is None else float(self.d)
 
 
+@dataclass(eq=False, repr=False)
 class LOFOutliers(OutlierScorer):
     """The local outlier factor: how many times denser a row's neighbours lie than it does.
 
     A heap of equal rows counts as no denser than the densest other place, not as infinitely dense.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        scale: str = "robust",
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.scale = scale
-        self.contamination = contamination
-        self.n_jobs = n_jobs
+    n_neighbors: int = 20
+    scale: str = "robust"
+    contamination: float | str = "auto"
+    n_jobs: int | None = None
 
     def _fit(self, matrix: Floats) -> Floats:
         check_range("n_neighbors", self.n_neighbors, 1, whole=True)
@@ -150,6 +130,7 @@ class LOFOutliers(OutlierScorer):
         return max(fence(scores), 2.0)  # factors crowd round 1, so a fence alone sits too low
 
 
+@dataclass(eq=False, repr=False)
 class ClusterOutliers(OutlierScorer):
     """CBLOF: the distance to the centre of the nearest large cluster that k-means finds.
 
@@ -157,23 +138,13 @@ class ClusterOutliers(OutlierScorer):
     half and the next is `beta` times smaller. `weighted` multiplies by the row's cluster's size.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        alpha: float = 0.9,
-        beta: float = 5.0,
-        weighted: bool = False,
-        scale: str = "robust",
-        contamination: float | str = "auto",
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.alpha = alpha
-        self.beta = beta
-        self.weighted = weighted
-        self.scale = scale
-        self.contamination = contamination
-        self.random_state = random_state
+    n_clusters: int = 8
+    alpha: float = 0.9
+    beta: float = 5.0
+    weighted: bool = False
+    scale: str = "robust"
+    contamination: float | str = "auto"
+    random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         from sklearn.cluster import KMeans

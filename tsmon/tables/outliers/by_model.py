@@ -1,33 +1,28 @@
 """Outliers found by classifiers and regressors."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
 
 from tsmon.arrays import Floats, Ints
-from tsmon.errors import InputError, suggest
+from tsmon.errors import InputError, check_choice, suggest
 from tsmon.proximity.distances import blocks
-from tsmon.tables.base import as_names, check_choice, check_range
+from tsmon.tables.base import as_names, check_range
 from tsmon.tables.outliers.base import OutlierScorer, fence
 from tsmon.tables.outliers.by_column import chance_limit, numeric_part
 from tsmon.tables.outliers.space import centre_and_scale, tamed
 
 
+@dataclass(eq=False, repr=False)
 class IsolationOutliers(OutlierScorer):
     """How few random cuts isolate a row: about 0.5 or less for usual rows, and near 1 for odd."""
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        max_samples: int = 256,
-        contamination: float | str = "auto",
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_samples = max_samples
-        self.contamination = contamination
-        self.random_state = random_state
+    n_estimators: int = 100
+    max_samples: int = 256
+    contamination: float | str = "auto"
+    random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         from sklearn.ensemble import IsolationForest
@@ -47,6 +42,7 @@ class IsolationOutliers(OutlierScorer):
         return min(fence(scores), 0.7)  # scores end at 1, so they have no long tail
 
 
+@dataclass(eq=False, repr=False)
 class SVMOutliers(OutlierScorer):
     """A one-class SVM with a Gaussian kernel, fitted on at most `max_samples` rows.
 
@@ -54,21 +50,12 @@ class SVMOutliers(OutlierScorer):
     and goes on rising where that has levelled off. `gamma` is 1 / (4 x total variance) if None.
     """
 
-    def __init__(
-        self,
-        nu: float = 0.5,
-        gamma: float | None = None,
-        scale: str = "robust",
-        max_samples: int = 2000,
-        contamination: float | str = "auto",
-        random_state: int | None = 0,
-    ) -> None:
-        self.nu = nu
-        self.gamma = gamma
-        self.scale = scale
-        self.max_samples = max_samples
-        self.contamination = contamination
-        self.random_state = random_state
+    nu: float = 0.5
+    gamma: float | None = None
+    scale: str = "robust"
+    max_samples: int = 2000
+    contamination: float | str = "auto"
+    random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         from sklearn.svm import OneClassSVM
@@ -91,23 +78,17 @@ class SVMOutliers(OutlierScorer):
         return scores
 
 
+@dataclass(eq=False, repr=False)
 class ResidualOutliers(OutlierScorer):
     """Predict numeric columns from the rest. The score is a row's greatest error, as a z-score.
 
     `target` names the columns to predict; all by default. `model` is linear or boosting.
     """
 
-    def __init__(
-        self,
-        target: Any = None,
-        model: str = "linear",
-        contamination: float | str = "auto",
-        random_state: int | None = 0,
-    ) -> None:
-        self.target = target
-        self.model = model
-        self.contamination = contamination
-        self.random_state = random_state
+    target: Any = None
+    model: str = "linear"
+    contamination: float | str = "auto"
+    random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         check_choice("model", self.model, ("linear", "boosting"))

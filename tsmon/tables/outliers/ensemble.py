@@ -1,5 +1,7 @@
 """The default outlier method."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from tsmon.arrays import Floats
@@ -26,6 +28,7 @@ class _FurthestAxis(OutlierScorer):
         return np.asarray(np.nan_to_num(np.abs(self.space_.with_gaps(matrix))).max(axis=1))
 
 
+@dataclass(eq=False, repr=False)
 class OutlierEnsemble(OutlierScorer):
     """The mean of four standardised scores, each of which sees what another misses.
 
@@ -42,15 +45,9 @@ class OutlierEnsemble(OutlierScorer):
     ['heat is 95 (similar rows: 22)']
     """
 
-    def __init__(
-        self,
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.contamination = contamination
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    contamination: float | str = "auto"
+    n_jobs: int | None = None
+    random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> Floats:
         seed, tenth = self.random_state, max(1, min(len(matrix), _WIDE_ROWS) // 10)

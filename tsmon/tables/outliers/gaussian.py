@@ -1,5 +1,7 @@
 """Outliers that one Gaussian, or a mixture of them, finds unlikely."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import chdtri
 
@@ -15,6 +17,7 @@ _SLACK = 0.01
 _MOST_ROWS = 20_000
 
 
+@dataclass(eq=False, repr=False)
 class MahalanobisOutliers(OutlierScorer):
     """Distance from the centre, allowing for how the columns vary together.
 
@@ -22,9 +25,8 @@ class MahalanobisOutliers(OutlierScorer):
     in the minimum covariance determinant, so that outliers cannot mask each other.
     """
 
-    def __init__(self, robust: bool = True, contamination: float | str = "auto") -> None:
-        self.robust = robust
-        self.contamination = contamination
+    robust: bool = True
+    contamination: float | str = "auto"
 
     def _fit(self, matrix: Floats) -> None:
         if not self.robust:
@@ -57,6 +59,7 @@ class MahalanobisOutliers(OutlierScorer):
         return max(float(by_chance), minority_guard(scores))
 
 
+@dataclass(eq=False, repr=False)
 class MixtureOutliers(OutlierScorer):
     """Minus the log density under a Gaussian mixture. "auto" picks 1 to 8 components by BIC.
 
@@ -64,15 +67,9 @@ class MixtureOutliers(OutlierScorer):
     tight component of their own, and look usual.
     """
 
-    def __init__(
-        self,
-        n_components: int | str = "auto",
-        contamination: float | str = "auto",
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.contamination = contamination
-        self.random_state = random_state
+    n_components: int | str = "auto"
+    contamination: float | str = "auto"
+    random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         from sklearn.mixture import GaussianMixture

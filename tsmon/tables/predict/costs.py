@@ -1,6 +1,7 @@
 """Classes that matter unequally: weights when fitting, and costs when deciding."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -41,12 +42,12 @@ def cost_matrix(costs: Any, classes: list[str]) -> Floats:
     return matrix
 
 
+@dataclass(eq=False, repr=False)
 class CostSensitiveClassifier(Wrapper):
     """Gives the answer with the least expected cost. `costs` is as for `cost_matrix`."""
 
-    def __init__(self, estimator: Any = None, costs: Any = None) -> None:
-        self.estimator = estimator
-        self.costs = costs
+    estimator: Any = None
+    costs: Any = None
 
     def fit(self, X: Table, y: Any) -> Self:
         frame, labels = self._rows(X, y)
@@ -61,12 +62,12 @@ class CostSensitiveClassifier(Wrapper):
         return self.declared_classes_[present[expected[:, present].argmin(axis=1)]]
 
 
+@dataclass(eq=False, repr=False)
 class ClassWeightedClassifier(Wrapper):
     """`weights` maps classes to weights, or is "balanced", for an equal total in each class."""
 
-    def __init__(self, estimator: Any = None, weights: Any = "balanced") -> None:
-        self.estimator = estimator
-        self.weights = weights
+    estimator: Any = None
+    weights: Any = "balanced"
 
     def fit(self, X: Table, y: Any) -> Self:
         frame, labels = self._rows(X, y)

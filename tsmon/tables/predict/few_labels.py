@@ -1,5 +1,6 @@
 """Learning when labels are scarce: from unlabelled rows, by asking, and from a related table."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,19 +11,19 @@ from sklearn.utils import check_random_state
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Column, Table, label, require_columns
-from tsmon.errors import InputError, suggest
-from tsmon.tables.base import TableClassifier, check_choice, check_range
+from tsmon.errors import InputError, check_choice, suggest
+from tsmon.tables.base import TableClassifier, check_range
 from tsmon.tables.encoder import TableEncoder
 from tsmon.tables.predict.wrapper import Wrapper
 
 
+@dataclass(eq=False, repr=False)
 class SelfTrainer(TableClassifier):
     """scikit-learn's self-training, with a missing class as the mark of an unlabelled row."""
 
-    def __init__(self, estimator: Any = None, threshold: float = 0.75, max_iter: int = 10) -> None:
-        self.estimator = estimator
-        self.threshold = threshold
-        self.max_iter = max_iter
+    estimator: Any = None
+    threshold: float = 0.75
+    max_iter: int = 10
 
     def fit(self, X: Table, y: Any) -> Self:
         self._learn_schema(X)
@@ -40,6 +41,7 @@ class SelfTrainer(TableClassifier):
         return shares
 
 
+@dataclass(eq=False, repr=False)
 class ActiveLearner(Wrapper):
     """Asks for the labels that it is least sure of, by `strategy`: margin, entropy or confidence.
 
@@ -48,19 +50,11 @@ class ActiveLearner(Wrapper):
     a batch at a time, and `used_` lists them.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        strategy: str = "margin",
-        batch: int = 10,
-        budget: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.strategy = strategy
-        self.batch = batch
-        self.budget = budget
-        self.random_state = random_state
+    estimator: Any = None
+    strategy: str = "margin"
+    batch: int = 10
+    budget: int | None = None
+    random_state: Any = 0
 
     def fit(self, X: Table, y: Any) -> Self:
         check_choice("strategy", self.strategy, ("margin", "entropy", "confidence"))
@@ -98,6 +92,7 @@ class ActiveLearner(Wrapper):
         return super().describe() + (f"\n\nLabel these rows next: {rows}." if rows else "")
 
 
+@dataclass(eq=False, repr=False)
 class TransferClassifier(Wrapper):
     """For the few rows whose `domain` column has the value `target`, with help from the rest.
 
@@ -107,13 +102,10 @@ class TransferClassifier(Wrapper):
 
     _WEIGHTS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
 
-    def __init__(
-        self, estimator: Any = None, domain: str | None = None, target: Any = None, folds: int = 5
-    ) -> None:
-        self.estimator = estimator
-        self.domain = domain
-        self.target = target
-        self.folds = folds
+    estimator: Any = None
+    domain: str | None = None
+    target: Any = None
+    folds: int = 5
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("folds", self.folds, 2, whole=True)

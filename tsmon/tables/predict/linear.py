@@ -1,5 +1,6 @@
 """Linear classifiers that scikit-learn lacks: Winnow, and Rocchio with negative examples."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +43,7 @@ def _winnow(
     return mean
 
 
+@dataclass(eq=False, repr=False)
 class WinnowClassifier(TableClassifier):
     """Littlestone's Winnow, one class against the rest. A mistake multiplies or divides the
     weights of the row's active inputs by `alpha`. `balanced` adds a negative weight to each.
@@ -50,13 +52,10 @@ class WinnowClassifier(TableClassifier):
     complement. Probabilities rank the rows, but are not calibrated.
     """
 
-    def __init__(
-        self, alpha: float = 2.0, balanced: bool = False, epochs: int = 20, random_state: Any = 0
-    ) -> None:
-        self.alpha = alpha
-        self.balanced = balanced
-        self.epochs = epochs
-        self.random_state = random_state
+    alpha: float = 2.0
+    balanced: bool = False
+    epochs: int = 20
+    random_state: Any = 0
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("alpha", self.alpha, 1.0001, 100)
@@ -83,6 +82,7 @@ class WinnowClassifier(TableClassifier):
         return as_floats(softmax(4 * np.arcsinh(margins), axis=1) + 1e-300)
 
 
+@dataclass(eq=False, repr=False)
 class RocchioClassifier(TableClassifier):
     """A class's prototype is `beta` times the mean of its rows, less `gamma` times the mean of the
     others. A row goes to the prototype with the greatest cosine.
@@ -90,10 +90,9 @@ class RocchioClassifier(TableClassifier):
     `scale` is TableEncoder's; none suits counts of words. Probabilities are not calibrated.
     """
 
-    def __init__(self, beta: float = 16.0, gamma: float = 4.0, scale: str = "zscore") -> None:
-        self.beta = beta
-        self.gamma = gamma
-        self.scale = scale
+    beta: float = 16.0
+    gamma: float = 4.0
+    scale: str = "zscore"
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("beta", self.beta, 1e-9)

@@ -1,5 +1,6 @@
 """Several nominal targets at once, through scikit-learn's multi-output reductions."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,15 +14,15 @@ from tsmon.tables.base import TableEstimator, class_codes
 from tsmon.tables.encoder import TableEncoder
 
 
+@dataclass(eq=False, repr=False)
 class MultilabelClassifier(ClassifierMixin, TableEstimator):
     """One model for each column of y. In a `chain`, each also sees the answers before it.
 
     A row that lacks any of its labels is left out.
     """
 
-    def __init__(self, estimator: Any = None, chain: bool = False) -> None:
-        self.estimator = estimator
-        self.chain = chain
+    estimator: Any = None
+    chain: bool = False
 
     def fit(self, X: Table, y: Any) -> Self:
         frame = self._learn_schema(X).select(X)

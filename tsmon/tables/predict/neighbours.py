@@ -1,14 +1,16 @@
 """Nearest neighbours under any table distance, with votes weighted against bad hubs."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
+from tsmon.errors import check_choice
 from tsmon.proximity.distances import blocks
 from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
-from tsmon.tables.base import TableClassifier, check_choice, check_range
+from tsmon.tables.base import TableClassifier, check_range
 from tsmon.tables.distances import TableDistance
 
 
@@ -27,6 +29,7 @@ def nearest_rows(distance: TableDistance, k: int, points: Any = None) -> tuple[I
     return np.concatenate(found), np.concatenate(gaps)
 
 
+@dataclass(eq=False, repr=False)
 class NeighbourClassifier(TableClassifier):
     """`weights` is uniform, distance or hubness. `metric` and its options are TableDistance's.
 
@@ -34,19 +37,11 @@ class NeighbourClassifier(TableClassifier):
     neighbour of a row of another class.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        weights: str = "uniform",
-        metric: str = "mixed",
-        p: float = 2.0,
-        column_weights: Any = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.metric = metric
-        self.p = p
-        self.column_weights = column_weights
+    n_neighbors: int = 5
+    weights: str = "uniform"
+    metric: str = "mixed"
+    p: float = 2.0
+    column_weights: Any = None
 
     def fit(self, X: Table, y: Any) -> Self:
         check_choice("weights", self.weights, ("uniform", "distance", "hubness"))

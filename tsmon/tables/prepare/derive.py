@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -76,11 +77,11 @@ def compute(formula: str, frame: pd.DataFrame) -> Any:
     return np.where(np.isfinite(result), result, np.nan)
 
 
+@dataclass(eq=False, repr=False)
 class Deriver(TableTransformer):
     """`formulas` maps new names to formulas. What has no finite result is missing."""
 
-    def __init__(self, formulas: Mapping[str, str] | None = None) -> None:
-        self.formulas = formulas
+    formulas: Mapping[str, str] | None = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
         if not isinstance(self.formulas, Mapping):

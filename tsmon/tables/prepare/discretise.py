@@ -1,15 +1,18 @@
 """Numeric columns as ordered intervals."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tsmon.columns import Column, Table
-from tsmon.tables.base import TableTransformer, check_choice, check_range, class_codes
+from tsmon.errors import check_choice
+from tsmon.tables.base import TableTransformer, check_range, class_codes
 from tsmon.tables.prepare.cuts import METHODS, SUPERVISED, find_cuts, interval_names
 
 
+@dataclass(eq=False, repr=False)
 class Discretiser(TableTransformer):
     """`method` is width or frequency (with `bins`), pki, one_r (with `min_bucket`) or mdl.
 
@@ -20,13 +23,10 @@ class Discretiser(TableTransformer):
     ['<= 25', '<= 25', '> 25', '> 25']
     """
 
-    def __init__(
-        self, method: str = "frequency", bins: int = 5, min_bucket: int = 6, columns: Any = None
-    ) -> None:
-        self.method = method
-        self.bins = bins
-        self.min_bucket = min_bucket
-        self.columns = columns
+    method: str = "frequency"
+    bins: int = 5
+    min_bucket: int = 6
+    columns: Any = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_choice("method", self.method, METHODS)

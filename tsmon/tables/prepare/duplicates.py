@@ -1,5 +1,6 @@
 """Rows that stand for the same thing: equal ones, similar ones, and ones that a model matches."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -89,17 +90,18 @@ class _Deduplicator(RowStep):
         return connected_components(links, directed=False)[1]
 
 
+@dataclass(eq=False, repr=False)
 class ExactDuplicates(_Deduplicator):
     """Rows that are equal in all the `columns`: by default, every one and the target."""
 
-    def __init__(self, columns: Any = None, mark: str | None = None) -> None:
-        self.columns = columns
-        self.mark = mark
+    columns: Any = None
+    mark: str | None = None
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
         return compared.groupby(list(compared), dropna=False, sort=False, observed=True).ngroup()
 
 
+@dataclass(eq=False, repr=False)
 class SortedNeighbourhood(_Deduplicator):
     """Rows that sort near each other by one of the `keys`, and whose mean similarity reaches
     `threshold`. A value that only one of the two has counts as half alike.
@@ -109,19 +111,11 @@ class SortedNeighbourhood(_Deduplicator):
     [0, 1, 0]
     """
 
-    def __init__(
-        self,
-        keys: Any = None,
-        window: int = 5,
-        threshold: float = 0.85,
-        columns: Any = None,
-        mark: str | None = None,
-    ) -> None:
-        self.keys = keys
-        self.window = window
-        self.threshold = threshold
-        self.columns = columns
-        self.mark = mark
+    keys: Any = None
+    window: int = 5
+    threshold: float = 0.85
+    columns: Any = None
+    mark: str | None = None
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
         check_range("threshold", self.threshold, 0, 1)
@@ -133,28 +127,19 @@ class SortedNeighbourhood(_Deduplicator):
         return self._join(pairs[:, matched], len(frame))
 
 
+@dataclass(eq=False, repr=False)
 class LearntDuplicates(_Deduplicator):
     """Learns what a match looks like from the rows whose `entity` column (or else whose
     target) says who they are, and then matches the rest among their sorted neighbours.
     """
 
-    def __init__(
-        self,
-        entity: str | None = None,
-        keys: Any = None,
-        window: int = 5,
-        threshold: float = 0.5,
-        columns: Any = None,
-        mark: str | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.entity = entity
-        self.keys = keys
-        self.window = window
-        self.threshold = threshold
-        self.columns = columns
-        self.mark = mark
-        self.random_state = random_state
+    entity: str | None = None
+    keys: Any = None
+    window: int = 5
+    threshold: float = 0.5
+    columns: Any = None
+    mark: str | None = None
+    random_state: Any = 0
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
         if self.entity is None and _TARGET not in compared:

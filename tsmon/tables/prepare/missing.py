@@ -1,5 +1,6 @@
 """Filling in missing values. A value that is there is never changed."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tsmon.arrays import Bools, Floats
 from tsmon.columns import Column, Table, label
+from tsmon.errors import check_choice
 from tsmon.proximity.distances import blocks, sample
-from tsmon.tables.base import TableTransformer, check_choice, check_range, class_codes
+from tsmon.tables.base import TableTransformer, check_range, class_codes
 from tsmon.tables.distances import TableDistance
 from tsmon.tables.encoder import TableEncoder
 
@@ -58,6 +60,7 @@ def _in_kind(old: pd.Series, column: Column, encoded: Floats, gaps: Bools) -> An
     return np.where(unseen, old.map(label), np.asarray(column.decode(encoded), object))
 
 
+@dataclass(eq=False, repr=False)
 class Imputer(_Filler):
     """Numbers get their mean, median or mode, and nominal columns their mode.
 
@@ -69,9 +72,8 @@ class Imputer(_Filler):
     [[10.0, 'sun'], [15.0, 'sun'], [20.0, 'sun']]
     """
 
-    def __init__(self, method: str = "mean", by_class: bool = False) -> None:
-        self.method = method
-        self.by_class = by_class
+    method: str = "mean"
+    by_class: bool = False
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_choice("method", self.method, ("mean", "median", "mode"))
@@ -143,6 +145,7 @@ class ModelImputer(Imputer):
         return result
 
 
+@dataclass(eq=False, repr=False)
 class DonorImputer(_Filler):
     """Hot-deck: a row copies from the nearest training row that has all the values it lacks.
 
@@ -150,8 +153,7 @@ class DonorImputer(_Filler):
     With no donor that has them all, the values come from several.
     """
 
-    def __init__(self, max_uses: int = 3) -> None:
-        self.max_uses = max_uses
+    max_uses: int = 3
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_range("max_uses", self.max_uses, 1, whole=True)

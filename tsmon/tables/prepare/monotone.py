@@ -1,5 +1,6 @@
 """Monotonicity: a row that is at least as good in every column should not have a lower class."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -88,6 +89,7 @@ class Relabeller(RowStep):
         return frame, target.iloc[sources].reset_index(drop=True)
 
 
+@dataclass(eq=False, repr=False)
 class DistanceFromBest(TableTransformer):
     """Recode numeric columns as their distance from a best value, such as 37 for a body's heat.
 
@@ -95,8 +97,7 @@ class DistanceFromBest(TableTransformer):
     in the target, and stays as it is if none does.
     """
 
-    def __init__(self, best: dict[str, float] | None = None) -> None:
-        self.best = best
+    best: dict[str, float] | None = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
         matrix = self._learn_columns(X)

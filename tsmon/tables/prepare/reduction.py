@@ -1,5 +1,6 @@
 """Few columns in place of many, where scikit-learn's own cannot take new rows or categories."""
 
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, Self
 
@@ -14,16 +15,16 @@ from tsmon.tables.base import TableTransformer, check_range
 from tsmon.tables.distances import ABSENT, TableDistance
 
 
+@dataclass(eq=False, repr=False)
 class LandmarkMDS(TableTransformer):
     """Classical multidimensional scaling under any table distance.
 
     The map is made from at most `landmarks` rows, and any row is placed by its distances to them.
     """
 
-    def __init__(self, n_components: int = 2, metric: str = "mixed", landmarks: int = 1000) -> None:
-        self.n_components = n_components
-        self.metric = metric
-        self.landmarks = landmarks
+    n_components: int = 2
+    metric: str = "mixed"
+    landmarks: int = 1000
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_range("landmarks", self.landmarks, 2, 10_000, whole=True)
@@ -42,15 +43,15 @@ class LandmarkMDS(TableTransformer):
         return pd.DataFrame(np.concatenate(parts), frame.index).add_prefix("mds")
 
 
+@dataclass(eq=False, repr=False)
 class MinHash(TableTransformer):
     """Signatures whose share of equal cells estimates the Jaccard similarity of two rows.
 
     A row is a set of column=value items, as for the jaccard distance.
     """
 
-    def __init__(self, n_hashes: int = 32, random_state: Any = 0) -> None:
-        self.n_hashes = n_hashes
-        self.random_state = random_state
+    n_hashes: int = 32
+    random_state: Any = 0
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_range("n_hashes", self.n_hashes, 1, 4096, whole=True)

@@ -1,5 +1,6 @@
 """Steps that change a table's rows. In a model, they act on the training rows only."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +9,8 @@ from sklearn.utils import check_random_state
 
 from tsmon.arrays import Ints
 from tsmon.columns import Column, Table, require_columns
-from tsmon.errors import InputError
-from tsmon.tables.base import TableEstimator, as_names, as_target, check_choice, check_range
+from tsmon.errors import InputError, check_choice
+from tsmon.tables.base import TableEstimator, as_names, as_target, check_range
 
 Rows = tuple[pd.DataFrame, pd.Series | None]
 
@@ -37,12 +38,12 @@ class RowStep(TableEstimator):
         return frame, None if target is None else target.iloc[rows].reset_index(drop=True)
 
 
+@dataclass(eq=False, repr=False)
 class DropMissing(RowStep):
     """Drop the rows in which over `max_share` of the `columns` (all by default) are missing."""
 
-    def __init__(self, max_share: float = 0.0, columns: Any = None) -> None:
-        self.max_share = max_share
-        self.columns = columns
+    max_share: float = 0.0
+    columns: Any = None
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
         check_range("max_share", self.max_share, 0, 1)
@@ -52,18 +53,16 @@ class DropMissing(RowStep):
         return self._take(frame, target, np.flatnonzero(gaps.mean(axis=1) <= self.max_share))
 
 
+@dataclass(eq=False, repr=False)
 class Noise(RowStep):
     """Add normal noise of `level` deviations to numbers, and change that share of categories.
 
     `target_level` does the same to the target.
     """
 
-    def __init__(
-        self, level: float = 0.1, target_level: float = 0.0, random_state: Any = 0
-    ) -> None:
-        self.level = level
-        self.target_level = target_level
-        self.random_state = random_state
+    level: float = 0.1
+    target_level: float = 0.0
+    random_state: Any = 0
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
         check_range("level", self.level, 0, 1)
@@ -87,16 +86,16 @@ class Noise(RowStep):
         return values.mask(changed, pd.Series(distinct.take(others)))
 
 
+@dataclass(eq=False, repr=False)
 class Aggregator(RowStep):
     """One row for each combination of the `by` columns, with their number in the column `count`.
 
     Numbers are combined `how`: mean, median, sum, min, max or std. Categories give their mode.
     """
 
-    def __init__(self, by: Any = None, how: str = "mean", count: str | None = None) -> None:
-        self.by = by
-        self.how = how
-        self.count = count
+    by: Any = None
+    how: str = "mean"
+    count: str | None = None
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
         check_choice("how", self.how, ("mean", "median", "sum", "min", "max", "std"))

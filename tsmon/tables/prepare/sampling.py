@@ -1,6 +1,7 @@
 """Random and stratified samples, and how large a sample must be."""
 
 from bisect import bisect_left
+from dataclasses import dataclass
 from math import ceil, log
 from typing import Any
 
@@ -9,8 +10,8 @@ import pandas as pd
 from scipy import stats
 from sklearn.utils import resample
 
-from tsmon.errors import InputError
-from tsmon.tables.base import check_choice, check_range
+from tsmon.errors import InputError, check_choice
+from tsmon.tables.base import check_range
 from tsmon.tables.prepare.rows import Rows, RowStep
 
 BOUNDS = ("chernoff", "binomial", "hypergeometric")
@@ -62,29 +63,20 @@ def sample_size(
     return size
 
 
+@dataclass(eq=False, repr=False)
 class Sampler(RowStep):
     """`size` is a number of rows, or a share below 1. With none, `sample_size` chooses.
 
     A `stratified` sample keeps the shares of the target's classes. Rows keep their order.
     """
 
-    def __init__(
-        self,
-        size: float | None = None,
-        stratified: bool = False,
-        replace: bool = False,
-        error: float = 0.01,
-        confidence: float = 0.95,
-        bound: str = "chernoff",
-        random_state: Any = 0,
-    ) -> None:
-        self.size = size
-        self.stratified = stratified
-        self.replace = replace
-        self.error = error
-        self.confidence = confidence
-        self.bound = bound
-        self.random_state = random_state
+    size: float | None = None
+    stratified: bool = False
+    replace: bool = False
+    error: float = 0.01
+    confidence: float = 0.95
+    bound: str = "chernoff"
+    random_state: Any = 0
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
         size = self.size

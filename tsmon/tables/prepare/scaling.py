@@ -1,15 +1,18 @@
 """Numeric columns on a common scale, with every other column left as it is."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tsmon.columns import Column, Table
-from tsmon.tables.base import TableTransformer, check_choice
+from tsmon.errors import check_choice
+from tsmon.tables.base import TableTransformer
 from tsmon.tables.encoder import centre_and_spread
 
 
+@dataclass(eq=False, repr=False)
 class ColumnScaler(TableTransformer):
     """`method` is range (0 to 1), zscore or mean_deviation. Missing values stay missing.
 
@@ -17,9 +20,8 @@ class ColumnScaler(TableTransformer):
     [0.0, 0.25, 1.0]
     """
 
-    def __init__(self, method: str = "zscore", columns: Any = None) -> None:
-        self.method = method
-        self.columns = columns
+    method: str = "zscore"
+    columns: Any = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
         check_choice("method", self.method, ("range", "zscore", "mean_deviation"))

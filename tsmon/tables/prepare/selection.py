@@ -1,5 +1,6 @@
 """Keeping the columns that matter. A nominal column is kept or dropped whole."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,9 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from tsmon.arrays import Floats
 from tsmon.columns import Column, Table
+from tsmon.errors import check_choice
 from tsmon.tables.association import associate
-from tsmon.tables.base import TableTransformer, as_target, check_choice, check_range
+from tsmon.tables.base import TableTransformer, as_target, check_range
 from tsmon.tables.prepare.cuts import Bins, cross_count, equal_frequency, information
 
 
@@ -24,15 +26,15 @@ class _Selector(TableTransformer):
         return f"Kept: {', '.join(self.kept_)}"
 
 
+@dataclass(eq=False, repr=False)
 class FilterSelector(_Selector):
     """Keep the `k` columns, or that share, that say most about the target, each on its own.
 
     `by` is gain, gain_ratio (both on MDL intervals), or test (chi-square or F).
     """
 
-    def __init__(self, k: float = 0.5, by: str = "gain_ratio") -> None:
-        self.k = k
-        self.by = by
+    k: float = 0.5
+    by: str = "gain_ratio"
 
     def fit(self, X: Table, y: Any) -> Self:
         check_choice("by", self.by, ("gain", "gain_ratio", "test"))
@@ -75,22 +77,16 @@ class FilterSelector(_Selector):
         )
 
 
+@dataclass(eq=False, repr=False)
 class WrapperSelector(_Selector):
     """Add (forward) or remove (backward) the column that does most for an estimator's
     cross-validated score, until `k` are left or, with no `k`, until none helps.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        direction: str = "forward",
-        k: int | None = None,
-        folds: int = 5,
-    ) -> None:
-        self.estimator = estimator
-        self.direction = direction
-        self.k = k
-        self.folds = folds
+    estimator: Any = None
+    direction: str = "forward"
+    k: int | None = None
+    folds: int = 5
 
     def fit(self, X: Table, y: Any) -> Self:
         check_choice("direction", self.direction, ("forward", "backward"))

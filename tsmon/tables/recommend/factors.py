@@ -1,5 +1,7 @@
 """Sparse matrix factorisation by regularised stochastic gradient descent."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,7 @@ _UNBOUGHT_PER_PURCHASE = 3
 _FIRST_SPREAD = 0.03
 
 
+@dataclass(eq=False, repr=False)
 class MatrixFactorisation(BaselineRecommender):
     """A rating is the mean, plus two offsets, plus the product of a user's and an item's factors.
 
@@ -22,19 +25,11 @@ class MatrixFactorisation(BaselineRecommender):
     learns from random pairs as ones that were not bought.
     """
 
-    def __init__(
-        self,
-        n_factors: int = 64,
-        n_epochs: int = 30,
-        learning_rate: float = 0.01,
-        regularisation: float = 0.05,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_factors = n_factors
-        self.n_epochs = n_epochs
-        self.learning_rate = learning_rate
-        self.regularisation = regularisation
-        self.random_state = random_state
+    n_factors: int = 64
+    n_epochs: int = 30
+    learning_rate: float = 0.01
+    regularisation: float = 0.05
+    random_state: int | None = 0
 
     def _fit(self, users: Ints, items: Ints, ratings: Floats) -> None:
         check_range("n_factors", self.n_factors, 1, 4096, whole=True)

@@ -1,6 +1,7 @@
 """Collaborative filtering: what similar users thought of an item, or a user of similar items."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy import sparse
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.compiled import kernel
-from tsmon.tables.base import check_choice, check_range
+from tsmon.errors import check_choice
+from tsmon.tables.base import check_range
 from tsmon.tables.recommend.base import BaselineRecommender
 from tsmon.threads import map_threads
 
@@ -17,6 +19,7 @@ _BASELINE_WEIGHT = 0.1
 _TIE_BREAK = 1e-6
 
 
+@dataclass(eq=False, repr=False)
 class NeighbourRecommender(BaselineRecommender):
     """The baseline, plus the neighbours' mean departure from theirs, weighted by similarity.
 
@@ -26,19 +29,11 @@ class NeighbourRecommender(BaselineRecommender):
     summed similarity of the neighbours that vote, and popularity breaks ties.
     """
 
-    def __init__(
-        self,
-        kind: str = "hybrid",
-        n_neighbors: int = 100,
-        shrinkage: float = 10.0,
-        user_share: float = 0.5,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.kind = kind
-        self.n_neighbors = n_neighbors
-        self.shrinkage = shrinkage
-        self.user_share = user_share
-        self.n_jobs = n_jobs
+    kind: str = "hybrid"
+    n_neighbors: int = 100
+    shrinkage: float = 10.0
+    user_share: float = 0.5
+    n_jobs: int | None = None
 
     def _fit(self, users: Ints, items: Ints, ratings: Floats) -> None:
         check_choice("kind", self.kind, ("user", "item", "hybrid"))

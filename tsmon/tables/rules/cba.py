@@ -1,5 +1,6 @@
 """Classification by association rules (CBA)."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ class _Candidate(NamedTuple):
     verdict: int
 
 
+@dataclass(eq=False, repr=False)
 class AssociationRuleClassifier(TableClassifier):
     """An ordered list of rules, in which the first that fits a row decides.
 
@@ -30,12 +32,9 @@ class AssociationRuleClassifier(TableClassifier):
     where its training error is lowest. Numbers are put in ranges by entropy and MDL.
     """
 
-    def __init__(
-        self, min_support: float = 0.05, min_confidence: float = 0.5, max_conditions: int = 3
-    ) -> None:
-        self.min_support = min_support
-        self.min_confidence = min_confidence
-        self.max_conditions = max_conditions
+    min_support: float = 0.05
+    min_confidence: float = 0.5
+    max_conditions: int = 3
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("min_support", self.min_support, 0, 1)

@@ -1,6 +1,7 @@
 """Kohavi's decision table: look a row up by a few well-chosen columns."""
 
 import heapq
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,13 +22,13 @@ def _cells(codes: Ints, columns: Any, cells: Any = None) -> Ints:
     return np.asarray(cells)
 
 
+@dataclass(eq=False, repr=False)
 class DecisionTableClassifier(TableClassifier):
     """Best-first search chooses the columns by leave-one-out accuracy, and stops after `patience`
     steps with no gain. A row that is not in the table gets the commonest class.
     """
 
-    def __init__(self, patience: int = 5) -> None:
-        self.patience = patience
+    patience: int = 5
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("patience", self.patience, 1)

@@ -1,6 +1,12 @@
+from typing import Any
+
 from tsmon.tables.entry import Entry
 
-_HERE = "tsmon.tables.rules"
+
+def _entry(name: str, summary: str, home: str, **defaults: Any) -> Entry:
+    classes = {"classify": f"tsmon.tables.rules.{home}"}
+    return Entry(name, "rules", summary, classes, defaults=defaults)
+
 
 ENTRIES = [
     Entry(
@@ -9,41 +15,21 @@ ENTRIES = [
         "The commonest class, or the mean",
         {"classify": "sklearn.dummy:DummyClassifier", "regress": "sklearn.dummy:DummyRegressor"},
     ),
-    Entry(
-        "one_r",
-        "rules",
-        "One rule for each value of the best column",
-        {"classify": f"{_HERE}.one_r:OneRClassifier"},
-    ),
-    Entry(
+    _entry("one_r", "One rule for each value of the best column", "one_r:OneRClassifier"),
+    _entry(
         "decision_table",
-        "rules",
         "A look-up table on columns chosen by search",
-        {"classify": f"{_HERE}.decision_table:DecisionTableClassifier"},
+        "decision_table:DecisionTableClassifier",
     ),
-    Entry(
-        "prism",
-        "rules",
-        "Exact covering rules, grown by accuracy",
-        {"classify": f"{_HERE}.prism:PrismClassifier"},
-    ),
-    Entry(
+    _entry("prism", "Exact covering rules, grown by accuracy", "prism:PrismClassifier"),
+    _entry(
         "prism_gain",
-        "rules",
         "Exact covering rules, grown by information gain",
-        {"classify": f"{_HERE}.prism:PrismClassifier"},
-        defaults={"criterion": "gain"},
+        "prism:PrismClassifier",
+        criterion="gain",
     ),
-    Entry(
-        "tree_rules",
-        "rules",
-        "Shortened rules from a C4.5 tree",
-        {"classify": f"{_HERE}.tree_rules:TreeRulesClassifier"},
-    ),
-    Entry(
-        "cba",
-        "rules",
-        "The surest association rules that end in a class",
-        {"classify": f"{_HERE}.cba:AssociationRuleClassifier"},
+    _entry("tree_rules", "Shortened rules from a C4.5 tree", "tree_rules:TreeRulesClassifier"),
+    _entry(
+        "cba", "The surest association rules that end in a class", "cba:AssociationRuleClassifier"
     ),
 ]

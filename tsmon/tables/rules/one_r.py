@@ -1,5 +1,6 @@
 """Holte's OneR: the one column that predicts the class best on its own."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from tsmon.tables.prepare.cuts import Bins, cross_count
 from tsmon.tables.trees.outline import class_answer
 
 
+@dataclass(eq=False, repr=False)
 class OneRClassifier(TableClassifier):
     """Missing is a value of its own. An interval holds at least `min_bucket` rows of one class.
 
@@ -22,8 +24,7 @@ class OneRClassifier(TableClassifier):
     Otherwise walk
     """
 
-    def __init__(self, min_bucket: int = 6) -> None:
-        self.min_bucket = min_bucket
+    min_bucket: int = 6
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("min_bucket", self.min_bucket, 1)

@@ -1,6 +1,7 @@
 """Cendrowska's Prism: for each class, cover its rows with rules that admit no others."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +9,13 @@ from scipy.special import xlogy
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
 from tsmon.columns import Table
-from tsmon.tables.base import check_choice, check_range
+from tsmon.errors import check_choice
+from tsmon.tables.base import check_range
 from tsmon.tables.prepare.cuts import METHODS, Bins
 from tsmon.tables.rules.rule_list import Condition, RuleListClassifier
 
 
+@dataclass(eq=False, repr=False)
 class PrismClassifier(RuleListClassifier):
     """A rule grows by the condition with the best `criterion`: accuracy, or information gain.
 
@@ -20,10 +23,9 @@ class PrismClassifier(RuleListClassifier):
     rule covers gets the commonest class. Where equal rows disagree, their commonest class wins.
     """
 
-    def __init__(self, criterion: str = "accuracy", discretise: str = "mdl", bins: int = 5) -> None:
-        self.criterion = criterion
-        self.discretise = discretise
-        self.bins = bins
+    criterion: str = "accuracy"
+    discretise: str = "mdl"
+    bins: int = 5
 
     def fit(self, X: Table, y: Any) -> Self:
         check_choice("criterion", self.criterion, ("accuracy", "gain"))

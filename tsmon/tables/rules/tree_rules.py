@@ -1,6 +1,7 @@
 """Rules read off a C4.5 tree, each then shortened on its own."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +33,7 @@ def _count(bits: Any) -> int:
     return int(np.bitwise_count(bits).sum())
 
 
+@dataclass(eq=False, repr=False)
 class TreeRulesClassifier(RuleListClassifier):
     """Each path to a leaf drops conditions while its pessimistic error rate does not rise.
 
@@ -39,9 +41,8 @@ class TreeRulesClassifier(RuleListClassifier):
     A condition on a missing value does not hold.
     """
 
-    def __init__(self, confidence: float = 0.25, min_leaf: float = 2) -> None:
-        self.confidence = confidence
-        self.min_leaf = min_leaf
+    confidence: float = 0.25
+    min_leaf: float = 2
 
     def fit(self, X: Table, y: Any) -> Self:
         tree = C45Classifier(self.confidence, self.min_leaf).fit(X, y).tree_

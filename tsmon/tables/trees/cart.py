@@ -1,5 +1,6 @@
 """CART: scikit-learn's binary trees, with a cost-complexity penalty chosen by cross-validation."""
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -43,22 +44,15 @@ def _held_out_losses(model: Any, X: Floats, y: Any, penalties: Floats) -> Floats
     return as_floats(losses[0])
 
 
+@dataclass(eq=False, repr=False)
 class _Cart(OutlinedTree):
-    schema_: Any
+    schema_: Any = field(init=False)
 
-    def __init__(
-        self,
-        ccp_alpha: float | None = None,
-        min_leaf: int = 2,
-        max_depth: int | None = None,
-        folds: int = 5,
-        random_state: Any = 0,
-    ) -> None:
-        self.ccp_alpha = ccp_alpha
-        self.min_leaf = min_leaf
-        self.max_depth = max_depth
-        self.folds = folds
-        self.random_state = random_state
+    ccp_alpha: float | None = None
+    min_leaf: int = 2
+    max_depth: int | None = None
+    folds: int = 5
+    random_state: Any = 0
 
     def _fit(self, kind: Any, X: Table, matrix: Floats, target: Any) -> Self:
         check_range("folds", self.folds, 2)

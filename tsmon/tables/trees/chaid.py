@@ -1,5 +1,6 @@
 """Kass's CHAID: multiway splits on merged categories, chosen by chi-square tests."""
 
+from dataclasses import dataclass
 from functools import cache
 from math import comb, factorial, log
 from typing import Any, Self
@@ -36,6 +37,7 @@ def _close_gaps(groups: list[list[int]], missing: int) -> list[list[int]]:
     return [sorted(group) for group in groups]
 
 
+@dataclass(eq=False, repr=False)
 class ChaidClassifier(OutlinedTree, TableClassifier):
     """Merges a column's values until all differ at `alpha_merge`, then splits on the column with
     the least adjusted p-value, if that is under `alpha_split`.
@@ -44,19 +46,11 @@ class ChaidClassifier(OutlinedTree, TableClassifier):
     and missing values with any group.
     """
 
-    def __init__(
-        self,
-        alpha_split: float = 0.05,
-        alpha_merge: float = 0.05,
-        min_leaf: int = 2,
-        max_depth: int | None = None,
-        bins: int = 10,
-    ) -> None:
-        self.alpha_split = alpha_split
-        self.alpha_merge = alpha_merge
-        self.min_leaf = min_leaf
-        self.max_depth = max_depth
-        self.bins = bins
+    alpha_split: float = 0.05
+    alpha_merge: float = 0.05
+    min_leaf: int = 2
+    max_depth: int | None = None
+    bins: int = 10
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("alpha_split", self.alpha_split, 1e-300, 1)

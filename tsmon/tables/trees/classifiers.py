@@ -1,5 +1,6 @@
 """Classification trees from the one builder: with any criterion, as C4.5, and as ID3."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
 from tsmon.columns import Table
-from tsmon.tables.base import TableClassifier, check_choice, check_range
+from tsmon.errors import check_choice
+from tsmon.tables.base import TableClassifier, check_range
 from tsmon.tables.trees.builder import grow
 from tsmon.tables.trees.criteria import CRITERIA, EPSILON
 from tsmon.tables.trees.outline import Line, OutlinedTree, class_answer, outline_of, threshold_tests
@@ -16,6 +18,7 @@ from tsmon.tables.trees.pruning import collapse, prune_by_holdout, prune_pessimi
 from tsmon.tables.trees.routing import class_shares
 
 
+@dataclass(eq=False, repr=False)
 class TreeClassifier(OutlinedTree, TableClassifier):
     """A tree with a branch for each category, and two for a numeric column.
 
@@ -24,27 +27,15 @@ class TreeClassifier(OutlinedTree, TableClassifier):
     `holdout` share of the rows) or none. At least two branches of a split hold `min_leaf` rows.
     """
 
-    def __init__(
-        self,
-        criterion: str = "gain_ratio",
-        pruning: str | None = "pessimistic",
-        confidence: float = 0.25,
-        subtree_raising: bool = True,
-        min_leaf: float = 2,
-        max_depth: int | None = None,
-        power: float = 2 / 3,
-        holdout: float = 1 / 3,
-        random_state: Any = None,
-    ) -> None:
-        self.criterion = criterion
-        self.pruning = pruning
-        self.confidence = confidence
-        self.subtree_raising = subtree_raising
-        self.min_leaf = min_leaf
-        self.max_depth = max_depth
-        self.power = power
-        self.holdout = holdout
-        self.random_state = random_state
+    criterion: str = "gain_ratio"
+    pruning: str | None = "pessimistic"
+    confidence: float = 0.25
+    subtree_raising: bool = True
+    min_leaf: float = 2
+    max_depth: int | None = None
+    power: float = 2 / 3
+    holdout: float = 1 / 3
+    random_state: Any = None
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(TreeClassifier(**self.get_params()), X, y, sample_weight)

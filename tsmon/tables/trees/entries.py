@@ -1,29 +1,28 @@
+from typing import Any
+
 from tsmon.tables.entry import Entry
 
 _HERE = "tsmon.tables.trees"
 
+
+def _entry(name: str, summary: str, home: str, task: str = "classify", **defaults: Any) -> Entry:
+    return Entry(name, "trees", summary, {task: f"{_HERE}.{home}"}, defaults=defaults)
+
+
 ENTRIES = [
-    Entry(
-        "c45", "trees", "C4.5, as Weka's J48", {"classify": f"{_HERE}.classifiers:C45Classifier"}
-    ),
-    Entry(
-        "id3",
-        "trees",
-        "Information gain, with no pruning",
-        {"classify": f"{_HERE}.classifiers:ID3Classifier"},
-    ),
-    Entry(
+    _entry("c45", "C4.5, as Weka's J48", "classifiers:C45Classifier"),
+    _entry("id3", "Information gain, with no pruning", "classifiers:ID3Classifier"),
+    _entry(
         "tree",
-        "trees",
         "A multiway tree with any of seven criteria, and any pruning",
-        {"classify": f"{_HERE}.classifiers:TreeClassifier"},
+        "classifiers:TreeClassifier",
     ),
-    Entry(
+    _entry(
         "rep_tree",
-        "trees",
         "Information gain, with reduced-error pruning",
-        {"classify": f"{_HERE}.classifiers:TreeClassifier"},
-        defaults={"criterion": "entropy", "pruning": "reduced_error"},
+        "classifiers:TreeClassifier",
+        criterion="entropy",
+        pruning="reduced_error",
     ),
     Entry(
         "cart",
@@ -32,16 +31,6 @@ ENTRIES = [
         {"classify": f"{_HERE}.cart:CartClassifier", "regress": f"{_HERE}.cart:CartRegressor"},
         library="scikit-learn",
     ),
-    Entry(
-        "chaid",
-        "trees",
-        "Splits on merged categories, by chi-square tests",
-        {"classify": f"{_HERE}.chaid:ChaidClassifier"},
-    ),
-    Entry(
-        "m5",
-        "trees",
-        "A model tree, with a linear model in each leaf",
-        {"regress": f"{_HERE}.m5:M5Regressor"},
-    ),
+    _entry("chaid", "Splits on merged categories, by chi-square tests", "chaid:ChaidClassifier"),
+    _entry("m5", "A model tree, with a linear model in each leaf", "m5:M5Regressor", "regress"),
 ]

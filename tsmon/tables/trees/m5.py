@@ -1,6 +1,7 @@
 """M5 model trees (Quinlan; Wang and Witten's M5'): a regression tree with linear leaves."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -47,15 +48,15 @@ def _inflated(squared_error: float, rows: int, parameters: int) -> float:
     return float(np.sqrt(squared_error / rows) * factor)
 
 
+@dataclass(eq=False, repr=False)
 class M5Regressor(OutlinedTree, TableRegressor):
     """A node of under `min_split` rows is not split. A leaf's model is blended with those above
     it, each counting as `smoothing` rows. Missing values get the column's mean or mode.
     """
 
-    def __init__(self, min_split: int = 4, smoothing: float = 15.0, prune: bool = True) -> None:
-        self.min_split = min_split
-        self.smoothing = smoothing
-        self.prune = prune
+    min_split: int = 4
+    smoothing: float = 15.0
+    prune: bool = True
 
     def fit(self, X: Table, y: Any) -> Self:
         check_range("min_split", self.min_split, 2)
