@@ -7,7 +7,7 @@ import numpy as np
 from tsmon.arrays import Floats, Ints, as_ints
 from tsmon.batch import SECOND
 from tsmon.detect.contract import Bank, Detector, Scores
-from tsmon.detect.gauge import GAUGE, Readings
+from tsmon.detect.scale import SCALE, Readings
 from tsmon.state import Runs
 
 _LENGTH = 3000
@@ -23,21 +23,21 @@ def check_detector(detector: Detector) -> None:
     random = np.random.default_rng(0)
     cycle = 20 + 3 * np.sin(np.arange(_LENGTH) * 2 * np.pi / 144)
     values, other = cycle + random.normal(size=_LENGTH), random.poisson(3, _LENGTH).astype(float)
-    whole = _Trial(detector, values).play(0, _LENGTH)[0]
+    whole = _Playback(detector, values).play(0, _LENGTH)[0]
     _require(bool(np.isfinite(whole[-100:]).all()), "has an opinion once it is warm")
 
-    together = _Trial(detector, other, values)
+    together = _Playback(detector, other, values)
     cuts = np.unique([0, 1, 2, _LENGTH, *random.integers(0, _LENGTH, 40)]).tolist()
     pieces = [together.play(*piece)[1] for piece in pairwise(cuts)]
     _require(_same(np.concatenate(pieces), whole), "ignores batch cuts and other series")
 
     half = _LENGTH // 2 + 1
-    changed = _Trial(detector, np.r_[values[:half], 10 * other[half:]]).play(0, _LENGTH)[0]
+    changed = _Playback(detector, np.r_[values[:half], 10 * other[half:]]).play(0, _LENGTH)[0]
     _require(_same(changed[:half], whole[:half]), "sees no later point")
     _require(np.nanmax(changed[half:]) > np.nanmedian(whole), "notices a gross change")
 
     together.bank.clear(1)
-    together.gauges[:] = 0
+    together.scales[:] = 0
     _require(_same(together.play(0, half)[1], whole[:half]), "starts afresh in a cleared slot")
     if (saved := together.bank.dump(1)) is not None:
         together.bank = _new_bank(detector, 2)
@@ -46,16 +46,16 @@ def check_detector(detector: Detector) -> None:
 
     wild = values.copy()
     wild[[0, 500, 1500]] = 1e300, -1e300, 3.4e38
-    for scores in _Trial(detector, values, np.zeros(_LENGTH), other, wild).play(0, _LENGTH):
+    for scores in _Playback(detector, values, np.zeros(_LENGTH), other, wild).play(0, _LENGTH):
         _require(not (scores < 0).any(), "gives no negative score")
 
 
-class _Trial:
+class _Playback:
     """Some series of one length, played side by side through one bank."""
 
     def __init__(self, detector: Detector, *series: Floats) -> None:
         self.series = np.stack(series)
-        self.bank, self.gauges = _new_bank(detector, len(series)), np.zeros(len(series), GAUGE)
+        self.bank, self.scales = _new_bank(detector, len(series)), np.zeros(len(series), SCALE)
 
     def play(self, start: int, stop: int) -> Floats:
         slots = as_ints(np.arange(len(self.series)))
@@ -63,7 +63,7 @@ class _Trial:
         times = np.tile(_TIMES[start:stop], len(slots))
         runs = Runs(slots, bounds, times, times, self.series[:, start:stop].flatten())
         out = Scores.blank(len(times))
-        self.bank.update(Readings.measure(runs, self.gauges), out)
+        self.bank.update(Readings.measure(runs, self.scales), out)
         return out.score.reshape(len(slots), -1)
 
 

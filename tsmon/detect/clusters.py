@@ -11,7 +11,7 @@ from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.detect.distance.neighbours import Members
 from tsmon.detect.distance.reference import least, squared_distances, store
-from tsmon.detect.gauge import narrow
+from tsmon.detect.scale import narrow
 from tsmon.detect.windows import WindowDistance, Windows
 from tsmon.state import record
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tsmon.arrays import Floats, as_floats, as_ints
-from tsmon.detect.gauge import Readings
+from tsmon.detect.scale import Readings
 from tsmon.options import Options
 from tsmon.state import Memory, Rows
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tsmon.arrays import Bools, Floats, Ints
-from tsmon.detect.calibration import Tally, Terms, calibrate
 from tsmon.detect.contract import Detector, Scores
-from tsmon.detect.gauge import GAUGE, Readings
-from tsmon.detect.routine import combine, routine_types
+from tsmon.detect.scale import SCALE, Readings
+from tsmon.detect.scoring.calibration import Tally, Terms, calibrate
+from tsmon.detect.scoring.routines import combine, routine_types
+from tsmon.detect.scoring.thresholds import THRESHOLD, WARM_UP
 from tsmon.detect.settling import SETTLING, settle
-from tsmon.detect.thresholds import THRESHOLD, WARM_UP
 from tsmon.state import Memory, Rows, Runs
 
 
@@ -28,7 +28,7 @@ class Opinion(NamedTuple):
     parts: Floats  # detectors by points
 
 
-class _Member:
+class _Calibrated:
     def __init__(self, detector: Detector) -> None:
         yardstick = detector.yardstick
         self.saves, self.bank = detector.saves, detector.bank()
@@ -46,12 +46,12 @@ class _Member:
 class Ensemble:
     def __init__(self, detectors: Sequence[Detector], excursions: int) -> None:
         """`excursions` is how many are remembered, to recognise a routine."""
-        self._members = [_Member(detector) for detector in detectors]
-        self._gauges, self._routines = Rows(GAUGE), Rows(*routine_types(excursions))
+        self._members = [_Calibrated(detector) for detector in detectors]
+        self._scales, self._routines = Rows(SCALE), Rows(*routine_types(excursions))
         self._settling = Rows(SETTLING)
         self.memories: dict[str, Memory] = {}
         if detectors:
-            self.memories |= {"first": self._settling, "gauge": self._gauges}
+            self.memories |= {"first": self._settling, "gauge": self._scales}
             self.memories[f"routines-{excursions}"] = self._routines
         keys = numbered([detector.fingerprint for detector in detectors])
         for key, member in zip(keys, self._members, strict=True):
@@ -73,7 +73,7 @@ class Ensemble:
         tally = Tally(*np.full((len(Tally._fields), length), np.nan))
         parts = np.empty((len(self._members), length))
         if self._members:
-            readings, blank = Readings.measure(runs, *self._gauges.arrays), np.empty((3, length))
+            readings, blank = Readings.measure(runs, *self._scales.arrays), np.empty((3, length))
             raw = Scores(*blank)
             for member, own in zip(self._members, parts, strict=True):
                 blank.fill(np.nan)

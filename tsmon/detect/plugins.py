@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import field
 
 from tsmon.detect.contract import Bank, Detector, Scores, Yardstick
-from tsmon.detect.gauge import Readings
+from tsmon.detect.scale import Readings
 from tsmon.errors import InputError
 
 

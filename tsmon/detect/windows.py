@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from tsmon.arrays import Floats, Ints, as_floats
 from tsmon.compiled import kernel
 from tsmon.detect.contract import Count, KernelDetector, Scores, Window, Yardstick
-from tsmon.detect.gauge import Readings
+from tsmon.detect.scale import Readings
 from tsmon.series.forms.choice import projection_matrix
 from tsmon.series.forms.symbolic import SAX, sax_breakpoints
 from tsmon.series.window_kernels import mean_and_spread, sax_symbol

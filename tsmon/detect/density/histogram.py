@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
-from tsmon.detect.gauge import clip
+from tsmon.detect.scale import clip
 from tsmon.detect.windows import WindowDetector, Windows
 
 _SETTLING = 32  # windows that only place the bins

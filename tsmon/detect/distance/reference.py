@@ -7,7 +7,7 @@ import numpy as np
 
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
-from tsmon.detect.gauge import narrow
+from tsmon.detect.scale import narrow
 from tsmon.state import record
 
 PROTOTYPES = record(count="i8", members="i8", spacing="f8")

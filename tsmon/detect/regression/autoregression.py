@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.detect.contract import KernelDetector, Scores, Yardstick
-from tsmon.detect.gauge import Readings, clip
+from tsmon.detect.scale import Readings, clip
 from tsmon.detect.settling import SETTLING_POINTS
 from tsmon.detect.statistical.zscore import WILD
 from tsmon.series.forecasting.kernels import rls_learn, rls_predict, rls_start, rls_state_size

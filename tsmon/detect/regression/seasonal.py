@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from tsmon.compiled import kernel
 from tsmon.detect.contract import Count, KernelDetector, Scores
-from tsmon.detect.gauge import LINGER, Readings, clip, narrow
+from tsmon.detect.scale import LINGER, Readings, clip, narrow
 from tsmon.options import Duration
 from tsmon.state import record
 

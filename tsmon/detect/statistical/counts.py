@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from tsmon.compiled import kernel
 from tsmon.detect.contract import KernelDetector, Scores, Window, Yardstick
-from tsmon.detect.gauge import Readings
+from tsmon.detect.scale import Readings
 from tsmon.state import record
 
 _DEVIATIONS = 5.5  # passed by chance about four times in a hundred million

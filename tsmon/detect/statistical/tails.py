@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from tsmon.compiled import kernel
 from tsmon.detect.contract import KernelDetector, Scores, Yardstick
-from tsmon.detect.gauge import Readings
+from tsmon.detect.scale import Readings
 from tsmon.state import record
 
 _MEMORY = 4000

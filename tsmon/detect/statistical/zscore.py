@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 
 from tsmon.compiled import kernel
 from tsmon.detect.contract import KernelDetector, Scores, Window, Yardstick
-from tsmon.detect.gauge import Readings, clip
+from tsmon.detect.scale import Readings, clip
 from tsmon.detect.settling import SETTLING_POINTS
 from tsmon.state import record
 

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
-from tsmon.detect.gauge import Readings
+from tsmon.detect.scale import Readings
 from tsmon.state import record
 
 _HOUR, _DAY = 3600e9, 86_400e9

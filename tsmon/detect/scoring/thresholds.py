@@ -12,7 +12,7 @@ import math
 from typing import Any
 
 from tsmon.compiled import kernel
-from tsmon.detect.gauge import TINY
+from tsmon.detect.scale import TINY
 from tsmon.state import record
 
 WARM_UP = 128  # scores that a detector must have given before it is heard

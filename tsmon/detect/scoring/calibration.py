@@ -6,8 +6,14 @@ from typing import Any, NamedTuple
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.detect.contract import Scores
-from tsmon.detect.gauge import Readings
-from tsmon.detect.thresholds import LEAST_MARGIN, RANGE_MARGIN, WARM_UP, close_block, ends_block
+from tsmon.detect.scale import Readings
+from tsmon.detect.scoring.thresholds import (
+    LEAST_MARGIN,
+    RANGE_MARGIN,
+    WARM_UP,
+    close_block,
+    ends_block,
+)
 
 _HIGHEST = 1000.0  # so that a break from a constant has a finite score
 _SPEAKS = 0.7  # the part from which a later detector's expected range replaces the first one's

@@ -17,7 +17,7 @@ _RARE_MOVES = 0.01  # a series that moves less often than this is taken to be at
 _EPOCH = 32_768  # points; the range is that of this epoch and the last
 _CADENCE_MEMORY = 64
 
-GAUGE = record(
+SCALE = record(
     count="i8",
     time="i8",
     value="f8",
@@ -45,54 +45,54 @@ class Readings(NamedTuple):
     cadence: Floats  # the usual time between readings
 
     @classmethod
-    def measure(cls, runs: Runs, gauges: Any) -> Self:
+    def measure(cls, runs: Runs, scales: Any) -> Self:
         readings = cls(*runs[:4], *np.empty((4, len(runs.values))))
-        _measure(runs.values, readings, gauges)
+        _measure(runs.values, readings, scales)
         return readings
 
     @classmethod
     def of_one(cls, values: Floats, times: Ints | None = None, slot: int = 0) -> Self:
-        readings = cls.measure(Runs.of_one(values, times), np.zeros(1, GAUGE))
+        readings = cls.measure(Runs.of_one(values, times), np.zeros(1, SCALE))
         return readings._replace(slots=np.array([slot]))
 
 
 @kernel
-def _measure(values: Floats, readings: Readings, gauges: Any) -> None:
+def _measure(values: Floats, readings: Readings, scales: Any) -> None:
     for run, slot in enumerate(readings.slots):
-        gauge = gauges[slot]
+        scale = scales[slot]
         for i in range(readings.bounds[run], readings.bounds[run + 1]):
             value = readings.values[i] = min(max(values[i], -_HUGE), _HUGE)
             # A sensor's last digit counts in full only if the reading changes often.
-            digit = min(gauge.resolution, 5 * gauge.step)
-            noise = gauge.step / (4 * max(gauge.moving, _RARE_MOVES))
-            rounding = _ROUNDING * max(gauge.low, -gauge.high)
+            digit = min(scale.resolution, 5 * scale.step)
+            noise = scale.step / (4 * max(scale.moving, _RARE_MOVES))
+            rounding = _ROUNDING * max(scale.low, -scale.high)
             readings.grain[i] = max(digit, noise, rounding, TINY)
-            readings.extent[i], readings.cadence[i] = gauge.high - gauge.low, gauge.cadence
-            if gauge.count == 0:
-                gauge.new_low = gauge.new_high = value
+            readings.extent[i], readings.cadence[i] = scale.high - scale.low, scale.cadence
+            if scale.count == 0:
+                scale.new_low = scale.new_high = value
             else:
-                _learn_step(gauge, abs(value - gauge.value))
-                interval = float(readings.times[i]) - float(gauge.time)
-                if gauge.cadence > 0:
-                    interval = min(interval, 4 * gauge.cadence)
-                gauge.cadence += (interval - gauge.cadence) / min(gauge.count, _CADENCE_MEMORY)
-            if gauge.count % _EPOCH == 0:
-                gauge.low, gauge.high = gauge.new_low, gauge.new_high
-                gauge.new_low = gauge.new_high = value
-            gauge.low, gauge.new_low = min(gauge.low, value), min(gauge.new_low, value)
-            gauge.high, gauge.new_high = max(gauge.high, value), max(gauge.new_high, value)
-            gauge.count, gauge.time, gauge.value = gauge.count + 1, readings.times[i], value
+                _learn_step(scale, abs(value - scale.value))
+                interval = float(readings.times[i]) - float(scale.time)
+                if scale.cadence > 0:
+                    interval = min(interval, 4 * scale.cadence)
+                scale.cadence += (interval - scale.cadence) / min(scale.count, _CADENCE_MEMORY)
+            if scale.count % _EPOCH == 0:
+                scale.low, scale.high = scale.new_low, scale.new_high
+                scale.new_low = scale.new_high = value
+            scale.low, scale.new_low = min(scale.low, value), min(scale.new_low, value)
+            scale.high, scale.new_high = max(scale.high, value), max(scale.new_high, value)
+            scale.count, scale.time, scale.value = scale.count + 1, readings.times[i], value
 
 
 @kernel(inline="always")
-def _learn_step(gauge: Any, step: float) -> None:
-    if step > 0 and (step < gauge.resolution or gauge.resolution == 0):
-        gauge.resolution = step
-    if gauge.step > TINY:
-        step = min(step, max(20 * gauge.step / max(gauge.moving, _RARE_MOVES), gauge.resolution))
-    rate = 1 / min(gauge.count, _STEP_MEMORY)
-    gauge.step += rate * (max(step, TINY / 100) - gauge.step)
-    gauge.moving += rate * ((1.0 if step > 0 else TINY) - gauge.moving)
+def _learn_step(scale: Any, step: float) -> None:
+    if step > 0 and (step < scale.resolution or scale.resolution == 0):
+        scale.resolution = step
+    if scale.step > TINY:
+        step = min(step, max(20 * scale.step / max(scale.moving, _RARE_MOVES), scale.resolution))
+    rate = 1 / min(scale.count, _STEP_MEMORY)
+    scale.step += rate * (max(step, TINY / 100) - scale.step)
+    scale.moving += rate * ((1.0 if step > 0 else TINY) - scale.moving)
 
 
 @kernel(inline="always")

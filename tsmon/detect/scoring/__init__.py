@@ -1,0 +1,1 @@
+"""From the detectors' raw scores to one score."""
