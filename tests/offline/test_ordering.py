@@ -31,7 +31,7 @@ def recorded(name, *batches):
     return record(name, batches, Spool())
 
 
-def played(group):
+def merged_rows(group):
     whole = concatenate(list(group.batches())).by_column()
     cells = zip(whole.codes, whole.times.tolist(), whole.values[:, 0].tolist(), strict=True)
     return [(whole.names[code], time, value) for code, time, value in cells]
@@ -56,7 +56,7 @@ def test_the_merge_is_a_stable_sort(files, run, block, size):
             recordings.append(recorded(f"file{number}", *batches))
             assert recordings[-1].reordered == reordered
         together = form_groups(recordings[::-1], together=True)
-        found = [row for group in together for row in played(group)]
+        found = [row for group in together for row in merged_rows(group)]
         assert found == sorted(everything, key=lambda row: row[1])
         for part in (part for group in together for part in group.batches()):
             assert part.ordered
@@ -85,7 +85,7 @@ def wide(name, time, **columns):
 def test_columns_are_matched_by_name(later):
     (group,) = form_groups([wide("may", 2, **later), wide("april", 1, a=1, b=2)], together=False)
     expected = [("a", 1, 1), ("b", 1, 2), *((name, 2, value) for name, value in later.items())]
-    assert sorted(played(group)) == sorted(expected)
+    assert sorted(merged_rows(group)) == sorted(expected)
 
 
 def test_untimed_files_follow_each_other_in_natural_order():
@@ -94,7 +94,7 @@ def test_untimed_files_follow_each_other_in_natural_order():
         for name, first in (("part10", 2), ("part2", 0))
     ]
     (group,) = form_groups(parts, together=False)
-    assert played(group) == [("a", row, row) for row in range(4)]
+    assert merged_rows(group) == [("a", row, row) for row in range(4)]
     assert group.span == (0, 3)
 
 
@@ -108,7 +108,7 @@ def test_rows_past_the_memory_limit_come_back_from_disk(monkeypatch):
     monkeypatch.setattr(spool, "IN_MEMORY", 100)
     rows = [("a", time) for time in range(500, 0, -1)]
     (group,) = form_groups([recorded("file", batch(rows))], together=False)
-    assert [time for _, time, _ in played(group)] == list(range(1, 501))
+    assert [time for _, time, _ in merged_rows(group)] == list(range(1, 501))
 
 
 def test_a_temporary_folder_that_cannot_be_used_is_named(monkeypatch, tmp_path):

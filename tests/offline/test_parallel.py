@@ -9,7 +9,7 @@ from tests.parts import free_port, missing
 from tsmon.errors import InputError, ServiceError
 from tsmon.offline import parallel
 from tsmon.offline.analysis.summary import inferred_lines, quality_lines
-from tsmon.offline.execution import jobs, merging
+from tsmon.offline.execution import jobs, merging, scheduling
 from tsmon.offline.inputs import feeds
 from tsmon.offline.tuning import tune
 
@@ -118,7 +118,7 @@ def test_a_dask_cluster_gives_the_same(folder, distributed):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(folder, distributed, monkeypatch):
-    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(scheduling, "_CONNECT_SECONDS", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"
     with pytest.raises(ServiceError, match=address):
         tsmon.replay(folder, cluster=address)
