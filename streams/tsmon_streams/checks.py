@@ -13,6 +13,7 @@ from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.channels import open_channels
 from tsmon_streams.notify.message import Message
 from tsmon_streams.plan import MonitorPlan, ServicePlan
+from tsmon_streams.sources.opening import check_source
 from tsmon_streams.sources.source import Source
 from tsmon_streams.store.database import StoreMissing, open_store, store_at
 from tsmon_streams.store.notices import read_notices
@@ -58,7 +59,7 @@ def _check_sources(monitor: MonitorPlan) -> str:
     if labels := monitor.labels():
         labels.from_file()
     monitor.source.decoder(monitor.settings.fields)
-    return "; ".join(source.check() for source in (monitor.source, monitor.label_source) if source)
+    return "; ".join(check_source(one) for one in (monitor.source, monitor.label_source) if one)
 
 
 def _send_test(channel: Channel) -> str:

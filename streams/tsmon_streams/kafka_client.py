@@ -92,6 +92,10 @@ class KafkaConnection(Options, frozen=True, kw_only=True):
             raise NotThereYet(f"{self.description} has no topic {self.topic!r}. {advice}")
         return [TopicPartition(self.topic, number) for number in sorted(numbers)]
 
+    def count_partitions(self) -> int:
+        with self.consumer() as consumer, self.explained():
+            return len(self.partitions(consumer))
+
     def producer(self, **options: Any) -> Any:
         from kafka import KafkaProducer
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
 
-import msgspec
 import prometheus_client as prometheus
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 
 from tsmon.errors import ServiceError
 from tsmon_streams import logs
-from tsmon_streams.web import Handler, Server
+from tsmon_streams.web import Server, is_misdirected
 
 DEFAULT_ADDRESS = "127.0.0.1:9464"
 
@@ -42,7 +42,7 @@ def serve_metrics(address: str | None, metrics: Metrics, problems: Problems) -> 
     if address == "":
         return None
     try:
-        server = Server(address or DEFAULT_ADDRESS, partial(_Pages, metrics, problems))
+        server = Server(address or DEFAULT_ADDRESS, "GET", partial(_page, metrics, problems))
     except ServiceError as error:
         if address:
             raise
@@ -52,21 +52,13 @@ def serve_metrics(address: str | None, metrics: Metrics, problems: Problems) -> 
     return server
 
 
-class _Pages(Handler):
-    def __init__(self, metrics: Metrics, problems: Problems, *connection: Any) -> None:
-        self._metrics, self._problems = metrics, problems
-        super().__init__(*connection)
-
-    def do_GET(self) -> None:
-        page = self.path.partition("?")[0]
-        if self.is_misdirected():
-            self.answer(403, b'{"error":"unknown host name"}')
-        elif page == "/metrics":
-            text = prometheus.generate_latest(self._metrics.registry)
-            self.answer(200, text, "text/plain; version=0.0.4; charset=utf-8")
-        elif page == "/healthz":
-            problems = self._problems()
-            health = {"healthy": not problems, "problems": problems}
-            self.answer(503 if problems else 200, msgspec.json.encode(health))
-        else:
-            self.answer(404, b'{"error":"the pages are /metrics and /healthz"}')
+async def _page(metrics: Metrics, problems: Problems, request: Request) -> Response:
+    if is_misdirected(request):
+        return JSONResponse({"error": "unknown host name"}, 403)
+    if request.path_params["path"] == "metrics":
+        text = prometheus.generate_latest(metrics.registry)
+        return Response(text, media_type="text/plain; version=0.0.4")
+    if request.path_params["path"] == "healthz":
+        found = problems()
+        return JSONResponse({"healthy": not found, "problems": found}, 503 if found else 200)
+    return JSONResponse({"error": "the pages are /metrics and /healthz"}, 404)

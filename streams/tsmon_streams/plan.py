@@ -12,6 +12,7 @@ from tsmon_streams.environment import expand
 from tsmon_streams.notify.settings import NotifySettings
 from tsmon_streams.settings import ServiceSettings
 from tsmon_streams.sources.labels import LabelReader
+from tsmon_streams.sources.opening import open_source
 from tsmon_streams.sources.settings import KafkaSettings, SourceSettings, source_settings
 from tsmon_streams.sources.source import Decoder, Source
 
@@ -37,7 +38,7 @@ class MonitorPlan:
         decoder = self.source.decoder(self.settings.fields)
         if isinstance(self.source, KafkaSettings) and self.source.schemas:
             decoder = retrying(decoder)
-        return self.source.open(self.settings.name, decoder, self.shared)
+        return open_source(self.source, self.settings.name, decoder, self.shared)
 
     def check_secrets(self) -> None:
         """Raise now what opening the sources would raise of a variable that is not set."""
@@ -50,7 +51,7 @@ class MonitorPlan:
 
     def open_labels(self, labels: LabelReader) -> Source:
         assert self.label_source is not None
-        return self.label_source.open(f"{self.settings.name}-labels", labels, shared=False)
+        return open_source(self.label_source, f"{self.settings.name}-labels", labels, shared=False)
 
 
 @dataclass(frozen=True)

@@ -1,74 +1,124 @@
-"""The small HTTP server behind /metrics, /healthz and the HTTP source."""
+"""The HTTP server behind /metrics, /healthz and the HTTP source: uvicorn, on a thread."""
 
+import asyncio
 import socket
 import ssl
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from tsmon.errors import InputError, ServiceError
 from tsmon_streams.addresses import is_loopback, split_address
 
 MOST_CONNECTIONS = 512
+IDLE_SECONDS = 60
 
 
-class Handler(BaseHTTPRequestHandler):
-    server: "Server"
-    protocol_version = "HTTP/1.1"
-    timeout = 60
-    disable_nagle_algorithm = True
-
-    def answer(self, status: int, body: bytes, kind: str = "application/json") -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body)))
-        if self.close_connection:
-            self.send_header("Connection", "close")
-        self.end_headers()
-        self.wfile.write(body)
-
-    def is_misdirected(self) -> bool:
-        """A web page can point its own host name at loopback, and then read what is served."""
-        try:
-            host, _ = split_address(self.headers.get("Host", "localhost"), default_port=80)
-        except InputError:
-            return True
-        return self.server.on_loopback and not is_loopback(host)
-
-    def version_string(self) -> str:
-        return "tsmon"
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Requests are not logged: their paths and headers can hold secrets."""
+def is_misdirected(request: Request) -> bool:
+    """A web page can point its own host name at loopback, and then read what is served."""
+    try:
+        host, _ = split_address(request.headers.get("Host", "localhost"), default_port=80)
+    except InputError:
+        return True
+    return request.app.state.on_loopback and not is_loopback(host)
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 128
+class Server:
+    """It hands each request of one method to `answer`, whatever its path."""
 
-    def __init__(self, address: str, handler: Any, tls: ssl.SSLContext | None = None) -> None:
+    def __init__(
+        self,
+        address: str,
+        method: str,
+        answer: Callable[[Request], Awaitable[Response]],
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
         host, port = split_address(address)
-        self.on_loopback = is_loopback(host)
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self._room = threading.BoundedSemaphore(MOST_CONNECTIONS)
+        app = Starlette(routes=[Route("/{path:path}", answer, methods=[method])])
+        app.state.on_loopback = is_loopback(host)
+        config = uvicorn.Config(
+            app,
+            loop="asyncio",
+            http=_Connection,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="error",
+            access_log=False,  # paths can hold secrets
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=IDLE_SECONDS,
+            timeout_graceful_shutdown=2,
+        )
+        config.load()
+        config.ssl = tls
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
-            super().__init__((host, port), handler)
+            bound = socket.create_server((host, port), family=family)
         except OSError as error:
-            raise ServiceError(f"Cannot listen on {address}: {error.strerror}") from None
-        if tls:  # the handshake then happens on the connection's own thread
-            self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
-        threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
-
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._room.acquire(blocking=False)
-
-    def finish_request(self, request: Any, client_address: Any) -> None:
-        try:
-            super().finish_request(request, client_address)
-        except OSError:
-            pass  # the client went away
-        finally:
-            self._room.release()
+            reason = str(error.strerror).partition(" (while")[0]
+            raise ServiceError(f"Cannot listen on {address}: {reason}") from None
+        # asyncio turns Nagle's delay off only where the socket names its protocol.
+        listener = _Listener(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
 
     def stop(self) -> None:
-        self.shutdown()
-        self.server_close()
+        self._server.should_exit = True
+        self._thread.join()
+
+
+class _Listener(socket.socket):
+    """uvicorn limits requests, but idle connections could still use up the worker's files."""
+
+    _open: Sequence[socket.socket] = ()
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        connection, peer = super().accept()
+        self._open = [one for one in (*self._open, connection) if one.fileno() >= 0]
+        if len(self._open) > MOST_CONNECTIONS:
+            connection.close()
+            raise ConnectionAbortedError
+        return connection, peer
+
+
+class _Connection(H11Protocol):
+    """uvicorn would wait for ever for a client that stalls, except between two requests."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._heard = self.loop.time()
+        self._drop_if_stalled()
+
+    def data_received(self, data: bytes) -> None:
+        self._heard = self.loop.time()
+        super().data_received(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def shutdown(self) -> None:
+        if self._is_owed_an_answer():
+            super().shutdown()
+        else:
+            self.transport.abort()
+
+    def _is_owed_an_answer(self) -> bool:
+        cycle = self.cycle
+        return cycle is not None and not (cycle.more_body or cycle.response_started)
+
+    def _drop_if_stalled(self) -> None:
+        self._timer = self.loop.call_later(IDLE_SECONDS / 10, self._drop_if_stalled)
+        if self._is_owed_an_answer() and not self.flow.write_paused:
+            self._heard = self.loop.time()
+        elif self.loop.time() - self._heard > IDLE_SECONDS:
+            self.transport.abort()

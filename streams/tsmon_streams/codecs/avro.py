@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -14,8 +14,6 @@ from tsmon_streams.errors import Unavailable
 
 # The text of the schema with an id, or None if there is none.
 Schemas = Callable[[int], str | None]
-
-_TIMEOUT = 10
 
 
 class Avro:
@@ -76,20 +74,19 @@ def schema_source(place: str) -> Schemas:
 
 def _fetch(registry: str, number: int) -> str | None:
     """An outage raises `Unavailable`, so that good messages are not rejected meanwhile."""
-    import requests
+    from tsmon_streams.http_client import Unreachable, request  # slow to import
 
     url = urlsplit(registry)
     host = url.netloc.rpartition("@")[2]
-    login = (unquote(url.username), unquote(url.password or "")) if url.username else None
+    address = f"{url.scheme}://{url.netloc}{url.path.rstrip('/')}/schemas/ids/{number}"
     try:
-        address = f"{url.scheme}://{host}{url.path.rstrip('/')}/schemas/ids/{number}"
-        answer = requests.get(address, auth=login, timeout=_TIMEOUT, allow_redirects=False)
-        body = answer.json()
+        with request("GET", address) as answer:
+            body = msgspec.json.decode(answer.read())
         if answer.status_code == 200:
             return str(body["schema"])
         if body["error_code"] == 40403:  # any other 404 is a wrong URL
             return None
         problem = f"status {answer.status_code}"
-    except (requests.RequestException, KeyError, TypeError) as error:
-        problem = type(error).__name__
+    except (Unreachable, KeyError, TypeError) as error:
+        problem = str(error) if isinstance(error, Unreachable) else "not a registry's answer"
     raise Unavailable(f"the schema registry at {host} gave no schema {number} ({problem})")

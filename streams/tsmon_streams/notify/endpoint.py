@@ -1,29 +1,19 @@
 """An HTTP receiver's URL. It and the headers may be secrets, so no error shows them."""
 
 import re
-from base64 import b64encode
 from collections.abc import Mapping
-from http.client import HTTPException
 from typing import Any
-from urllib import error, request
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import msgspec
 
 from tsmon.errors import InputError
 from tsmon_streams.environment import expand
+from tsmon_streams.http_client import Unreachable, request
 from tsmon_streams.notify.channel import Refused, Undelivered
 from tsmon_streams.notify.settings import HttpReceiver
 
-_TIMEOUT_SECONDS = 10
 _BAD_MESSAGE = (400, 413, 422)
-
-
-class _NoRedirects(request.HTTPRedirectHandler):
-    """A redirect would turn the POST into a GET, and take the headers to another host."""
-
-    def redirect_request(self, *_: Any) -> None:
-        return None
 
 
 class Endpoint:
@@ -36,32 +26,31 @@ class Endpoint:
             valid = False
         if not valid or not re.fullmatch(r"[!-~]+", written):
             raise InputError(f"{place}.url: expected an http:// or https:// URL, with no spaces")
-        self._url = url._replace(netloc=url.netloc.rpartition("@")[2])
         self._headers = {"Content-Type": "application/json", "User-Agent": "tsmon"}
-        if url.username:
-            login = unquote(f"{url.username}:{url.password or ''}").encode()
-            self._headers["Authorization"] = f"Basic {b64encode(login).decode()}"
-        for name, value in receiver.headers.items():
-            self._headers[name] = expand(value, f"{place}.headers").strip()
-            if not re.fullmatch(r"[\w-]+\n[ -~]*", f"{name}\n{self._headers[name]}", re.ASCII):
+        for name, written in receiver.headers.items():
+            self._headers[name.title()] = value = expand(written, f"{place}.headers").strip()
+            if not re.fullmatch(r"[\w-]+\n[ -~]*", f"{name}\n{value}", re.ASCII):
                 raise InputError(f"{place}.headers: {name!r} must be one line of ASCII")
-        https = request.HTTPSHandler(context=receiver.tls.context())
-        self._opener = request.build_opener(_NoRedirects, https)
+        if "Authorization" in self._headers:  # httpx would put the URL's login in its place
+            url = url._replace(netloc=url.netloc.rpartition("@")[2])
+        self._url, self._tls = url, receiver.tls.context()
 
     def call(
         self, method: str, body: Any = None, below: str = "", headers: Mapping[str, str] = {}
     ) -> None:
+        if not 200 <= (status := self.status(method, body, below, headers)) < 300:
+            failure = Refused if status in _BAD_MESSAGE else Undelivered
+            raise failure(f"It answered with status {status}")
+
+    def status(
+        self, method: str, body: Any = None, below: str = "", headers: Mapping[str, str] = {}
+    ) -> int:
         """`below` is a path to add to the URL's own."""
         url = self._url._replace(path=self._url.path.rstrip("/") + below) if below else self._url
         data = None if body is None else msgspec.json.encode(body)
-        asked = request.Request(url.geturl(), data, {**self._headers, **headers}, method=method)
+        options = {"content": data, "headers": {**self._headers, **headers}, "verify": self._tls}
         try:
-            self._opener.open(asked, timeout=_TIMEOUT_SECONDS).close()
-        except error.HTTPError as answer:
-            answer.close()
-            failure = Refused if answer.code in _BAD_MESSAGE else Undelivered
-            raise failure(f"It answered with status {answer.code}") from answer
-        except (OSError, HTTPException) as problem:
-            cause = getattr(problem, "reason", problem)
-            reason = getattr(cause, "strerror", None) or type(cause).__name__
-            raise Undelivered(f"Cannot reach it: {reason}") from None
+            with request(method, url.geturl(), **options) as answer:
+                return answer.status_code
+        except Unreachable as problem:
+            raise Undelivered(f"Cannot reach it: {problem}") from None

@@ -32,8 +32,7 @@ class Topic(Channel):
             raise Undelivered(str(error)) from None
 
     def check(self) -> str:
-        with self._to.consumer() as consumer, self._to.explained():
-            self._to.partitions(consumer)
+        self._to.count_partitions()
         return "has the topic"
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """A POST of JSON for each group of alerts."""
 
-from tsmon_streams.notify.channel import Channel, Undelivered
+from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.endpoint import Endpoint
 from tsmon_streams.notify.message import Message
 from tsmon_streams.notify.settings import WebhookReceiver
@@ -21,9 +21,5 @@ class Webhook(Channel):
         self._endpoint.call("POST", body, headers={"Idempotency-Key": message.key})
 
     def check(self) -> str:
-        try:
-            self._endpoint.call("OPTIONS")
-        except Undelivered as error:
-            if error.__cause__ is None:  # any status will do, as few webhooks know this method
-                raise
+        self._endpoint.status("OPTIONS")  # any will do, as few webhooks know this method
         return "answers"

@@ -1,29 +1,31 @@
 """Readings by HTTP POST. A request is answered only once they are in the store."""
 
+import asyncio
 import hashlib
 import hmac
 import queue
 import ssl
-import threading
 import zlib
 from concurrent.futures import Future
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
-import msgspec
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
 
 from tsmon.errors import InputError
 from tsmon_streams.environment import expand
 from tsmon_streams.sources.queued import QueuedSource
 from tsmon_streams.sources.settings import HttpSettings
 from tsmon_streams.sources.source import Decoder, Delivery, deliver
-from tsmon_streams.web import Handler, Server
+from tsmon_streams.web import MOST_CONNECTIONS, Server, is_misdirected
 
 LARGEST_BODY = 16 << 20
 _LARGE_BODY, _LARGE_AT_ONCE = 1 << 18, 8  # so that waiting requests take bounded memory
 _WAIT_SECONDS = 30
 _REASONS_SHOWN = 10
+_DAMAGED = "the body is cut short, or not encoded as its headers say"
 
 Answer = tuple[int, dict[str, Any]]
 _BUSY: Answer = (503, {"error": "the readings are not stored yet; send them again later"})
@@ -44,17 +46,18 @@ class HttpSource(QueuedSource[_Post]):
     misses_downtime = True
 
     def __init__(self, settings: HttpSettings, decoder: Decoder) -> None:
-        super().__init__(capacity=256)
+        super().__init__(capacity=MOST_CONNECTIONS)
         self.description = f"HTTP on {settings.listen}"
-        self.token = settings.token and expand(settings.token, "source.token").strip()
-        if self.token == "":
+        self._token = settings.token and expand(settings.token, "source.token").strip()
+        if self._token == "":
             raise InputError("source.token is empty")
-        self.by_line = settings.format == "line"
-        self.large = threading.BoundedSemaphore(_LARGE_AT_ONCE)
+        self._by_line = settings.format == "line"
+        self._large = asyncio.Semaphore(_LARGE_AT_ONCE)
+        self._closed = False
         self._decoder = decoder
         self._unanswered: list[tuple[_Post, Answer]] = []
         tls = settings.tls.context(ssl.Purpose.CLIENT_AUTH) if settings.tls else None
-        self._server = Server(settings.listen, partial(_PostHandler, self), tls)
+        self._server = Server(settings.listen, "POST", self._respond, tls)
 
     def poll(self, seconds: float) -> list[Delivery]:
         deliveries: list[Delivery] = []
@@ -78,10 +81,87 @@ class HttpSource(QueuedSource[_Post]):
         self._unanswered = []
 
     def close(self) -> None:
+        self._closed = True
+        for post, _ in self._unanswered:
+            post.answer.set_result(_BUSY)
+        for post in self.take(0):
+            post.answer.cancel()
         self._server.stop()
-        for post in [*(post for post, _ in self._unanswered), *self.take(0)]:
-            if not post.answer.done():
-                post.answer.set_result(_BUSY)
+
+    async def _respond(self, request: Request) -> Response:
+        """This and the methods below run on the server's thread."""
+        try:
+            self._check_sender(request)
+            with ExitStack() as held:
+                messages = _messages(await self._body(request, held), self._by_line)
+                status, body = await self._submit(messages, request.headers.get("Idempotency-Key"))
+        except _Refusal as refusal:
+            status, problem = refusal.args
+            return JSONResponse({"error": problem}, status, {"Connection": "close"})
+        return JSONResponse(body, status)
+
+    def _check_sender(self, request: Request) -> None:
+        if self._token:
+            given = request.headers.get("Authorization", "").partition(" ")[2]
+            if not hmac.compare_digest(given.encode(), self._token.encode()):
+                raise _Refusal(401, "send the token, as in Authorization: Bearer TOKEN")
+        elif "Origin" in request.headers or is_misdirected(request):
+            raise _Refusal(403, "requests from web pages or through a proxy need a token")
+
+    async def _body(self, request: Request, held: ExitStack) -> bytes:
+        """A large body takes one of a few places, until `held` is closed."""
+        body, large = bytearray(), False
+
+        async def make_room(size: int) -> None:
+            nonlocal large
+            if size > LARGEST_BODY:
+                raise _Refusal(413, f"a request may hold {LARGEST_BODY >> 20} MiB at most")
+            if size > _LARGE_BODY and not large:
+                large = await asyncio.wait_for(self._large.acquire(), _WAIT_SECONDS)
+                held.callback(self._large.release)
+
+        try:
+            await make_room(int(request.headers.get("Content-Length", "0")))
+            async for chunk in request.stream():
+                body += chunk
+                await make_room(len(body))
+            if request.headers.get("Content-Encoding", "").lower() != "gzip":
+                return bytes(body)
+            inflater = zlib.decompressobj(wbits=31)
+            inflated = inflater.decompress(body, _LARGE_BODY + 1)
+            await make_room(len(inflated))
+            inflated += inflater.decompress(inflater.unconsumed_tail, LARGEST_BODY)
+            await make_room(len(inflated))
+            if not inflater.eof or inflater.unused_data:
+                raise zlib.error
+        except TimeoutError:
+            raise _Refusal(503, _BUSY[1]["error"]) from None
+        except (ClientDisconnect, zlib.error):
+            raise _Refusal(400, _DAMAGED) from None
+        return inflated
+
+    async def _submit(self, messages: list[bytes], key: str | None) -> Answer:
+        post = _Post(messages, hashlib.sha256(key.encode()).digest()[:12] if key else None)
+        try:
+            self.waiting.put_nowait(post)
+        except queue.Full:
+            return _BUSY
+        answer = asyncio.wrap_future(post.answer)
+        await asyncio.wait([answer], timeout=0 if self._closed else _WAIT_SECONDS)
+        # Once the worker has taken a post, "send again" could double it, so wait that out.
+        if not post.answer.cancel():
+            return await answer
+        messages.clear()  # the post stays in the queue for as long as the worker is held up
+        return _BUSY
+
+
+def _messages(body: bytes, by_line: bool) -> list[bytes]:
+    """One JSON document, however it is laid out, or else a message a line."""
+    lines = [line for line in body.split(b"\n") if line.strip()]
+    if not lines:
+        raise _Refusal(400, "the body is empty")
+    is_document = lines[0].rstrip().endswith((b",", b"[", b"{"))
+    return [body] if is_document and not by_line else lines
 
 
 def _place(index: int) -> str:
@@ -93,88 +173,3 @@ def _answer(delivery: Delivery) -> Answer:
     reasons = [f"{one.place}: {one.reason}" for one in rejections[:_REASONS_SHOWN]]
     counts = {"accepted": len(delivery.batch), "rejected": len(rejections), "reasons": reasons}
     return 400 if rejections and not len(delivery.batch) else 200, counts
-
-
-class _PostHandler(Handler):
-    def __init__(self, source: HttpSource, *connection: Any) -> None:
-        self._source = source
-        super().__init__(*connection)
-
-    def do_POST(self) -> None:
-        self._large = False
-        try:
-            self._check_sender()
-            status, body = self._submit(self._messages(self._body()))
-        except _Refusal as refusal:
-            self.close_connection = True
-            status, body = refusal.args[0], {"error": refusal.args[1]}
-        finally:
-            if self._large:
-                self._source.large.release()
-        self.answer(status, msgspec.json.encode(body))
-
-    def _check_sender(self) -> None:
-        if token := self._source.token:
-            given = self.headers.get("Authorization", "").partition(" ")[2]
-            if not hmac.compare_digest(given.encode(), token.encode()):
-                raise _Refusal(401, "send the token, as in Authorization: Bearer TOKEN")
-        elif "Origin" in self.headers or self.is_misdirected():
-            raise _Refusal(403, "requests from web pages or through a proxy need a token")
-
-    def _body(self) -> bytes:
-        body = bytearray()
-        try:
-            if self.headers.get("Transfer-Encoding", "").lower() == "chunked":
-                while size := int(self.rfile.readline(100).partition(b";")[0], 16):
-                    self._read_into(body, size)
-                    self.rfile.readline(3)
-                self.rfile.readline(3)
-            else:
-                self._read_into(body, int(self.headers.get("Content-Length", "0")))
-            if self.headers.get("Content-Encoding", "").lower() != "gzip":
-                return bytes(body)
-            inflater = zlib.decompressobj(wbits=31)
-            inflated = inflater.decompress(body, LARGEST_BODY + 1)
-            self._make_room(len(inflated))
-            if not inflater.eof or inflater.unused_data:
-                raise ValueError
-        except (ValueError, zlib.error):
-            raise _Refusal(
-                400, "the body is cut short, or not encoded as its headers say"
-            ) from None
-        return inflated
-
-    def _read_into(self, body: bytearray, size: int) -> None:
-        self._make_room(len(body) + size)
-        data = self.rfile.read(max(size, 0))
-        if len(data) != size:
-            raise ValueError
-        body += data
-
-    def _make_room(self, size: int) -> None:
-        if size > LARGEST_BODY:
-            raise _Refusal(413, f"a request may hold {LARGEST_BODY >> 20} MiB at most")
-        if size > _LARGE_BODY and not self._large:
-            self._large = self._source.large.acquire(timeout=_WAIT_SECONDS)
-            if not self._large:
-                raise _Refusal(503, _BUSY[1]["error"])
-
-    def _messages(self, body: bytes) -> list[bytes]:
-        """One JSON document, however it is laid out, or else a message a line."""
-        lines = [line for line in body.split(b"\n") if line.strip()]
-        if not lines:
-            raise _Refusal(400, "the body is empty")
-        is_document = lines[0].strip() in (b"{", b"[") or lines[0].rstrip().endswith(
-            (b",", b"[", b"{")
-        )
-        return [body] if is_document and not self._source.by_line else lines
-
-    def _submit(self, messages: list[bytes]) -> Answer:
-        key = self.headers.get("Idempotency-Key")
-        post = _Post(messages, hashlib.sha256(key.encode()).digest()[:12] if key else None)
-        try:
-            self._source.waiting.put(post, timeout=_WAIT_SECONDS)
-            return post.answer.result(_WAIT_SECONDS)
-        except (queue.Full, TimeoutError):
-            # Once the worker has taken a post, "send again" could double it, so wait that out.
-            return _BUSY if post.answer.cancel() else post.answer.result()

@@ -1,17 +1,16 @@
-"""A monitor's `source` table. Each kind of source is opened by its settings."""
+"""A monitor's `source` table."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from tsmon.errors import InputError, ServiceError
+from tsmon.errors import InputError
 from tsmon.io.fields import Fields
 from tsmon.options import Duration, Options, convert
 from tsmon_streams.addresses import is_loopback, split_address
 from tsmon_streams.kafka_client import KafkaConnection
-from tsmon_streams.sources.source import Decoder, Source
+from tsmon_streams.sources.source import Decoder
 from tsmon_streams.tls import Tls
 
 TextFormat = Literal["json", "telegraf", "line"]
@@ -35,16 +34,6 @@ class KafkaSettings(KafkaConnection, frozen=True, kw_only=True, tag_field="kind"
     def decoder(self, fields: Fields) -> Decoder:
         return _codec(self.format, fields, self.topic, self.schemas)
 
-    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
-        from tsmon_streams.sources.kafka import KafkaSource
-
-        return KafkaSource(self, decoder, self.group or f"tsmon-{monitor}", shared)
-
-    def check(self) -> str:
-        with self.consumer() as consumer, self.explained():
-            partitions = len(self.partitions(consumer))
-        return f"{self.description} has the topic {self.topic}; partitions: {partitions}"
-
 
 class FileSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="file"):
     path: str
@@ -62,16 +51,6 @@ class FileSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="fi
             return CsvLines(Path(self.path).name, fields)
         return _codec(self.line_format, fields, Path(self.path).stem)
 
-    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
-        from tsmon_streams.sources.file import FileSource
-
-        return FileSource(self.path, decoder)
-
-    def check(self) -> str:
-        if not os.access(self.path, os.R_OK) or not Path(self.path).is_file():
-            raise ServiceError(f"There is no readable file {self.path}")
-        return f"{self.path} can be read, as {self.line_format}"
-
 
 class HttpSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="http"):
     listen: str = "127.0.0.1:8080"
@@ -87,17 +66,6 @@ class HttpSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="ht
 
     def decoder(self, fields: Fields) -> Decoder:
         return _codec(self.format, fields, "value")
-
-    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
-        from tsmon_streams.sources.http import HttpSource
-
-        return HttpSource(self, decoder)
-
-    def check(self) -> str:
-        """The address is not tried, since a running worker would hold it."""
-        if self.tls:
-            self.tls.context()
-        return f"will listen on {self.listen}"
 
 
 class MqttSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="mqtt"):
@@ -115,18 +83,6 @@ class MqttSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="mq
 
     def decoder(self, fields: Fields) -> Decoder:
         return _codec(self.format, fields, "value")
-
-    def open(self, monitor: str, decoder: Decoder, shared: bool) -> Source:
-        from tsmon_streams.sources.mqtt import MqttSource
-
-        return MqttSource(self, decoder, self.client_id or f"tsmon-{monitor}")
-
-    def check(self) -> str:
-        from tsmon_streams.sources.mqtt import MqttSource
-
-        # With no client id, it leaves the worker's session alone.
-        MqttSource(self, self.decoder(Fields()), client_id="").close()
-        return f"MQTT at {self.server} takes the connection"
 
 
 SourceSettings = KafkaSettings | FileSettings | HttpSettings | MqttSettings
