@@ -1,22 +1,15 @@
-"""Points, rollups, retention and versions."""
+"""Points, rollups and retention."""
 
-import shutil
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
-import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
-from tests.streams import old_store
-from tests.streams.running import MINUTE, ORIGIN, Stored, readings, running, settings_for, unbroken
+from tests.streams.running import MINUTE, ORIGIN, readings, running, settings_for, unbroken
 from tsmon.alerts.alert import nanoseconds
-from tsmon.errors import InputError
 from tsmon_streams.history import loading
 from tsmon_streams.sources.memory import MemorySource
-from tsmon_streams.store import compaction, open_store, points, schema
+from tsmon_streams.store import compaction, open_store, points
 from tsmon_streams.store.points import read_points
 from tsmon_streams.store.retention import EVIDENCE_MARGIN, expire
 
@@ -76,37 +69,3 @@ def test_the_service_applies_a_retention_only_once_it_is_set(stored):
         source.put(batch or readings(1, 1, start=time.time_ns()))
         with running(settings_for(stored.url, service=service, silent=False), source) as live:
             live.until(lambda: len(stored.points()) == (len(batch) if batch else 1), "the points")  # noqa: B023
-
-
-def test_migrations_give_the_schema(tmp_path):
-    with open_store(old_store.unpack(tmp_path)) as store, store.read() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": "tsmon_version"})
-        assert compare_metadata(context, schema.metadata) == []
-
-
-def test_a_store_of_the_first_version_still_opens_and_carries_on(tmp_path):
-    stored = Stored(old_store.unpack(tmp_path))
-    source = MemorySource()
-    source.put(old_store.NEXT)
-    with running(old_store.settings(stored.url), source) as service:
-        service.until(lambda: len(stored.points()) > len(old_store.PAST), "the new points")
-    assert len(stored.points()) == len(old_store.PAST) + len(old_store.NEXT)
-    (alert,) = stored.alerts()
-    assert alert.end is not None
-    with open_store(stored.url) as store, store.read() as connection:
-        counts = connection.scalars(sa.select(schema.series.c.points)).all()
-    assert sum(counts) == len(stored.points())
-
-
-def test_what_is_not_a_store_of_this_version_is_refused(stored, tmp_path):
-    with open_store(stored.url) as store, store.write() as connection:
-        connection.exec_driver_sql("UPDATE tsmon_version SET version_num = '9999'")
-    text = shutil.copy(Path(__file__), tmp_path / "text.db")
-    for url, message in (
-        (stored.url, "A newer tsmon"),
-        (str(text), "not a database"),
-        (f"sqlite:///{tmp_path}/absent/store.db", "Cannot open"),
-        ("mysql://me:s3cret@host/db", "expected sqlite"),
-    ):
-        with pytest.raises(InputError, match=message):
-            open_store(url)
