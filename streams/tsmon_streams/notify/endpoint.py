@@ -38,19 +38,16 @@ class Endpoint:
     def call(
         self, method: str, body: Any = None, below: str = "", headers: Mapping[str, str] = {}
     ) -> None:
-        if not 200 <= (status := self.status(method, body, below, headers)) < 300:
-            failure = Refused if status in _BAD_MESSAGE else Undelivered
-            raise failure(f"It answered with status {status}")
-
-    def status(
-        self, method: str, body: Any = None, below: str = "", headers: Mapping[str, str] = {}
-    ) -> int:
         """`below` is a path to add to the URL's own."""
         url = self._url._replace(path=self._url.path.rstrip("/") + below) if below else self._url
         data = None if body is None else msgspec.json.encode(body)
         options = {"content": data, "headers": {**self._headers, **headers}, "verify": self._tls}
         try:
             with request(method, url.geturl(), **options) as answer:
-                return answer.status_code
+                status = answer.status_code
         except Unreachable as problem:
             raise Undelivered(f"Cannot reach it: {problem}") from None
+        # Few webhooks know OPTIONS, so any answer to it will do.
+        if method != "OPTIONS" and not answer.is_success:
+            failure = Refused if status in _BAD_MESSAGE else Undelivered
+            raise failure(f"It answered with status {status}")

@@ -21,5 +21,5 @@ class Webhook(Channel):
         self._endpoint.call("POST", body, headers={"Idempotency-Key": message.key})
 
     def check(self) -> str:
-        self._endpoint.status("OPTIONS")  # any will do, as few webhooks know this method
+        self._endpoint.call("OPTIONS")
         return "answers"

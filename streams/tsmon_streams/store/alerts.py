@@ -70,24 +70,16 @@ def read_alerts(
         query = query.where(alerts.c.severity.in_(severities))
     if open_only:
         query = query.where(alerts.c.end.is_(None))
-    with store.read() as connection:
-        return [alert_from_row(row) for row in connection.execute(query).mappings()]
+    return [alert_from_row(row._mapping) for row in store.rows(query)]
 
 
 def read_verdicts(store: Store, monitor: str) -> list[tuple[Alert, bool | None]]:
     query = sa.select(alerts).where(alerts.c.monitor == monitor).order_by(alerts.c.raised)
-    with store.read() as connection:
-        rows = connection.execute(query).mappings()
-        return [(alert_from_row(row), row["verdict"]) for row in rows]
+    return [(alert_from_row(row._mapping), row.verdict) for row in store.rows(query)]
 
 
 def alerts_by_id(store: Store, ids: Sequence[str]) -> list[Alert]:
     """Those that exist."""
-    with store.read() as connection:
-        return [
-            alert_from_row(row._mapping)
-            for at in range(0, len(ids), _PAGE)
-            for row in connection.execute(
-                alerts.select().where(alerts.c.id.in_(ids[at : at + _PAGE]))
-            )
-        ]
+    pages = (alerts.c.id.in_(ids[at : at + _PAGE]) for at in range(0, len(ids), _PAGE))
+    rows = (row for page in pages for row in store.rows(alerts.select().where(page)))
+    return [alert_from_row(row._mapping) for row in rows]

@@ -1,7 +1,7 @@
 """Opening a store, its transactions, and what its failures mean."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +15,8 @@ from tsmon.errors import InputError, ServiceError, import_extra
 from tsmon_streams.environment import expand
 from tsmon_streams.errors import Unavailable
 from tsmon_streams.store.schema import REVISION
+
+Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x74736D6F6E  # "tsmon"
@@ -82,6 +84,21 @@ class Store:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def rows(self, query: sa.Executable) -> Rows:
+        with self.read() as connection:
+            return connection.execute(query).all()
+
+    def column(self, query: sa.Executable) -> list[Any]:
+        return [row[0] for row in self.rows(query)]
+
+    def value(self, query: sa.Executable) -> Any:
+        """The first one, or None if there is no row."""
+        return next(iter(self.column(query)), None)
+
+    def change(self, statement: sa.Executable) -> None:
+        with self.write() as connection:
+            connection.execute(statement)
+
     def insert(self, table: sa.Table) -> sqlite.Insert:
         """An INSERT with `on_conflict_do_update` and `on_conflict_do_nothing`."""
         if self.is_sqlite:
@@ -95,9 +112,7 @@ class Store:
         if self.path:
             files = (self.path, Path(f"{self.path}-wal"))
             return sum(file.stat().st_size for file in files if file.exists())
-        with self.read() as connection:
-            size = sa.func.pg_database_size(sa.func.current_database())
-            return int(connection.execute(sa.select(size)).scalar_one())
+        return int(self.value(sa.select(sa.func.pg_database_size(sa.func.current_database()))))
 
     def close(self) -> None:
         self.engine.dispose()

@@ -56,10 +56,8 @@ def read_feedback(store: Store, monitor: str, after: int = 0) -> list[tuple[int,
         .where(feedback.c.monitor == monitor, feedback.c.id > after)
         .order_by(feedback.c.id)
     )
-    with store.read() as connection:
-        rows = connection.execute(query).all()
     found: list[tuple[int, Feedback]] = []
-    for row in rows:
+    for row in store.rows(query):
         if row.given_shape_name is not None:
             alert = alert_from_row(row._mapping)
             name = ShapeName(row.given_time, row.given_shape_name, alert, row.given_mute_series)

@@ -20,8 +20,7 @@ def add_notice(store: Store, monitor: str, kind: str, message: str) -> bool:
 
 
 def read_notices(store: Store) -> Sequence[sa.RowMapping]:
-    with store.read() as connection:
-        return connection.execute(sa.select(notices).order_by(notices.c.stored)).mappings().all()
+    return [row._mapping for row in store.rows(sa.select(notices).order_by(notices.c.stored))]
 
 
 def split_series(store: Store, monitor: str) -> list[str]:
@@ -29,8 +28,7 @@ def split_series(store: Store, monitor: str) -> list[str]:
     query = sa.select(series.c.name).where(
         series.c.monitor == monitor, series.c.other_partition.is_not(None)
     )
-    with store.read() as connection:
-        return list(connection.scalars(query.limit(_SPLITS_NAMED)))
+    return store.column(query.limit(_SPLITS_NAMED))
 
 
 def read_rejected(
@@ -38,14 +36,12 @@ def read_rejected(
 ) -> Sequence[sa.RowMapping]:
     """The latest rejected rows, oldest first."""
     query = sa.select(rejected).where(*_chosen(monitor, kind)).order_by(rejected.c.id.desc())
-    with store.read() as connection:
-        return connection.execute(query.limit(limit)).mappings().all()[::-1]
+    return [row._mapping for row in reversed(store.rows(query.limit(limit)))]
 
 
 def count_rejected(store: Store, monitor: str | None = None, kind: str | None = None) -> int:
     query = sa.select(sa.func.count(rejected.c.id)).where(*_chosen(monitor, kind))
-    with store.read() as connection:
-        return connection.execute(query).scalar_one()
+    return int(store.value(query))
 
 
 def _chosen(monitor: str | None, kind: str | None) -> list[sa.ColumnElement[bool]]:

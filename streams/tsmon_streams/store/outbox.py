@@ -13,6 +13,7 @@ from tsmon_streams.store.schema import alerts, outbox, partitions, silences
 
 MOST_AT_ONCE = 50_000
 _CHANGING = ("status", "detail", "due", "attempts", "message_key", "sent")
+_READ = (*_CHANGING, "event", "created", "announced")
 
 
 def enqueue(
@@ -54,16 +55,15 @@ class StoredOutbox:
             .order_by(outbox.c.created, outbox.c.event, alerts.c.raised, alerts.c.id)
             .limit(MOST_AT_ONCE)
         )
-        with self._store.read() as connection:
-            return [
-                OutboxEntry(
-                    **{name: row[name] for name in (*_CHANGING, "event", "created", "announced")},
-                    alert=alert_from_row(row),
-                    acknowledged=row["acknowledged"] is not None,
-                    catching_up=not row["caught_up"],
-                )
-                for row in connection.execute(query).mappings()
-            ]
+        return [
+            OutboxEntry(
+                **{name: getattr(row, name) for name in _READ},
+                alert=alert_from_row(row._mapping),
+                acknowledged=row.acknowledged is not None,
+                catching_up=not row.caught_up,
+            )
+            for row in self._store.rows(query)
+        ]
 
     def update(self, receiver: str, entries: Sequence[OutboxEntry]) -> None:
         if not entries:
@@ -83,13 +83,10 @@ class StoredOutbox:
 
     def silences(self, since: int) -> list[Silence]:
         query = sa.select(silences.c.monitor, silences.c.series, silences.c.starts, silences.c.ends)
-        with self._store.read() as connection:
-            rows = connection.execute(query.where(silences.c.ends > since))
-            return [Silence(*row) for row in rows]
+        return [Silence(*row) for row in self._store.rows(query.where(silences.c.ends > since))]
 
     def pending(self, receiver: str) -> int:
         """How many entries a receiver has yet to get."""
         waiting = sa.and_(outbox.c.due.is_not(None), outbox.c.status == "pending")
         query = sa.select(sa.func.count()).where(outbox.c.receiver == receiver, waiting)
-        with self._store.read() as connection:
-            return connection.execute(query).scalar_one()
+        return int(self._store.value(query))

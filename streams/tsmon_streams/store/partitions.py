@@ -55,8 +55,7 @@ def rows_of(table: sa.Table, monitor: str, partition: int) -> sa.ColumnElement[b
 
 
 def known_monitors(store: Store) -> list[str]:
-    with store.read() as connection:
-        return sorted(connection.scalars(sa.select(partitions.c.monitor).distinct()))
+    return sorted(store.column(sa.select(partitions.c.monitor).distinct()))
 
 
 def has_live_partitions(store: Store, monitor: str) -> bool:
@@ -66,8 +65,7 @@ def has_live_partitions(store: Store, monitor: str) -> bool:
         partitions.c.partition != WHOLE,
         partitions.c.newest.is_not(None),
     )
-    with store.read() as connection:
-        return connection.execute(query).first() is not None
+    return bool(store.rows(query))
 
 
 class Claim:
@@ -90,10 +88,10 @@ class Claim:
         self.step: int = row["step"]
         self.checkpoint: int = row["checkpoint"]
         self.progress = Progress(**{name: row[name] for name in vars(Progress())})
-        self._owned = sa.and_(self.rows(partitions), partitions.c.epoch == row["epoch"])
-        self._advance = partitions.update().where(
-            self._owned, partitions.c.step == sa.bindparam("previous")
-        )
+        owned = sa.and_(self.rows(partitions), partitions.c.epoch == row["epoch"])
+        self._epoch = sa.select(partitions.c.epoch).where(owned)
+        follows = partitions.c.step == sa.bindparam("previous")
+        self._advance = partitions.update().where(owned, follows)
 
     def rows(self, table: sa.Table) -> sa.ColumnElement[bool]:
         return rows_of(table, self.monitor, self.partition)
@@ -107,8 +105,7 @@ class Claim:
         return own.get(part)
 
     def is_current(self) -> bool:
-        with self.store.read() as connection:
-            return bool(connection.scalar(sa.select(partitions.c.epoch).where(self._owned)))
+        return bool(self.store.value(self._epoch))
 
     def commit(self, step: Step) -> list[Alert]:
         """Write a step and the progress, or neither, and give the alerts that were new.
@@ -142,19 +139,12 @@ class Claim:
         """The inputs of each step since the checkpoint."""
         after = self.checkpoint
         page = sa.select(journal.c.step, journal.c.data).order_by(journal.c.step).limit(50)
-        while True:
-            with self.store.read() as connection:
-                query = page.where(self.rows(journal), journal.c.step > after)
-                rows = connection.execute(query).all()
-            if not rows:
-                return
+        while rows := self.store.rows(page.where(self.rows(journal), journal.c.step > after)):
             yield from (row.data for row in rows)
             after = rows[-1].step
 
     def _check(self, connection: sa.Connection) -> None:
-        if not connection.scalar(
-            sa.select(partitions.c.epoch).where(self._owned).with_for_update()
-        ):
+        if not connection.scalar(self._epoch.with_for_update()):
             raise Fenced(f"Another process has taken over monitor {self.monitor!r}")
 
     def _write(self, connection: sa.Connection, step: Step) -> None:

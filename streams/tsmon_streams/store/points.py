@@ -65,8 +65,7 @@ def read_all_points(
     start, end = _bounds(start, end)
     full = blocks.c.level.in_(_FULL)
     spans = sa.select(blocks.c.first_time, blocks.c.last_time, blocks.c.points)
-    with store.read() as connection:
-        found = connection.execute(spans.where(full, _overlapping(monitor, start, end))).all()
+    found = store.rows(spans.where(full, _overlapping(monitor, start, end)))
     if not found:
         return
     firsts, lasts, counts = np.array(found, np.int64).T
@@ -93,8 +92,7 @@ def read_history(
 
 
 def monitor_names(store: Store) -> list[str]:
-    with store.read() as connection:
-        return sorted(connection.scalars(sa.select(series.c.monitor).distinct()))
+    return sorted(store.column(sa.select(series.c.monitor).distinct()))
 
 
 def _bounds(start: int | None, end: int | None) -> tuple[int, int]:

@@ -132,32 +132,28 @@ def get_alert(store: Store, alert_id: str) -> StoredAlert | None:
 
 def count_alerts(store: Store, wanted: AlertFilter) -> int:
     query = sa.select(sa.func.count()).select_from(alerts).where(*wanted.conditions())
-    with store.read() as connection:
-        return connection.execute(query).scalar_one()
+    return int(store.value(query))
 
 
 def open_by_severity(store: Store) -> dict[str, int]:
     query = sa.select(alerts.c.severity, sa.func.count()).where(_STATES["open"])
-    with store.read() as connection:
-        counts = dict(connection.execute(query.group_by(alerts.c.severity)).all())
+    counts = {row[0]: row[1] for row in store.rows(query.group_by(alerts.c.severity))}
     return {severity: counts.get(severity, 0) for severity in SEVERITIES}
 
 
 def alert_kinds(store: Store) -> list[str]:
-    with store.read() as connection:
-        return sorted(connection.scalars(sa.select(alerts.c.kind).distinct()))
+    return sorted(store.column(sa.select(alerts.c.kind).distinct()))
 
 
 def raised_span(store: Store, latest: int | None = None) -> tuple[int, int] | None:
     """When the first and the last of all alerts were raised, or of only the `latest` so many."""
     times = sa.select(alerts.c.raised).where(alerts.c.timed)
     newest = times.order_by(alerts.c.raised.desc()).limit(1)
-    with store.read() as connection:
-        if (last := connection.scalar(newest)) is None:
-            return None
-        first = None if latest is None else connection.scalar(newest.offset(latest - 1))
-        if first is None:
-            first = connection.execute(times.order_by(alerts.c.raised).limit(1)).scalar_one()
+    if (last := store.value(newest)) is None:
+        return None
+    first = None if latest is None else store.value(newest.offset(latest - 1))
+    if first is None:
+        first = store.value(times.order_by(alerts.c.raised).limit(1))
     return first, last
 
 
@@ -167,8 +163,7 @@ def count_over_time(store: Store, since: int, step: int) -> list[tuple[int, str,
     index = (elapsed // sa.literal(step, sa.BigInteger)).label("step")
     query = sa.select(index, alerts.c.severity, sa.func.count())
     query = query.where(alerts.c.raised >= since, alerts.c.timed).group_by("step", "severity")
-    with store.read() as connection:
-        rows = connection.execute(query).all()
+    rows = store.rows(query)
     return sorted((since + int(index) * step, severity, count) for index, severity, count in rows)
 
 
@@ -176,13 +171,11 @@ def alert_events(store: Store, until: int, limit: int) -> list[tuple[str, str, i
     """The series, kind and time of the latest alerts, for finding which ones follow which."""
     query = sa.select(alerts.c.series, alerts.c.kind, alerts.c.raised)
     query = query.where(alerts.c.timed, alerts.c.raised <= until)
-    with store.read() as connection:
-        rows = connection.execute(query.order_by(alerts.c.raised.desc()).limit(limit))
-        return [(series, kind, raised) for series, kind, raised in rows]
+    rows = store.rows(query.order_by(alerts.c.raised.desc()).limit(limit))
+    return [(series, kind, raised) for series, kind, raised in rows]
 
 
 def _fetch(store: Store, query: sa.Select[Any]) -> list[StoredAlert]:
     marks = ("acknowledged", "acknowledged_by", "verdict", "note", "shape_name")
-    with store.read() as connection:
-        rows = connection.execute(query).mappings().all()
+    rows = (row._mapping for row in store.rows(query))
     return [StoredAlert(alert_from_row(row), *(row[name] for name in marks)) for row in rows]

@@ -1,11 +1,10 @@
 """The condition of series, sources, workers and notifications. Rows carry the schema's columns."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from tsmon_streams.store.database import Store
+from tsmon_streams.store.database import Rows, Store
 from tsmon_streams.store.queries_alerts import contains
 from tsmon_streams.store.schema import (
     alerts,
@@ -17,13 +16,7 @@ from tsmon_streams.store.schema import (
     workers,
 )
 
-Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 PAYLOAD_SHOWN = 300  # bytes
-
-
-def _rows(store: Store, query: sa.Select[*tuple[Any, ...]]) -> Rows:
-    with store.read() as connection:
-        return connection.execute(query).all()
 
 
 def series_totals(store: Store) -> Rows:
@@ -35,7 +28,7 @@ def series_totals(store: Store) -> Rows:
         sa.func.count().filter(series.c.learning).label("learning"),
         sa.func.count().filter(series.c.silent).label("silent"),
     )
-    return _rows(store, query.group_by(series.c.monitor).order_by(series.c.monitor))
+    return store.rows(query.group_by(series.c.monitor).order_by(series.c.monitor))
 
 
 def find_series(
@@ -50,34 +43,34 @@ def find_series(
         query = query.where(series.c.monitor == monitor)
     if condition is not None:
         query = query.where(series.c[condition])
-    return _rows(store, query.order_by(series.c.monitor, series.c.name).limit(limit))
+    return store.rows(query.order_by(series.c.monitor, series.c.name).limit(limit))
 
 
 def get_series(store: Store, monitor: str, name: str) -> sa.Row[Any] | None:
-    found = _rows(store, series.select().where(series.c.monitor == monitor, series.c.name == name))
+    found = store.rows(series.select().where(series.c.monitor == monitor, series.c.name == name))
     return found[0] if found else None
 
 
 def split_series(store: Store, limit: int) -> Rows:
     """Series that have arrived on two partitions, each of which learns only its share."""
-    return _rows(store, series.select().where(series.c.other_partition.is_not(None)).limit(limit))
+    return store.rows(series.select().where(series.c.other_partition.is_not(None)).limit(limit))
 
 
 def read_partitions(store: Store) -> Rows:
-    return _rows(store, partitions.select().order_by(partitions.c.monitor, partitions.c.partition))
+    return store.rows(partitions.select().order_by(partitions.c.monitor, partitions.c.partition))
 
 
 def latest_workers(store: Store, limit: int) -> Rows:
-    return _rows(store, workers.select().order_by(workers.c.heartbeat.desc()).limit(limit))
+    return store.rows(workers.select().order_by(workers.c.heartbeat.desc()).limit(limit))
 
 
 def latest_notices(store: Store, limit: int) -> Rows:
-    return _rows(store, notices.select().order_by(notices.c.stored.desc()).limit(limit))
+    return store.rows(notices.select().order_by(notices.c.stored.desc()).limit(limit))
 
 
 def count_rejected(store: Store) -> dict[str, int]:
     query = sa.select(rejected.c.kind, sa.func.count().label("rows")).group_by(rejected.c.kind)
-    return {row.kind: row.rows for row in _rows(store, query)}
+    return {row.kind: row.rows for row in store.rows(query)}
 
 
 def latest_rejected(store: Store, limit: int, kind: str | None = None) -> Rows:
@@ -85,7 +78,7 @@ def latest_rejected(store: Store, limit: int, kind: str | None = None) -> Rows:
     query = sa.select(*(c for c in rejected.c if c.name != "payload"), start.label("payload"))
     if kind is not None:
         query = query.where(rejected.c.kind == kind)
-    return _rows(store, query.order_by(rejected.c.id.desc()).limit(limit))
+    return store.rows(query.order_by(rejected.c.id.desc()).limit(limit))
 
 
 def undelivered_totals(store: Store) -> Rows:
@@ -95,10 +88,10 @@ def undelivered_totals(store: Store) -> Rows:
         sa.func.count().label("waiting"),
         sa.func.count().filter(outbox.c.attempts > 0).label("failed"),
     )
-    return _rows(store, query.where(outbox.c.status == "pending").group_by(outbox.c.receiver))
+    return store.rows(query.where(outbox.c.status == "pending").group_by(outbox.c.receiver))
 
 
 def oldest_undelivered(store: Store, limit: int) -> Rows:
     query = sa.select(outbox, alerts.c.series).join(alerts, alerts.c.id == outbox.c.alert_id)
     query = query.where(outbox.c.status.in_(("pending", "held")))
-    return _rows(store, query.order_by(outbox.c.status.desc(), outbox.c.created).limit(limit))
+    return store.rows(query.order_by(outbox.c.status.desc(), outbox.c.created).limit(limit))

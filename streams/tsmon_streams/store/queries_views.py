@@ -20,8 +20,7 @@ def read_views(store: Store, kind: type[Kind]) -> list[tuple[str, Kind]]:
     )
     newest = sa.select(state.c.data).where(own).order_by(state.c.step.desc()).limit(1)
     query = sa.select(partitions.c.monitor, newest.scalar_subquery()).order_by(partitions.c.updated)
-    with store.read() as connection:
-        views = [(monitor, read_view(data)) for monitor, data in connection.execute(query) if data]
+    views = [(monitor, read_view(data)) for monitor, data in store.rows(query) if data]
     return [(monitor, view) for monitor, view in views if isinstance(view, kind)]
 
 

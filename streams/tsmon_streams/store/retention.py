@@ -27,8 +27,7 @@ def expire(store: Store, points_before: int, rollups_before: int | None) -> Iter
                 blocks.c.level == level.value,
                 blocks.c.last_time < before,
             )
-            with store.read() as connection:
-                ids = sorted(connection.scalars(old))
+            ids = sorted(store.column(old))
             for at in range(0, len(ids), _PAGE):
                 _delete_blocks(store, monitor, ids[at : at + _PAGE], level is BlockLevel.RAW)
                 yield
@@ -47,10 +46,10 @@ def expire(store: Store, points_before: int, rollups_before: int | None) -> Iter
 
 def _delete_blocks(store: Store, monitor: str, ids: list[int], keep_evidence: bool) -> None:
     delete = blocks.delete().where(blocks.c.id.in_(ids))
+    if not keep_evidence:
+        store.change(delete)
+        return
     with store.write() as connection:
-        if not keep_evidence:
-            connection.execute(delete)
-            return
         gone = sorted(connection.execute(delete.returning(blocks)), key=lambda row: row.id)
         if not gone:
             return

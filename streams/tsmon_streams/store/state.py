@@ -34,38 +34,26 @@ def _current(monitor: str, partition: int, *columns: sa.Column[Any]) -> sa.Selec
 def read_shared_state(store: Store, monitor: str, partition: int) -> dict[str, bytes]:
     """The keys that belong to no one series."""
     query = _current(monitor, partition, state.c.key, state.c.data).where(~_OF_A_SERIES)
-    with store.read() as connection:
-        return {row.key: row.data for row in connection.execute(query)}
+    return {row.key: row.data for row in store.rows(query)}
 
 
 def read_series_state(store: Store, monitor: str, partition: int) -> Iterator[dict[str, bytes]]:
     """Every series' key, a page at a time."""
     query = _current(monitor, partition, state.c.key, state.c.data).where(_OF_A_SERIES)
     after = ""
-    while True:
-        with store.read() as connection:
-            page = query.where(state.c.key > after).order_by(state.c.key).limit(_PAGE)
-            rows = connection.execute(page).all()
-        if not rows:
-            return
+    while rows := store.rows(query.where(state.c.key > after).order_by(state.c.key).limit(_PAGE)):
         yield {row.key: row.data for row in rows}
         after = rows[-1].key
 
 
 def read_keys(store: Store, monitor: str, partition: int, keys: Sequence[str]) -> dict[str, bytes]:
     query = _current(monitor, partition, state.c.key, state.c.data)
-    with store.read() as connection:
-        return {
-            row.key: row.data
-            for at in range(0, len(keys), _PAGE)
-            for row in connection.execute(query.where(state.c.key.in_(keys[at : at + _PAGE])))
-        }
+    pages = (state.c.key.in_(keys[at : at + _PAGE]) for at in range(0, len(keys), _PAGE))
+    return {row.key: row.data for page in pages for row in store.rows(query.where(page))}
 
 
 def series_keys(store: Store, monitor: str, partition: int) -> set[str]:
-    with store.read() as connection:
-        query = _current(monitor, partition, state.c.key).where(_OF_A_SERIES)
-        return set(connection.scalars(query))
+    return set(store.column(_current(monitor, partition, state.c.key).where(_OF_A_SERIES)))
 
 
 def write_state(claim: Claim, step: int, part: Mapping[str, bytes | None]) -> None:

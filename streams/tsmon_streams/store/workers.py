@@ -26,10 +26,7 @@ def monitor_duty(monitor: str) -> str:
 def is_running(store: Store, monitor: str) -> bool:
     """Whether a living worker owns any of the monitor's partitions."""
     owners = sa.select(partitions.c.owner).where(partitions.c.monitor == monitor)
-    with store.read() as connection:
-        return any(
-            map(_alive, connection.execute(workers.select().where(workers.c.id.in_(owners))))
-        )
+    return any(map(_alive, store.rows(workers.select().where(workers.c.id.in_(owners)))))
 
 
 class Membership:
@@ -51,8 +48,9 @@ class Membership:
 
     def take(self, duty: str) -> bool:
         """Whether the duty is ours, now or already. It passes on only when its holder is gone."""
-        with self.store.read() as connection:
-            holder = _holder(connection, duty)
+        joined = duties.outerjoin(workers, workers.c.id == duties.c.owner)
+        query = sa.select(duties.c.owner, workers).select_from(joined).where(duties.c.name == duty)
+        holder = next(iter(self.store.rows(query)), None)
         if holder is not None and (holder.owner == self.id or _alive(holder)):
             return bool(holder.owner == self.id)
         insert = self.store.insert(duties).values(name=duty, owner=self.id)
@@ -64,16 +62,7 @@ class Membership:
             return connection.execute(take.returning(duties.c.owner)).first() is not None
 
     def give_up(self, duty: str) -> None:
-        with self.store.write() as connection:
-            connection.execute(
-                duties.delete().where(duties.c.name == duty, duties.c.owner == self.id)
-            )
-
-
-def _holder(connection: sa.Connection, duty: str) -> Any:
-    joined = duties.outerjoin(workers, workers.c.id == duties.c.owner)
-    query = sa.select(duties.c.owner, workers).select_from(joined).where(duties.c.name == duty)
-    return connection.execute(query).first()
+        self.store.change(duties.delete().where(duties.c.name == duty, duties.c.owner == self.id))
 
 
 def _alive(worker: Any) -> bool:
