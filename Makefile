@@ -4,7 +4,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 PARALLEL := -n 2 --dist loadgroup
 
-.PHONY: demo test test-data lint kafka benchmarks
+.PHONY: demo test test-data test-lowest lint kafka benchmarks
 
 demo: .venv/product
 	$(BIN)/tsmon demo
@@ -15,6 +15,19 @@ test: .venv/dev
 # Only the tests on public data. `make test` has them too, where the data is present.
 test-data: .venv/dev
 	$(BIN)/pytest $(PARALLEL) -m public_data
+
+# Between them, these reach every dependency.
+LOWEST_TESTS := tests/codecs tests/reports \
+	$(addprefix tests/io/test_,exports.py files.py writer.py) \
+	$(addprefix tests/offline/test_,command.py parallel.py) \
+	$(addprefix tests/series/test_,commands.py representations.py) \
+	$(addprefix tests/tables/test_,command.py distances.py prepare.py saving.py) \
+	$(addprefix tests/streams/test_,operations.py receivers.py sources.py store.py) \
+	$(addprefix tests/dashboard/test_,guard.py kafka.py login.py)
+
+# The lowest versions that pyproject.toml declares, in an environment of their own.
+test-lowest: .venv-lowest/ready
+	.venv-lowest/bin/pytest $(PARALLEL) -m 'not public_data' $(LOWEST_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check
@@ -39,6 +52,14 @@ $(BIN)/pip:
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/product
+
+.venv-lowest/ready: pyproject.toml .venv/dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct \
+		--editable '.[avro,dask,excel,login,mqtt,postgres]'
+	$(BIN)/uv pip install --quiet --python .venv-lowest --constraint constraints.txt \
+		hypothesis openpyxl playwright pytest pytest-timeout pytest-xdist
+	touch $@
 
 .venv/peers: benchmarks/peers.txt .venv/dev
 	$(BIN)/pip install --quiet --requirement benchmarks/peers.txt

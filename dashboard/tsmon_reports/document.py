@@ -18,6 +18,10 @@ class Document(Protocol):
     def figure(self, figure: Any) -> None: ...
 
 
+def is_text_only(document: Document) -> bool:
+    return getattr(document, "text_only", False)
+
+
 def add_frame(document: Document, frame: pd.DataFrame, most: int = 200) -> None:
     """The first rows of a DataFrame, without its index, and a count of the rest."""
     document.table(list(frame.columns), frame.head(most).itertuples(index=False))
@@ -27,7 +31,7 @@ def add_frame(document: Document, frame: pd.DataFrame, most: int = 200) -> None:
 
 def add_figure(document: Document, make: Callable[..., Any], *arguments: Any) -> None:
     """Make a figure only where it is shown, since Plotly takes half a second to start."""
-    if not getattr(document, "text_only", False):
+    if not is_text_only(document):
         document.figure(make(*arguments))
 
 

@@ -51,7 +51,7 @@ def test_an_upload_is_profiled_prepared_predicted_and_compared(site, page, tmp_p
     run(page)
     expect(page.get_by_text("Leaves: ")).to_be_visible()
     assert load_model(download(page, "Download the model")).targets == ["grower"]
-    assert "By 10-fold cross-validation" in download(page, "Download the report").read_text()
+    assert "c45, by 10-fold cross-validation" in download(page, "Download the report").read_text()
     page.locator("input[type=file]").last.set_input_files(file)
     expect(page.get_by_role("button", name="Download as CSV")).to_have_count(2)
     settle(page)

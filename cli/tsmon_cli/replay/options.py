@@ -1,18 +1,19 @@
-"""The options with which replay, compare and tune choose their data, and their guard on outputs."""
+"""The options with which replay, compare and tune choose their data."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tsmon.errors import InputError
+from tsmon_cli import console
 
 if TYPE_CHECKING:
     from tsmon.io.fields import Fields
     from tsmon.offline.inputs.feeds import Inputs
+    from tsmon.offline.replay import ReplayPlan
     from tsmon.settings import Config, Settings
 
 # Each would otherwise be read as seconds since 1970.
@@ -52,31 +53,37 @@ Cluster = Annotated[
 Limit = Annotated[int, typer.Option(metavar="N", min=0, help="The most incidents to list.")]
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Where the rows come from."""
+@dataclass
+class ReplayOptions:
+    """Where the rows come from, and where they are replayed."""
 
-    files: list[str] | None
-    from_kafka: bool
-    from_store: str | None
-    since: str | None
-    until: str | None
-    per_file: bool
+    fields: Any
+    files: Files = None
+    labels: LabelFile = None
+    per_file: PerFile = False
+    monitor: MonitorName = None
+    from_kafka: FromKafka = False
+    from_store: FromStore = None
+    since: Since = None
+    until: Until = None
+    jobs: Jobs = None
+    cluster: Cluster = None
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         chosen = [bool(self.files), self.from_kafka, self.from_store is not None]
         if not any(chosen):
             raise InputError("Name a file to replay, as in: tsmon replay readings.csv")
         if sum(chosen) > 1:
             raise InputError("Give files, --from-kafka or --from-store, but only one of them.")
 
-    def config(self, given: Path | None) -> "Config":
-        """With no settings, a store's monitors keep their names and take the defaults."""
-        if given or self.from_store is None:
-            return given
+    def settings(self, config: "Config", **changes: Any) -> "Settings":
+        """With no `config`, a store's monitors keep their names and take the defaults."""
+        from tsmon.offline.overrides import choose_settings
         from tsmon_cli.replay.feeds import stored_monitors
 
-        return {"monitors": [{"name": name} for name in stored_monitors(self.from_store)]}
+        if not config and self.from_store is not None:
+            config = {"monitors": [{"name": name} for name in stored_monitors(self.from_store)]}
+        return choose_settings(config, monitor=self.monitor, fields=self.fields, **changes)
 
     def inputs(self, settings: "Settings") -> "Inputs":
         from tsmon.offline.inputs.feeds import Inputs
@@ -94,20 +101,21 @@ class Origin:
             source = store_feed(self.from_store, since, until)
         return Inputs(source, self.per_file, since, until)
 
+    def plan(self, inputs: "Inputs", settings: "Settings", hindsight: bool = False) -> "ReplayPlan":
+        from tsmon.offline.replay import ReplayPlan
 
-def protect_inputs(
-    outputs: Iterable[Path | None], inputs: "Inputs", settings: "Settings", *others: Path | None
-) -> None:
-    """Refuse an output that is also read, or that is named twice, by any path or link."""
-    label_files = [Path(m.labels.file) for m in settings.monitors if m.labels and m.labels.file]
-    read = [path for path in (*inputs.paths, *label_files, *others) if path and path.exists()]
-    written: list[Path] = []
-    for output in filter(None, outputs):
-        if output.exists() and any(map(output.samefile, read)):
-            raise InputError(f"{output} is also an input. Write to another file.")
-        if output.resolve() in written:
-            raise InputError(f"{output} is named for two outputs. Give each a file of its own.")
-        written.append(output.resolve())
+        with console.progress("Reading") as advance:
+            chosen: dict[str, Any] = {
+                "labels": self.labels,
+                "hindsight": hindsight,
+                "n_jobs": self.jobs,
+            }
+            return ReplayPlan(inputs, settings, progress=advance, **chosen)
+
+
+def files_read(inputs: "Inputs", settings: "Settings") -> list[Path]:
+    labels = [Path(m.labels.file) for m in settings.monitors if m.labels and m.labels.file]
+    return [*inputs.paths, *labels]
 
 
 def moment(option: str, text: str | None, fields: "Fields") -> int | None:

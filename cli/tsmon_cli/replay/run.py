@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tsmon.errors import InputError
+from tsmon_cli import console
+from tsmon_cli.outputs import check_outputs, check_page_name
 from tsmon_cli.reading import reading_options
-from tsmon_cli.replay import options as shared
+from tsmon_cli.replay import options
 
 if TYPE_CHECKING:
-    from tsmon.io.fields import Fields
     from tsmon.io.writer import TableWriter
     from tsmon.offline.analysis.result import Replay
     from tsmon.offline.replay import ReplayPlan
@@ -23,9 +24,8 @@ commands = typer.Typer()
 @commands.command()
 @reading_options
 def replay(
-    fields: "Fields",
-    files: shared.Files = None,
-    config: shared.ConfigFile = None,
+    given: options.ReplayOptions,
+    config: options.ConfigFile = None,
     alerts: Annotated[
         Path | None,
         typer.Option(metavar="OUT", help="Write every alert: .csv, .jsonl or .parquet."),
@@ -36,7 +36,6 @@ def replay(
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Write a page with charts.")
     ] = None,
-    labels: shared.LabelFile = None,
     store: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Load the history for `tsmon run` to go on from."),
@@ -51,54 +50,35 @@ def replay(
     hindsight: Annotated[
         bool, typer.Option("--hindsight", help="Score by later readings too, and list the oddest.")
     ] = False,
-    per_file: shared.PerFile = False,
-    monitor: shared.MonitorName = None,
-    from_kafka: shared.FromKafka = False,
-    from_store: shared.FromStore = None,
-    since: shared.Since = None,
-    until: shared.Until = None,
-    jobs: shared.Jobs = None,
-    cluster: shared.Cluster = None,
-    limit: shared.Limit = 20,
+    limit: options.Limit = 20,
 ) -> None:
     """Find the incidents in files, a Kafka topic or a store's history."""
-    origin = shared.Origin(files, from_kafka, from_store, since, until, per_file)
-    if store and (hindsight or cluster):
+    given.check()
+    if store and (hindsight or given.cluster):
         raise InputError(
             "--store learns as the service does, so it takes no --hindsight or --dask."
         )
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{report}: the report's name must end in .html")
+    check_page_name("--report", report)
 
     from tsmon.io import writer
     from tsmon.offline.analysis import summary
-    from tsmon.offline.overrides import choose_settings
-    from tsmon.offline.replay import ReplayPlan
-    from tsmon_cli import console
     from tsmon_cli.replay.output import show_evaluations, show_incidents
 
     console.announce_compiling()
-    settings = choose_settings(
-        origin.config(config),
-        monitor=monitor,
-        sensitivity=sensitivity,
-        preset=preset,
-        fields=fields,
+    settings = given.settings(config, sensitivity=sensitivity, preset=preset)
+    inputs = given.inputs(settings)
+    check_outputs(
+        [*options.files_read(inputs, settings), config, given.labels], alerts, scores, report
     )
-    inputs = origin.inputs(settings)
-    shared.protect_inputs([alerts, scores, report], inputs, settings, config, labels)
 
     # No output takes its place until all of them are whole.
     with ExitStack() as outputs:
         alert_file = outputs.enter_context(writer.TableWriter(alerts)) if alerts else None
         score_file = outputs.enter_context(writer.TableWriter(scores)) if scores else None
         report_file = outputs.enter_context(writer.Draft(report)) if report else None
-        with console.progress("Reading") as advance:
-            plan = ReplayPlan(
-                inputs, settings, labels=labels, hindsight=hindsight, n_jobs=jobs, progress=advance
-            )
+        plan = given.plan(inputs, settings, hindsight)
         console.say("\n".join(summary.inferred_lines(plan.recordings)))
-        result = _play(plan, score_file, bool(report), store, cluster)
+        result = _play(plan, score_file, bool(report), store, given.cluster)
         if alert_file:
             alert_file.write(result.alerts)
         if report_file:
@@ -132,7 +112,6 @@ def _play(
 ) -> "Replay":
     from tsmon.engine.processor import Outcome, Points
     from tsmon.offline.execution.jobs import Job
-    from tsmon_cli import console
 
     open_processor = None
     if store:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tsmon.errors import InputError
+from tsmon_cli import console
+from tsmon_cli.outputs import check_outputs
 from tsmon_cli.reading import reading_options
-from tsmon_cli.replay import options as shared
+from tsmon_cli.replay import options
 
 if TYPE_CHECKING:
-    from tsmon.io.fields import Fields
     from tsmon.offline.inputs.labels import GroundTruth
 
 commands = typer.Typer()
@@ -20,8 +21,7 @@ commands = typer.Typer()
 @commands.command()
 @reading_options
 def compare(
-    fields: "Fields",
-    files: shared.Files = None,
+    given: options.ReplayOptions,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The first settings; or else the defaults.")
     ] = None,
@@ -32,48 +32,33 @@ def compare(
         float | None, typer.Option(metavar="X", min=0, max=1, help="The second's sensitivity.")
     ] = None,
     preset: Annotated[str | None, typer.Option(metavar="NAME", help="The second's preset.")] = None,
-    labels: shared.LabelFile = None,
     output: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Write the alerts that only one raised.")
     ] = None,
-    per_file: shared.PerFile = False,
-    monitor: shared.MonitorName = None,
-    from_kafka: shared.FromKafka = False,
-    from_store: shared.FromStore = None,
-    since: shared.Since = None,
-    until: shared.Until = None,
-    jobs: shared.Jobs = None,
-    cluster: shared.Cluster = None,
-    limit: shared.Limit = 20,
+    limit: options.Limit = 20,
 ) -> None:
     """Replay two settings on the same data, and list what only one of them raised."""
-    origin = shared.Origin(files, from_kafka, from_store, since, until, per_file)
+    given.check()
     if (against, sensitivity, preset) == (None, None, None):
         raise InputError("Say what to compare with: --against FILE, --sensitivity or --preset.")
 
     from tsmon.io.writer import TableWriter
     from tsmon.offline import comparison
     from tsmon.offline.analysis.frames import alerts_frame
-    from tsmon.offline.overrides import choose_settings
-    from tsmon.offline.replay import ReplayPlan
-    from tsmon_cli import console
     from tsmon_cli.replay.tuning_output import show_comparison
 
     console.announce_compiling()
-    first = choose_settings(origin.config(config), monitor=monitor, fields=fields)
-    second = choose_settings(
-        against or first, monitor=monitor, sensitivity=sensitivity, preset=preset, fields=fields
-    )
-    inputs = origin.inputs(first)
+    first = given.settings(config)
+    second = given.settings(against or first, sensitivity=sensitivity, preset=preset)
+    inputs = given.inputs(first)
     results = []
-    for settings in (first, second):
-        shared.protect_inputs([output], inputs, settings, config, against, labels)
+    read = [*options.files_read(inputs, first), *options.files_read(inputs, second)]
+    check_outputs([*read, config, against, given.labels], output)
     with TableWriter(output) if output else nullcontext() as writer:
         for name, settings in (("first", first), ("second", second)):
-            with console.progress("Reading") as advance:
-                plan = ReplayPlan(inputs, settings, labels=labels, n_jobs=jobs, progress=advance)
+            plan = given.plan(inputs, settings)
             with console.progress(f"Replaying the {name}") as advance:
-                results.append(plan.run(keep_points=False, cluster=cluster, progress=advance))
+                results.append(plan.run(keep_points=False, cluster=given.cluster, progress=advance))
         found = comparison.compare(results[0].incidents, results[1].incidents)
         if writer:
             sides = ["first"] * len(found.only_first) + ["second"] * len(found.only_second)
@@ -88,13 +73,11 @@ def compare(
 @commands.command()
 @reading_options
 def tune(
-    fields: "Fields",
-    files: shared.Files = None,
-    config: shared.ConfigFile = None,
+    given: options.ReplayOptions,
+    config: options.ConfigFile = None,
     budget: Annotated[
         float | None, typer.Option(metavar="N", min=0, help="The most alerts a day, in all series.")
     ] = None,
-    labels: shared.LabelFile = None,
     verdicts: Annotated[
         str | None, typer.Option(metavar="URL", help="Fit the alerts marked true in this store.")
     ] = None,
@@ -104,36 +87,27 @@ def tune(
     output: Annotated[
         Path | None, typer.Option(metavar="OUT.toml", help="Write the tuned settings.")
     ] = None,
-    per_file: shared.PerFile = False,
-    monitor: shared.MonitorName = None,
-    from_kafka: shared.FromKafka = False,
-    from_store: shared.FromStore = None,
-    since: shared.Since = None,
-    until: shared.Until = None,
-    jobs: shared.Jobs = None,
-    cluster: shared.Cluster = None,
 ) -> None:
     """Choose the sensitivity for a budget of alerts, or for labels, and check it on later data."""
-    if verdicts and not (files or from_kafka or from_store):
-        from_store = verdicts
-    origin = shared.Origin(files, from_kafka, from_store, since, until, per_file)
-    if labels and verdicts:
+    if verdicts and not (given.files or given.from_kafka or given.from_store):
+        given.from_store = verdicts
+    given.check()
+    if given.labels and verdicts:
         raise InputError("Give --labels or --verdicts, but not both.")
-    if (budget, labels, verdicts) == (None, None, None):
+    if (budget, given.labels, verdicts) == (None, None, None):
         raise InputError("Say what to aim for: --budget N, --labels FILE or --verdicts URL.")
 
     from tsmon.io.writer import Draft
     from tsmon.offline import tuning
     from tsmon.offline.analysis import summary
-    from tsmon.offline.overrides import choose_settings, edited_toml, settings_toml
-    from tsmon_cli import console
+    from tsmon.offline.overrides import edited_toml, settings_toml
     from tsmon_cli.replay.tuning_output import show_tuning
 
     console.announce_compiling()
-    settings = choose_settings(origin.config(config), monitor=monitor, fields=fields)
-    inputs = origin.inputs(settings)
-    shared.protect_inputs([output], inputs, settings, config, labels)
-    known = _stored_verdicts(verdicts, settings.monitors[0].name) if verdicts else labels
+    settings = given.settings(config)
+    inputs = given.inputs(settings)
+    check_outputs([*options.files_read(inputs, settings), config, given.labels], output)
+    known = _stored_verdicts(verdicts, settings.monitors[0].name) if verdicts else given.labels
     with Draft(output) if output else nullcontext() as file:
         with console.progress("Tuning") as advance:
             found = tuning.tune(
@@ -142,8 +116,8 @@ def tune(
                 budget=budget,
                 labels=known,
                 holdout=holdout,
-                n_jobs=jobs,
-                cluster=cluster,
+                n_jobs=given.jobs,
+                cluster=given.cluster,
                 progress=advance,
             )
         if file:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tsmon_cli import console
+
 if TYPE_CHECKING:
     from tsmon_dashboard.settings import DashboardSettings
 
@@ -32,7 +34,6 @@ def dashboard(
     """Show a store's alerts, series and health in the browser."""
     with _until_interrupted():
         from tsmon.settings import load_settings
-        from tsmon_cli.console import note, say
         from tsmon_dashboard.session import Site
         from tsmon_dashboard.web.server import bind, serve
         from tsmon_streams.store.database import StoreMissing
@@ -41,10 +42,16 @@ def dashboard(
         own = _dashboard_settings(settings.dashboard, host=host, port=port)
         with bind(own) as listener, closing(Site(store or settings.store, own)) as site:
             try:
-                note(f"Showing the store {site.store.name}")
+                console.note(f"Showing the store {site.store.name}")
             except StoreMissing as error:
-                note(f"{error} Until then, only the Replay and Tables pages have work to do.")
-            serve(site, listener, lambda url: say(f"The dashboard is at {url} (Ctrl-C stops it)"))
+                console.note(
+                    f"{error} Until then, only the Replay and Tables pages have work to do."
+                )
+            serve(
+                site,
+                listener,
+                lambda url: console.say(f"The dashboard is at {url} (Ctrl-C stops it)"),
+            )
 
 
 @commands.command()
@@ -56,7 +63,6 @@ def demo(
 ) -> None:
     """Watch simulated sensors, machines and payments on the dashboard. It needs no broker."""
     with _until_interrupted():
-        from tsmon_cli.console import announce_compiling, note, progress, say
         from tsmon_cli.service.demo import Demo
         from tsmon_dashboard.session import Site
         from tsmon_dashboard.web.server import bind, serve
@@ -64,14 +70,18 @@ def demo(
 
         own = _dashboard_settings({}, port=port)
         with bind(own) as listener, Demo(seed) as running:
-            announce_compiling()
-            note("Loading simulated history, so that the monitors know what is normal.")
-            with progress("Loading") as advance:
+            console.announce_compiling()
+            console.note("Loading simulated history, so that the monitors know what is normal.")
+            with console.progress("Loading") as advance:
                 running.load_history(lambda share: advance(0.8 * share))
                 warm_up()  # now, since compiling beside the first page would slow it
             running.go_live()
             with closing(Site(running.url, own, running.banner)) as site:
-                serve(site, listener, lambda url: say(f"The demo is at {url} (Ctrl-C stops it)"))
+                serve(
+                    site,
+                    listener,
+                    lambda url: console.say(f"The demo is at {url} (Ctrl-C stops it)"),
+                )
 
 
 def _dashboard_settings(table: dict[str, Any], **options: Any) -> "DashboardSettings":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from tsmon.errors import InputError, ServiceError
+from tsmon_cli import console
 from tsmon_cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -64,7 +65,6 @@ def check(
     ] = False,
 ) -> None:
     """Check the settings, and try the store, the sources and the receivers."""
-    from tsmon_cli import console
     from tsmon_streams import checks
     from tsmon_streams.plan import ServicePlan
 
@@ -105,7 +105,6 @@ def send(
     from tsmon.monitors.settings import MonitorSettings
     from tsmon.offline.execution.groups import form_groups
     from tsmon.offline.inputs.feeds import Inputs
-    from tsmon_cli import console
     from tsmon_streams.publishing import create_topic, publish
 
     to = _destination(kafka, topic, config)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tsmon.errors import InputError, suggest
+from tsmon_cli import console
 
 if TYPE_CHECKING:
     from tsmon_streams.store import Store
@@ -43,7 +44,6 @@ def alerts(
     from tsmon.alerts.alert import SEVERITIES
     from tsmon.io.fields import Fields
     from tsmon.offline.analysis.summary import incident_table
-    from tsmon_cli import console
     from tsmon_cli.replay.options import moment
     from tsmon_streams.store.alerts import read_alerts
 
@@ -85,7 +85,6 @@ def rejected(
     import pandas as pd
 
     from tsmon.io import write_table
-    from tsmon_cli import console
     from tsmon_streams.rejection import RejectionKind
     from tsmon_streams.store.notices import count_rejected, read_rejected
 
@@ -118,7 +117,6 @@ def ack(
     """Acknowledge alerts. Each stays quiet until it recovers."""
     import getpass
 
-    from tsmon_cli import console
     from tsmon_streams.store.alerts import alerts_by_id
     from tsmon_streams.store.queries_triage import acknowledge
 
@@ -145,7 +143,6 @@ def silence(
 
     from tsmon.offline.analysis.summary import when
     from tsmon.options import Duration, convert
-    from tsmon_cli import console
     from tsmon_streams.store import queries_triage as triage
 
     duration = convert(length, Duration, "--for")
@@ -179,7 +176,6 @@ def _open(url: str, monitor: str | None = None, output: Path | None = None) -> "
 
 
 def _say_how_many(things: str, total: int) -> None:
-    from tsmon_cli import console
 
     rest = f" These are the latest {_SHOWN}; --output writes them all." if total > _SHOWN else ""
     console.say(f"{things}: {total:,}.{rest}")

@@ -1,6 +1,7 @@
 """Itemsets, rules and formulas."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +9,9 @@ import typer
 
 from tsmon.errors import InputError
 from tsmon_cli.reading import table_options
-from tsmon_cli.table import common as parts
-from tsmon_cli.table import mining_options as mining
-from tsmon_cli.table.common import option
-from tsmon_cli.table.mining_options import Run, column, flag, given
+from tsmon_cli.table import mining_options, options
+from tsmon_cli.table.mining_options import MiningOutput, MinSupport, given
+from tsmon_cli.table.options import column, flag, option
 
 commands = typer.Typer()
 
@@ -38,77 +38,81 @@ Algorithm = Annotated[
 ]
 
 
-def _on_baskets(file: Path, fields: Any, layout: dict[str, Any], job: Callable[[Any], Any]) -> Any:
-    from tsmon.patterns.inputs.loading import RecordLayout, load_baskets
-    from tsmon_reports.mining.patterns import on_records
+@dataclass
+class BasketFile:
+    file: File
+    fields: Any
+    layout: Layout = "auto"
+    basket: Basket = None
+    item: mining_options.Item = None
+    ignore: options.Ignore = None
+    bins: Bins = 4
 
-    layout["ignore"] = tuple(layout["ignore"] or ())
-    return on_records(load_baskets(file, RecordLayout(**layout), fields), job)
+    def mine(self, job: Callable[[Any], Any]) -> Any:
+        from tsmon.patterns.inputs.loading import RecordLayout, load_baskets
+        from tsmon_reports.mining.patterns import on_records
+
+        ignored = tuple(self.ignore or ())
+        layout = RecordLayout(self.layout, self.basket, self.item, ignore=ignored, bins=self.bins)
+        return on_records(load_baskets(self.file, layout, self.fields), job)
 
 
-def _constraints(supports: list[str] | None, hierarchy: Path | None, **rest: Any) -> dict[str, Any]:
-    from tsmon.patterns.inputs.loading import load_hierarchy
+@dataclass
+class ItemConstraints:
+    containing: Containing = None
+    excluding: Excluding = None
+    supports: ItemSupports = None
+    hierarchy: Hierarchy = None
 
-    shares = {}
-    for text in supports or ():
-        item, _, share = text.rpartition("=")
-        try:
-            shares[item] = float(share)
-        except ValueError:
-            raise InputError(f"Write --item-support like caviar=0.001, not {text!r}.") from None
-    return given(item_supports=shares, hierarchy=hierarchy and load_hierarchy(hierarchy), **rest)
+    def settings(self) -> dict[str, Any]:
+        from tsmon.patterns.inputs.loading import load_hierarchy
+
+        shares = {}
+        for text in self.supports or ():
+            item, _, share = text.rpartition("=")
+            try:
+                shares[item] = float(share)
+            except ValueError:
+                raise InputError(f"Write --item-support like caviar=0.001, not {text!r}.") from None
+        items = given(containing=self.containing, excluding=self.excluding, item_supports=shares)
+        return items | given(hierarchy=self.hierarchy and load_hierarchy(self.hierarchy))
 
 
 @commands.command()
 @table_options
 def itemsets(
-    file: File,
-    fields: Any,
-    support: mining.Share = None,
-    count: mining.Count = None,
+    source: BasketFile,
+    least: MinSupport,
+    constraints: ItemConstraints,
+    out: MiningOutput,
     kind: Annotated[str, option("--kind", "all|closed|maximal", "Which sets to keep.")] = "all",
     algorithm: Algorithm = "eclat",
-    min_length: mining.MinLength = 1,
-    max_length: mining.MaxLength = None,
-    containing: Containing = None,
-    excluding: Excluding = None,
-    supports: ItemSupports = None,
-    hierarchy: Hierarchy = None,
+    min_length: mining_options.MinLength = 1,
+    max_length: mining_options.MaxLength = None,
     error: Annotated[
         float | None, option("--error", "SHARE", "Mine a sample, with supports this far off.")
     ] = None,
-    limit: mining.Limit = None,
-    layout: Layout = "auto",
-    basket: Basket = None,
-    item: mining.Item = None,
-    ignore: parts.Ignore = None,
-    bins: Bins = 4,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
+    limit: mining_options.Limit = None,
 ) -> None:
     """Find the sets of items that many baskets hold."""
     from tsmon_reports.mining import patterns
 
     def job(baskets: Any) -> Any:
-        options = _constraints(supports, hierarchy, containing=containing, excluding=excluding)
-        options |= given(kind=kind, min_length=min_length, max_length=max_length, limit=limit)
-        return patterns.itemsets(
-            baskets, patterns.Support(support, count), error, algorithm=algorithm, **options
+        settings = constraints.settings() | given(
+            kind=kind, min_length=min_length, max_length=max_length, limit=limit
         )
+        return patterns.itemsets(baskets, least.support(), error, algorithm=algorithm, **settings)
 
-    reading = {"kind": layout, "owner": basket, "item": item, "ignore": ignore, "bins": bins}
-    run = Run(file, top, output, report, also_read=hierarchy)
-    run("Itemsets", lambda: _on_baskets(file, fields, reading, job))
+    out.run("Itemsets", lambda: source.mine(job), source.file, constraints.hierarchy)
 
 
 @commands.command()
 @table_options
 def rules(
-    file: File,
-    fields: Any,
-    support: mining.Share = None,
-    count: mining.Count = None,
+    source: BasketFile,
+    least: MinSupport,
+    constraints: ItemConstraints,
+    out: MiningOutput,
     confidence: Annotated[
         float, option("--min-confidence --confidence", "SHARE", "How often a rule must hold.")
     ] = 0.5,
@@ -125,68 +129,41 @@ def rules(
         str, option("--correction", "holm|bonferroni|fdr", "For the number of rules tried.")
     ] = "holm",
     alpha: Annotated[float, option("--alpha", "P", "The highest corrected p-value.")] = 1.0,
-    max_length: mining.MaxLength = None,
-    containing: Containing = None,
-    excluding: Excluding = None,
-    supports: ItemSupports = None,
-    hierarchy: Hierarchy = None,
-    limit: mining.Limit = None,
-    layout: Layout = "auto",
-    basket: Basket = None,
-    item: mining.Item = None,
-    ignore: parts.Ignore = None,
-    bins: Bins = 4,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
+    max_length: mining_options.MaxLength = None,
+    limit: mining_options.Limit = None,
 ) -> None:
     """Find association rules: baskets with these items tend to hold that one."""
     from tsmon_reports.mining import patterns
 
     def job(baskets: Any) -> Any:
-        sets = _constraints(supports, hierarchy, containing=containing, excluding=excluding)
-        sets |= given(max_length=max_length, limit=limit)
-        options = given(min_confidence=confidence, min_lift=lift, consequents=consequents)
-        options |= given(max_consequent=widest, drop_redundant=not redundant, limit=limit)
-        options |= given(test=test, correction=correction, alpha=alpha)
-        return patterns.rules(baskets, patterns.Support(support, count), sets, **options)
+        sets = constraints.settings() | given(max_length=max_length, limit=limit)
+        settings = given(min_confidence=confidence, min_lift=lift, consequents=consequents)
+        settings |= given(max_consequent=widest, drop_redundant=not redundant, limit=limit)
+        settings |= given(test=test, correction=correction, alpha=alpha)
+        return patterns.rules(baskets, least.support(), sets, **settings)
 
-    reading = {"kind": layout, "owner": basket, "item": item, "ignore": ignore, "bins": bins}
-    run = Run(file, top, output, report, also_read=hierarchy)
-    run("Rules", lambda: _on_baskets(file, fields, reading, job))
+    out.run("Rules", lambda: source.mine(job), source.file, constraints.hierarchy)
 
 
 @commands.command()
 @table_options
 def formulas(
-    file: File,
-    fields: Any,
-    support: mining.Share = None,
-    count: mining.Count = None,
+    source: BasketFile,
+    least: MinSupport,
+    out: MiningOutput,
     among: Annotated[
         list[str] | None, option("--among", "ITEM", "An item to use; all by default.")
     ] = None,
-    max_length: mining.MaxLength = 3,
+    max_length: mining_options.MaxLength = 3,
     widest: Annotated[int, option("--max-alternatives", "N", "The most items in an 'or'.")] = 2,
     positive: Annotated[bool, flag("--no-negations", "Leave 'not' out.")] = False,
-    limit: mining.Limit = None,
-    layout: Layout = "auto",
-    basket: Basket = None,
-    item: mining.Item = None,
-    ignore: parts.Ignore = None,
-    bins: Bins = 4,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
+    limit: mining_options.Limit = None,
 ) -> None:
     """Find frequent Boolean formulas, such as "(tea or coffee) and not sugar"."""
     from tsmon_reports.mining import patterns
 
     def job(baskets: Any) -> Any:
-        options = given(items=among, max_length=max_length, max_alternatives=widest, limit=limit)
-        return patterns.formulas(
-            baskets, patterns.Support(support, count), negations=not positive, **options
-        )
+        settings = given(items=among, max_length=max_length, max_alternatives=widest, limit=limit)
+        return patterns.formulas(baskets, least.support(), negations=not positive, **settings)
 
-    reading = {"kind": layout, "owner": basket, "item": item, "ignore": ignore, "bins": bins}
-    Run(file, top, output, report)("Formulas", lambda: _on_baskets(file, fields, reading, job))
+    out.run("Formulas", lambda: source.mine(job), source.file)

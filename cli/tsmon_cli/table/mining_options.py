@@ -7,17 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
-from tsmon_cli.table import common as parts
-from tsmon_cli.table.common import option
-
-
-def flag(name: str, text: str) -> Any:
-    return typer.Option(name, help=text)
-
-
-def column(name: str, text: str) -> Any:
-    return option(name, "COLUMN", text)
-
+from tsmon_cli import console
+from tsmon_cli.outputs import check_outputs
+from tsmon_cli.table import options
+from tsmon_cli.table.options import column, option
+from tsmon_cli.table.output import show, working
 
 Share = Annotated[
     float | None,
@@ -33,39 +27,52 @@ Top = Annotated[
 Item = Annotated[str | None, column("--item", "A long table's items.")]
 
 
-def given(**options: Any) -> dict[str, Any]:
+def given(**settings: Any) -> dict[str, Any]:
     """Without the options that were left unset, so that the library's defaults apply."""
-    return {name: value for name, value in options.items() if value is not None}
+    return {name: value for name, value in settings.items() if value is not None}
 
 
-@dataclass(frozen=True)
-class Run:
-    file: Path
-    top: int
-    output: Path | None
-    report: Path | None
-    save: Path | None = None
-    jobs: int | None = None
-    also_read: Path | None = None
+@dataclass
+class MinSupport:
+    share: Share = None
+    count: Count = None
 
-    def __call__(self, title: str, job: Callable[[], Any]) -> None:
+    def support(self) -> Any:
+        from tsmon_reports.mining.patterns import Support
+
+        return Support(self.share, self.count)
+
+
+@dataclass
+class MiningOutput:
+    top: Top = 20
+    output: options.Output = None
+    report: options.Report = None
+
+    def run(
+        self,
+        title: str,
+        job: Callable[[], Any],
+        file: Path,
+        also_read: Path | None = None,
+        save: Path | None = None,
+        jobs: int | None = None,
+    ) -> None:
         """`job` reads the file and gives Findings."""
         from tsmon.io import write_table
-        from tsmon_cli.console import announce_compiling, note
 
-        outputs = self.output, self.report, self.save
-        parts.check_outputs([self.file, self.also_read], *outputs, tables=[self.output])
-        announce_compiling()
-        with parts.working(title, self.jobs):
+        check_outputs([file, also_read], self.report, save, table=self.output)
+        console.announce_compiling()
+        with working(title, jobs):
             findings = job()
             # Files come first, so that a closed pipe on standard output loses none of them.
             if self.output:
                 write_table(findings.rows(), self.output)
-            if self.save:
+            if save:
                 from tsmon.tables.saving import save_model
 
-                save_model(findings.model, self.save)
-        heading = f"{title} in {self.file.name}"
-        parts.show(heading, lambda document: findings.lay_out(document, self.top), self.report)
-        for path in filter(None, (self.output, self.save)):
-            note(f"Wrote {path}.")
+                save_model(findings.model, save)
+        heading = f"{title} in {file.name}"
+        show(heading, lambda document: findings.lay_out(document, self.top), self.report)
+        for path in filter(None, (self.output, save)):
+            console.note(f"Wrote {path}.")

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from tsmon_cli.reading import table_options
-from tsmon_cli.table import common as parts
-from tsmon_cli.table import mining_options as mining
-from tsmon_cli.table.common import option
-from tsmon_cli.table.mining_options import Run, column, flag, given
+from tsmon_cli.table import options
+from tsmon_cli.table.mining_options import MiningOutput, given
+from tsmon_cli.table.options import TableFile, column, flag, option
 
 commands = typer.Typer()
 
@@ -33,76 +32,63 @@ def _model(
 @commands.command()
 @table_options
 def cluster(
-    file: parts.File,
-    fields: Any,
-    method: parts.Method = "kmeans",
+    source: TableFile,
+    out: MiningOutput,
+    method: options.Method = "kmeans",
     k: Annotated[int | None, option("--clusters -k", "N", "How many; chosen by default.")] = None,
     metric: Annotated[str | None, option("--metric", "NAME", "mixed, manhattan, cosine...")] = None,
-    settings: parts.Settings = None,
+    settings: options.Settings = None,
     reference: Annotated[str | None, column("--reference", "Known groups to compare with.")] = None,
     useful_for: Annotated[
         str | None, column("--useful-for", "Measure how far the clusters help to predict this.")
     ] = None,
     stability: Annotated[bool, flag("--stability", "Cluster ten resamples, and compare.")] = False,
     columns: Columns = None,
-    ignore: parts.Ignore = None,
-    nominal: parts.Nominal = None,
-    ordinal: parts.Ordinal = None,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
     save: Save = None,
-    jobs: parts.Jobs = None,
+    jobs: options.Jobs = None,
 ) -> None:
     """Group similar rows, and say what sets each group apart."""
     from tsmon_reports.mining.rows import clusters
 
     def job() -> Any:
         model = _model(method, "cluster", settings, jobs, n_clusters=k, metric=metric)
-        frame = parts.read(file, fields, ignore, nominal, ordinal)
-        return clusters(frame, model, columns or [], reference, useful_for, 10 * stability)
+        return clusters(source.read(), model, columns or [], reference, useful_for, 10 * stability)
 
-    Run(file, top, output, report, save, jobs)("Clusters", job)
+    out.run("Clusters", job, source.file, save=save, jobs=jobs)
 
 
 @commands.command()
 @table_options
 def outliers(
-    file: parts.File,
-    fields: Any,
-    method: parts.Method = "outlier_ensemble",
+    source: TableFile,
+    out: MiningOutput,
+    method: options.Method = "outlier_ensemble",
     share: Annotated[
         float | None,
         option("--contamination", "SHARE", "The share to flag; by default, what stands clear."),
     ] = None,
-    settings: parts.Settings = None,
+    settings: options.Settings = None,
     labels: Annotated[str | None, column("--labels", "Known outliers, to measure with.")] = None,
     columns: Columns = None,
-    ignore: parts.Ignore = None,
-    nominal: parts.Nominal = None,
-    ordinal: parts.Ordinal = None,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
     save: Save = None,
-    jobs: parts.Jobs = None,
+    jobs: options.Jobs = None,
 ) -> None:
     """Find odd rows, and the columns that make each odd."""
     from tsmon_reports.mining import rows
 
     def job() -> Any:
         model = _model(method, "outliers", settings, jobs, contamination=share)
-        frame = parts.read(file, fields, ignore, nominal, ordinal)
-        return rows.outliers(frame, model, columns or [], labels)
+        return rows.outliers(source.read(), model, columns or [], labels)
 
-    Run(file, top, output, report, save, jobs)("Outliers", job)
+    out.run("Outliers", job, source.file, save=save, jobs=jobs)
 
 
 @commands.command()
 @table_options
 def recommend(
-    file: parts.File,
+    file: options.File,
     fields: Any,
+    out: MiningOutput,
     method: Annotated[
         str | None,
         option("--method -m", "METHOD", "By default factorisation, or hybrid for purchases."),
@@ -111,24 +97,21 @@ def recommend(
         list[str] | None, option("--for", "USER", "Whom to recommend to; everyone by default.")
     ] = None,
     n: Annotated[int, option("--items -n", "N", "How many items each user gets.")] = 10,
-    settings: parts.Settings = None,
+    settings: options.Settings = None,
     user: Annotated[str | None, column("--user", "Who rated or bought.")] = None,
     item: Annotated[str | None, column("--item", "What they rated or bought.")] = None,
     rating: Annotated[str | None, column("--rating", "The rating; '' for purchases.")] = None,
     evaluate: Annotated[bool, flag("--evaluate", "Measure on a hidden fifth of the rows.")] = False,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
     save: Save = None,
-    jobs: parts.Jobs = None,
+    jobs: options.Jobs = None,
 ) -> None:
     """List the items that each user is likeliest to want next."""
     from tsmon_reports.mining import rows
 
     def job() -> Any:
-        frame = parts.read(file, fields)
+        frame = TableFile(file, fields).read()
         columns = rows.rating_columns(frame, user, item, rating)
         model = _model(method or rows.usual_recommender(columns[2]), "recommend", settings, jobs)
         return rows.recommendations(frame, model, columns, users or [], n, evaluate)
 
-    Run(file, top, output, report, save, jobs)("Recommendations", job)
+    out.run("Recommendations", job, file, save=save, jobs=jobs)

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
+from tsmon_cli.option_groups import with_groups
 from tsmon_cli.reading import table_options
-from tsmon_cli.table import common as parts
-from tsmon_cli.table import mining_options as mining
-from tsmon_cli.table.common import option
-from tsmon_cli.table.mining_options import Run, column, flag, given
+from tsmon_cli.table import mining_options
+from tsmon_cli.table.mining_options import MiningOutput, MinSupport, given
+from tsmon_cli.table.options import TableFile, column, flag, option
 
 commands = typer.Typer()
 
@@ -27,34 +27,33 @@ def _file(text: str) -> Any:
 def sequences(
     file: Annotated[Path, _file("A sequence a line, SPMF's format, or a long table.")],
     fields: Any,
-    support: mining.Share = None,
-    count: mining.Count = None,
+    least: MinSupport,
+    out: MiningOutput,
     min_gap: Annotated[str | None, option("--min-gap", "GAP", f"The least gap {_GAP}")] = None,
     max_gap: Annotated[str | None, option("--max-gap", "GAP", f"The greatest gap {_GAP}")] = None,
-    min_length: mining.MinLength = 1,
-    max_length: mining.MaxLength = None,
-    limit: mining.Limit = None,
+    min_length: mining_options.MinLength = 1,
+    max_length: mining_options.MaxLength = None,
+    limit: mining_options.Limit = None,
     layout: Annotated[
         str, option("--layout", "auto|lines|long", "How the file is set out.")
     ] = "auto",
     sequence: Annotated[str | None, column("--sequence", "What names the sequences.")] = None,
-    item: mining.Item = None,
+    item: mining_options.Item = None,
     time: Time = None,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
 ) -> None:
     """Find the steps that many sequences take in the same order."""
     from tsmon.patterns.inputs.loading import RecordLayout, load_sequences
     from tsmon_reports.mining import patterns
 
     def job(records: Any) -> Any:
-        options = given(min_gap=min_gap, max_gap=max_gap, limit=limit)
-        options |= given(min_length=min_length, max_length=max_length)
-        return patterns.sequences(records, patterns.Support(support, count), **options)
+        settings = given(min_gap=min_gap, max_gap=max_gap, limit=limit)
+        settings |= given(min_length=min_length, max_length=max_length)
+        return patterns.sequences(records, least.support(), **settings)
 
-    reading, run = RecordLayout(layout, sequence, item, time), Run(file, top, output, report)
-    run("Sequences", lambda: patterns.on_records(load_sequences(file, reading, fields), job))
+    reading = RecordLayout(layout, sequence, item, time)
+    out.run(
+        "Sequences", lambda: patterns.on_records(load_sequences(file, reading, fields), job), file
+    )
 
 
 @commands.command()
@@ -62,12 +61,13 @@ def sequences(
 def episodes(
     file: Annotated[Path, _file("A log with a row for each event, such as exported alerts.")],
     fields: Any,
+    out: MiningOutput,
     window: Annotated[
         str, option("--window", "SPAN", "The longest that an episode lasts.")
     ] = "10min",
     count: Annotated[int, option("--min-count", "N", "The fewest separate occurrences.")] = 3,
     kind: Annotated[str, option("--kind", "serial|parallel", "In order, or in any.")] = "serial",
-    max_length: mining.MaxLength = 3,
+    max_length: mining_options.MaxLength = 3,
     confidence: Annotated[
         float, option("--min-confidence --confidence", "SHARE", "How often a rule must hold.")
     ] = 0.5,
@@ -76,68 +76,60 @@ def episodes(
     ] = None,
     time: Time = None,
     group: Annotated[str | None, column("--group", "Keep episodes within, say, a machine.")] = None,
-    limit: mining.Limit = None,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
+    limit: mining_options.Limit = None,
 ) -> None:
     """Find events that keep coming together, and what follows what."""
     from tsmon_reports.mining import patterns
 
     def job() -> Any:
-        options = given(min_count=count, kind=kind, max_length=max_length, limit=limit)
-        log = parts.read(file, fields)
-        return patterns.episodes(log, window, events or [], time, group, confidence, **options)
+        settings = given(min_count=count, kind=kind, max_length=max_length, limit=limit)
+        log = TableFile(file, fields).read()
+        return patterns.episodes(log, window, events or [], time, group, confidence, **settings)
 
-    Run(file, top, output, report)("Episodes", job)
+    out.run("Episodes", job, file)
 
 
 @commands.command()
+@with_groups
 def subtrees(
     file: Annotated[Path, _file("A tree a line, written like a(b c(d)).")],
-    support: mining.Share = None,
-    count: mining.Count = None,
+    least: MinSupport,
+    out: MiningOutput,
     embedded: Annotated[bool, flag("--embedded", "A child may match any descendant.")] = False,
     unordered: Annotated[bool, flag("--unordered", "Siblings may come in any order.")] = False,
     max_size: Annotated[int | None, option("--max-size", "N", "The most nodes.")] = None,
-    limit: mining.Limit = None,
+    limit: mining_options.Limit = None,
     encoding: Encoding = None,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
 ) -> None:
     """Find the rooted subtrees that many trees hold."""
     from tsmon.patterns.inputs.formats import read_trees
-    from tsmon_reports.mining.patterns import Support, subtrees
+    from tsmon_reports.mining.patterns import subtrees
 
-    options = given(embedded=embedded, ordered=not unordered, max_size=max_size, limit=limit)
-    run = Run(file, top, output, report)
-    run(
-        "Subtrees", lambda: subtrees(read_trees(file, encoding), Support(support, count), **options)
+    settings = given(embedded=embedded, ordered=not unordered, max_size=max_size, limit=limit)
+    out.run(
+        "Subtrees", lambda: subtrees(read_trees(file, encoding), least.support(), **settings), file
     )
 
 
 @commands.command()
+@with_groups
 def graphs(
     file: Annotated[Path, _file("gSpan's format: lines of t # N, v ID LABEL and e ID ID LABEL.")],
-    support: mining.Share = None,
-    count: mining.Count = None,
+    least: MinSupport,
+    out: MiningOutput,
     induced: Annotated[bool, flag("--induced", "A match may have no further edges.")] = False,
     min_edges: Annotated[int, option("--min-edges", "N", "The fewest edges.")] = 0,
     max_edges: Annotated[int | None, option("--max-edges", "N", "The most edges.")] = None,
-    limit: mining.Limit = None,
+    limit: mining_options.Limit = None,
     encoding: Encoding = None,
-    top: mining.Top = 20,
-    output: parts.Output = None,
-    report: parts.Report = None,
 ) -> None:
     """Find the connected subgraphs that many graphs hold."""
     from tsmon.patterns.inputs.formats import read_graphs
-    from tsmon_reports.mining.patterns import Support, subgraphs
+    from tsmon_reports.mining.patterns import subgraphs
 
-    options = given(induced=induced, min_edges=min_edges, max_edges=max_edges, limit=limit)
-    run = Run(file, top, output, report)
-    run(
+    settings = given(induced=induced, min_edges=min_edges, max_edges=max_edges, limit=limit)
+    out.run(
         "Subgraphs",
-        lambda: subgraphs(read_graphs(file, encoding), Support(support, count), **options),
+        lambda: subgraphs(read_graphs(file, encoding), least.support(), **settings),
+        file,
     )

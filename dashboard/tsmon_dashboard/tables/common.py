@@ -104,7 +104,10 @@ class StreamlitDocument:
 
 
 def show_result(
-    title: str, lay_out: Callable[[Document], None], key: str, rows: pd.DataFrame | None = None
+    title: str,
+    lay_out: Callable[[Document], None],
+    key: str,
+    rows: Callable[[], pd.DataFrame] | None = None,
 ) -> None:
     """Draw a result, under buttons that download it as a report, and its `rows` as CSV."""
 
@@ -116,7 +119,7 @@ def show_result(
     with st.container(horizontal=True):
         download("Download the report", report, f"{key}.html")
         if rows is not None:
-            download("Download as CSV", lambda: table_bytes(rows), f"{key}.csv")
+            download("Download as CSV", lambda: table_bytes(rows()), f"{key}.csv")
     lay_out(StreamlitDocument(key))
 
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import streamlit as st
 
-from tsmon.io import table_bytes
 from tsmon.io.fields import Fields
 from tsmon.patterns.inputs import roles
 from tsmon.patterns.inputs.formats import read_graphs, read_trees
 from tsmon.patterns.inputs.loading import RecordLayout, load_baskets, load_sequences
 from tsmon.tables.catalogue import build, find, parameters
-from tsmon_dashboard.tables.common import Uploaded, choose_method, download, show_result
+from tsmon_dashboard.tables.common import Uploaded, choose_method, show_result
 from tsmon_reports.mining import patterns, rows
 from tsmon_reports.mining.findings import Findings
 
@@ -27,9 +26,9 @@ _LAYOUTS = {
 
 def _run(upload: Uploaded, title: str, choices: object, job: Callable[[], Findings]) -> None:
     if findings := upload.result(title, choices, job):
-        key = title.lower()
-        download("Download as CSV", lambda: table_bytes(findings.rows()), f"{key}.csv")
-        show_result(f"{title} in {upload.path.name}", findings.lay_out, key)
+        show_result(
+            f"{title} in {upload.path.name}", findings.lay_out, title.lower(), findings.rows
+        )
 
 
 def _column(place: Any, upload: Uploaded, title: str, role: str = "", blank: str = "None") -> Any:

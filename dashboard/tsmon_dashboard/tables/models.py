@@ -1,7 +1,6 @@
 """The Tables page's jobs that profile, prepare and predict."""
 
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
@@ -9,19 +8,16 @@ from tsmon.columns import with_kinds
 from tsmon.io import read_table
 from tsmon.tables.catalogue import PANEL, USUAL, entries, is_step
 from tsmon.tables.describing import describe
-from tsmon.tables.evaluation.answers import as_table
-from tsmon.tables.evaluation.comparing import ranking
-from tsmon.tables.evaluation.runs import Trial, evaluate, evaluate_all, learning_curve, train
+from tsmon.tables.evaluation.runs import Trial
 from tsmon.tables.evaluation.splits import Splits
-from tsmon.tables.models import Plan, predict_table, unseen_notes, with_predictions
+from tsmon.tables.models import Plan
 from tsmon.tables.preparing import prepare_table
 from tsmon.tables.problem import Problem, infer_task
-from tsmon.tables.profiling import profile
 from tsmon.tables.saving import SavedModel, dump_model
 from tsmon_dashboard.tables.common import Uploaded, choose_method, download, show_result
 from tsmon_dashboard.ui.widgets import heading, notice, uploaded_file
 from tsmon_reports.document import Document, add_frame
-from tsmon_reports.tables import results
+from tsmon_reports.tables import jobs
 
 _TASKS = {"classify": "Classes", "regress": "A number"}
 _SPLITS = {
@@ -35,10 +31,8 @@ _SPLITS = {
 
 def show_profile(upload: Uploaded) -> None:
     target = _optional_target(upload)
-    found = upload.result("profile", target, lambda: profile(upload.frame, target), button=None)
-    assert found
-    lay_out = partial(results.add_profile, profile=found)
-    show_result(f"Profile of {upload.path.name}", lay_out, "profile")
+    if found := upload.result("profile", target, partial(jobs.profile, upload.frame, target), None):
+        show_result(f"Profile of {upload.path.name}", found.lay_out, "profile")
 
 
 def show_prepare(upload: Uploaded) -> None:
@@ -53,32 +47,19 @@ def show_prepare(upload: Uploaded) -> None:
                 document.code(text)
             add_frame(document, table)
 
-        show_result(f"{upload.path.name}, prepared", lay_out, "prepared", table)
+        show_result(f"{upload.path.name}, prepared", lay_out, "prepared", lambda: table)
 
 
 def show_predict(upload: Uploaded) -> None:
     problem, choices = _problem(upload)
     plan = Plan(choose_method(problem.task, USUAL[problem.task], "predict"), _steps())
     trial, wants_curve = _trial(), st.checkbox("Draw a learning curve")
-
-    def work() -> Any:
-        curve = learning_curve(problem, plan, trial) if wants_curve else None
-        return train(problem, plan), evaluate(problem, plan, trial), curve
-
-    if not (found := upload.result("predict", (choices, plan, trial, wants_curve), work)):
-        return
-    model, outcome, curve = found
-
-    def lay_out(document: Document) -> None:
-        document.text(problem.summary())
-        results.add_outcome(document, outcome, f"By {trial.splits.summary(outcome.n_splits)}")
-        if curve is not None:
-            results.add_learning_curve(document, curve)
-        results.add_model(document, model)
-
-    download("Download the model", partial(dump_model, model), "model.tsmon")
-    show_result(f"A model of {upload.path.name}", lay_out, "evaluation", as_table(problem, outcome))
-    _new_rows(model)
+    work = partial(jobs.evaluate, problem, plan, trial, wants_curve, with_model=True)
+    found = upload.result("predict", (choices, plan, trial, wants_curve), work)
+    if found and found.model:
+        download("Download the model", partial(dump_model, found.model), "model.tsmon")
+        show_result(f"A model of {upload.path.name}", found.lay_out, "evaluation", found.rows)
+        _new_rows(found.model)
 
 
 def show_compare(upload: Uploaded) -> None:
@@ -89,15 +70,9 @@ def show_compare(upload: Uploaded) -> None:
     if len(names) < 2:
         notice("Choose at least two methods.")
         return
-    work = partial(evaluate_all, problem, [Plan(name, steps) for name in names], trial)
-    if outcomes := upload.result("compare", (choices, names, steps, trial), work):
-        lay_out = partial(
-            results.add_comparison,
-            ranking=(table := ranking(names, outcomes)),
-            outcomes=dict(zip(names, outcomes, strict=True)),
-            title=f"By {trial.splits.summary(outcomes[0].n_splits)}",
-        )
-        show_result(f"Methods on {upload.path.name}", lay_out, "comparison", table)
+    work = partial(jobs.compare, problem, names, steps, trial)
+    if found := upload.result("compare", (choices, names, steps, trial), work):
+        show_result(f"Methods on {upload.path.name}", found.lay_out, "comparison", found.rows)
 
 
 def _optional_target(upload: Uploaded) -> str | None:
@@ -133,10 +108,10 @@ def _new_rows(model: SavedModel) -> None:
     heading("Predict new rows")
     if path := uploaded_file("A table with the same columns", "new rows"):
         frame = read_table(path)
-        table = with_predictions(frame, predict_table(model, frame))
-        for text in [*frame.attrs.get("warnings", []), *unseen_notes(model, frame)]:
+        table, notes = jobs.predict(model, frame)
+        for text in [*frame.attrs.get("warnings", []), *notes]:
             notice(text, "warning")
-        show_result("Predictions", partial(add_frame, frame=table), "predictions", table)
+        show_result("Predictions", partial(add_frame, frame=table), "predictions", lambda: table)
 
 
 JOBS = {

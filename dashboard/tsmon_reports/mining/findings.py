@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from tsmon_reports.document import Document
+from tsmon_reports.document import Document, is_text_only
 
 # A page shows this many rows of a table. Files get them all.
 MOST_SHOWN = 500
@@ -34,7 +34,7 @@ class Findings:
         return self.draw()
 
     def lay_out(self, document: Document, top: int = MOST_SHOWN) -> None:
-        printed = getattr(document, "text_only", False)
+        printed = is_text_only(document)
         document.facts(self.facts)
         for note in self.notes:
             document.text(note)

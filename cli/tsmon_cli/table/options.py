@@ -1,0 +1,88 @@
+"""The options that several `tsmon table` commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tsmon.errors import InputError
+from tsmon_cli import console
+
+
+def option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(*flag.split(), metavar=metavar, help=text)
+
+
+def flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+def column(name: str, text: str) -> Any:
+    return option(name, "COLUMN", text)
+
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A table: CSV, ARFF, Parquet, JSON or Excel.")
+]
+Method = Annotated[
+    str, option("--method -m", "METHOD", "A name from `tsmon table list`, or 'name(setting=3)'.")
+]
+Settings = Annotated[
+    list[str] | None, option("--set", "NAME=VALUE", "A setting of the method. May be repeated.")
+]
+Steps = Annotated[
+    list[str] | None,
+    option(
+        "--step -s",
+        "STEP",
+        "A step of preparation, such as 'pca(n_components=3)'. May be repeated.",
+    ),
+]
+Ignore = Annotated[
+    list[str] | None, option("--ignore", "COLUMN", "A column to leave out. May be repeated.")
+]
+Nominal = Annotated[
+    list[str] | None,
+    option("--nominal", "COLUMN", "A column whose numbers are categories. May be repeated."),
+]
+Ordinal = Annotated[
+    list[str] | None,
+    option("--ordinal", "COLUMN=A,B,C", "A column's categories, lowest first. May be repeated."),
+]
+Output = Annotated[
+    Path | None, option("--output -o", "OUT", "Write CSV, JSON Lines, Parquet or ARFF, by suffix.")
+]
+Report = Annotated[Path | None, option("--report", "OUT.html", "Write a report with charts.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use; all by default."),
+]
+
+
+@dataclass
+class TableFile:
+    file: File
+    fields: Any  # from the `table_options` decorator
+    ignore: Ignore = None
+    nominal: Nominal = None
+    ordinal: Ordinal = None
+
+    def read(self) -> Any:
+        """The file as a DataFrame."""
+        from tsmon.columns import as_frame, require_columns, with_kinds
+        from tsmon.io import read_table
+
+        console.announce_compiling()
+        frame = read_table(self.file, self.fields)
+        for warning in frame.attrs.pop("warnings", []):
+            console.note(warning)
+        if frame.empty:
+            raise InputError(f"{self.file} has no rows.")
+        frame = as_frame(frame)
+        require_columns(frame, self.ignore or [])
+        orders = {}
+        for text in self.ordinal or []:
+            name, _, categories = text.partition("=")
+            orders[name] = [category.strip() for category in categories.split(",") if categories]
+        return with_kinds(frame.drop(columns=self.ignore or []), self.nominal or [], orders)
