@@ -22,4 +22,5 @@ def test_figures_on_nab_equal_those_of_the_judge(public_data, tmp_path):
 
     (ours,), events = result.evaluations, judged("events", nab)
     assert round(ours.nab_score, 1) == judged("nab")["score"] > 0
-    assert {name: round(getattr(ours, name), 3) for name in events} == events
+    for name in ("f1", "recall", "precision", "incidents", "alerts", "silent"):
+        assert round(getattr(ours, name), 3) == events[name], name

@@ -12,6 +12,8 @@ from tsmon.proximity.distances import Distances, check_cluster_count, nearest, s
 METHODS = ("auto", "pam", "clara", "clarans")
 # PAM's matrix for this many items takes 200 MB.
 LARGEST_MATRIX = 5000
+_CLARA_SAMPLES = 5
+_CLARANS_STARTS, _CLARANS_FAILURES = 2, 250
 
 
 class Medoids(NamedTuple):
@@ -48,19 +50,12 @@ def pam(matrix: Floats, k: int, restarts: int = 3, seed: int | None = 0) -> Medo
     return min(results, key=lambda result: result.cost)
 
 
-def clara(
-    distances: Distances,
-    count: int,
-    k: int,
-    samples: int = 5,
-    sample_size: int | None = None,
-    seed: int | None = 0,
-) -> Medoids:
+def clara(distances: Distances, count: int, k: int, seed: int | None) -> Medoids:
     """PAM on samples, each with the best medoids so far, judged on every item."""
     k, random = check_cluster_count(k, count), np.random.default_rng(seed)
     results: list[Medoids] = []
-    for _ in range(max(1, samples)):
-        items = sample(count, max(k, sample_size or 500 + 10 * k), random)
+    for _ in range(_CLARA_SAMPLES):
+        items = sample(count, 500 + 10 * k, random)
         if results:
             items = np.union1d(items, min(results, key=lambda result: result.cost).medoids)
         medoids = items[pam(distances(items, items), k, restarts=0).medoids]
@@ -68,22 +63,15 @@ def clara(
     return min(results, key=lambda result: result.cost)
 
 
-def clarans(
-    distances: Distances,
-    count: int,
-    k: int,
-    restarts: int = 2,
-    patience: int = 250,
-    seed: int | None = 0,
-) -> Medoids:
-    """Try random items as medoids, until `patience` of them in a row have brought no gain."""
+def clarans(distances: Distances, count: int, k: int, seed: int | None) -> Medoids:
+    """Try random items as medoids, until many of them in a row have brought no gain."""
     k, random = check_cluster_count(k, count), np.random.default_rng(seed)
     everything, results = np.arange(count), []
-    for _ in range(max(1, restarts)):
+    for _ in range(_CLARANS_STARTS):
         medoids = random.choice(count, k, replace=False)
         to_medoids = as_floats(distances(medoids, everything)).copy()
         ranks, failures = _two_nearest(to_medoids), 0
-        while failures < patience:
+        while failures < _CLARANS_FAILURES:
             items = sample(count, 32, random)
             for item, to_item in zip(items, as_floats(distances(items, everything)), strict=True):
                 place = -1 if item in medoids else _best_swap(to_item, k, *ranks)

@@ -39,11 +39,9 @@ class JobRun:
         for entry in self.output.entries:
             points = entry.points()
             times = points.batch.times
-            yield (
-                points
-                if self.whole
-                else take(points, (times >= self.since) & (times <= self.until))
-            )
+            if not self.whole:
+                points = take(points, (times >= self.since) & (times <= self.until))
+            yield points
 
 
 @dataclass(frozen=True)

@@ -109,8 +109,6 @@ class ModelImputer(Imputer):
     Any other column, or one of over 50 categories, gets its mean or mode.
     """
 
-    method, by_class = "mean", False
-
     def __init__(self, model: str = "tree", random_state: Any = 0) -> None:
         self.model = model
         self.random_state = random_state
