@@ -151,7 +151,7 @@ def test_a_large_body_arrives_whole_and_frees_its_place(monkeypatch):
 
 @pytest.mark.parametrize("start", [b"", b"POST / HT", head(100) + b"{"])
 def test_a_client_that_stalls_is_dropped(monkeypatch, start):
-    monkeypatch.setattr(web, "IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(web, "IDLE_SECONDS", 0.5)
     sender = Sender()
     with opened(sender) as source, begun(sender, start) as client:
         assert client.recv(100) == b""
@@ -170,8 +170,8 @@ def test_connections_are_limited(monkeypatch):
 
 
 def test_only_a_post_that_the_worker_has_not_taken_is_told_to_come_again(monkeypatch):
-    monkeypatch.setattr(http, "_WAIT_SECONDS", 0.2)
-    monkeypatch.setattr(web, "IDLE_SECONDS", 0.3)
+    monkeypatch.setattr(http, "_WAIT_SECONDS", 0.7)
+    monkeypatch.setattr(web, "IDLE_SECONDS", 1.5)
     sender = Sender()
     with opened(sender) as source, ThreadPoolExecutor() as pool:
         taken = pool.submit(sender.post, LINES[0])

@@ -26,7 +26,7 @@ CHECKPOINT, KILL = "checkpoint", "kill"
 
 # Only hard limits and silences alert, so that a better detector changes nothing here.
 MONITORS = [
-    {"name": "plant", "high": 50, "silent_after": "30m", "allowed_lateness": "2m"},
+    {"name": "plant", "detectors": [], "high": 50, "silent_after": "30m", "allowed_lateness": "2m"},
     {
         "name": "cards",
         "fields": {"event_id": "id"},
@@ -53,7 +53,7 @@ def readings(name, first, last, high=()):
 def plant():
     """Each input is answered with the alerts so far."""
     yield readings("quiet", 0, 60)
-    yield readings("boiler", 0, 60, high=range(55, 60))
+    yield readings("boiler", 0, 60, high=range(45, 60))
     yield Hold(0, readings("pump", 0, 60))
     yield CHECKPOINT
     yield readings("boiler", 60, 90)
@@ -71,9 +71,12 @@ def plant():
     yield KILL
     yield readings("quiet", 100, 102)
     yield Release(at(100))
-    yield readings("boiler", 80, 125, high=range(100, 105))
+    yield readings("boiler", 80, 90)  # sealed history
+    yield readings("boiler", 90, 125)
     yield readings("pump", 100, 125)
+    yield Tick(at(126))  # too soon after the outage for "moved" to be silent
     yield Tick(at(140))
+    yield readings("twin", 141, 231, high=range(186, 201))  # as the named alert
     yield Flush()
 
 

@@ -30,9 +30,9 @@ CREATE TABLE alerts (
 	PRIMARY KEY (id)
 );
 CREATE INDEX alerts_by_series ON alerts (monitor, series, raised);
-CREATE INDEX alerts_by_time ON alerts (raised, severity, timed);
 CREATE INDEX alerts_by_kind ON alerts (kind, raised);
 CREATE INDEX alerts_named ON alerts (raised) WHERE shape_name IS NOT NULL;
+CREATE INDEX alerts_by_time ON alerts (raised, severity, timed);
 CREATE INDEX alerts_by_end ON alerts ("end", severity);
 CREATE TABLE blocks (
 	id BIGSERIAL NOT NULL,
@@ -103,8 +103,8 @@ CREATE TABLE rejected (
 	payload BYTEA,
 	PRIMARY KEY (id)
 );
-CREATE INDEX rejected_by_kind ON rejected (kind, id);
 CREATE INDEX rejected_by_time ON rejected (stored);
+CREATE INDEX rejected_by_kind ON rejected (kind, id);
 CREATE TABLE feedback (
 	id BIGSERIAL NOT NULL,
 	monitor TEXT NOT NULL,
