@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -11,6 +11,7 @@ from tsmon.batch import DAY, HOUR, MINUTE, SECOND
 from tsmon.errors import InputError, suggest
 
 Shape = TypeVar("Shape")
+Count = Annotated[int, msgspec.Meta(gt=0)]
 
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": SECOND // 1000}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d|w)?")
@@ -46,6 +47,12 @@ class Duration(int):
             if self and self % length == 0:
                 return f"{self // length}{unit}"
         return f"{self.seconds:f}".rstrip("0").rstrip(".") + "s"
+
+
+def require_length(table: Options, *durations: str) -> None:
+    for key in durations:
+        if getattr(table, key) == 0:
+            raise ValueError(f"`{key}` must be longer than zero")
 
 
 def convert(raw: Any, shape: type[Shape], place: str = "") -> Shape:

@@ -44,7 +44,7 @@ def loading(url: str, monitor: MonitorSettings) -> Iterator[Processor]:
             _Loader(load(build_processor(monitor))).finish()
         claim.progress.source = _UNFINISHED
         # Each input has its own clock, by which the series of other inputs are not to be judged.
-        loader = _Loader(load(build_processor(monitor), on_demand=monitor.kind == "series"))
+        loader = _Loader(load(build_processor(monitor), on_demand=monitor.kind.plain))
         yield loader
         loader.finish()
 

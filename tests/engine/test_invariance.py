@@ -12,7 +12,14 @@ from tests.engine.playing import clock, final, noise
 
 LENGTH = 1500
 SETTINGS = st.sampled_from(
-    [None, {"preset": "light"}, {"allowed_lateness": "5m"}, {"counter": True, "high": 0.9}]
+    [
+        None,
+        {"preset": "light"},
+        {"allowed_lateness": "5m"},
+        {"counter": True, "high": 0.9},
+        {"forget_after": "5h"},
+        {"forget_after": "15m", "allowed_lateness": "5m", "high": 50},
+    ]
 )
 SEEDS = st.integers(0, 10_000)
 CUTS = st.lists(st.integers(0, 3 * LENGTH), max_size=12)

@@ -1,6 +1,5 @@
 """One alert, as users see it."""
 
-import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -42,12 +41,6 @@ class Alert:
     shape_distance: float | None = None
     muted: bool = False  # its shape's name says that nobody need be told
     event_id: str | None = None
-
-
-def alert_id(monitor: str, series: str, ordinal: int | str, cause: str = "") -> str:
-    """The same for the same point of the same series, so recovery finds the alert already there."""
-    identity = "\0".join((monitor, series, str(ordinal), cause))
-    return hashlib.sha256(identity.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def instant(nanoseconds: float) -> np.datetime64:

@@ -9,6 +9,7 @@ from tsmon.arrays import Bytes, Floats, Ints
 from tsmon.batch import SECOND
 from tsmon.compiled import kernel
 from tsmon.engine.processor import Fate
+from tsmon.engine.rows import NEVER
 from tsmon.state import record
 
 _MISSED_INTERVALS = 10
@@ -37,7 +38,7 @@ CLOCK = (
 class SilenceRule(NamedTuple):
     watching: bool
     fixed: float  # the user's own limit in nanoseconds, or 0 to learn it
-    outage_end: int = np.iinfo(np.int64).min
+    outage_end: int = NEVER
 
 
 @kernel

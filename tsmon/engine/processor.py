@@ -80,6 +80,15 @@ class Status:
     learning: Bools
     silent: Bools
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        types = {"points": np.int64, "last_times": np.int64, "learning": bool, "silent": bool}
+        columns = (
+            np.concatenate([np.zeros(0, kind), *(getattr(part, column) for part in parts)])
+            for column, kind in types.items()
+        )
+        return cls([name for part in parts for name in part.names], *columns)
+
 
 @dataclass(frozen=True)
 class Verdicts:

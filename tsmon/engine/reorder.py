@@ -9,8 +9,7 @@ import numpy as np
 from tsmon.arrays import Bools, Ints, as_floats, as_ints
 from tsmon.batch import Batch, concatenate
 from tsmon.compiled import kernel
-
-_NEVER = np.iinfo(np.int64).min
+from tsmon.engine.rows import NEVER, compact, groups_of
 
 
 class Reorder:
@@ -26,7 +25,7 @@ class Reorder:
         """The readings that are now in order, and those that came too late to be held."""
         rows = concatenate([*self._held, replace(batch, tags={})])
         present = np.isfinite(rows.values[:, 0])
-        newest, late = np.full(len(rows.names), _NEVER), np.zeros(len(rows), bool)
+        newest, late = np.full(len(rows.names), NEVER), np.zeros(len(rows), bool)
         _find_late(as_ints(rows.codes), as_ints(rows.times), present, self._lateness, newest, late)
         self.changed.update(batch.names[code] for code in np.unique(batch.codes).tolist())
         waiting = present & (rows.times + self._lateness > newest[rows.codes])
@@ -43,18 +42,14 @@ class Reorder:
 
     def _release(self, rows: Batch, waiting: Bools) -> Batch:
         order = np.argsort(rows.times, kind="stable")
-        held = rows.take(order[waiting[order]])
-        used, codes = np.unique(held.codes, return_inverse=True)
-        names = [rows.names[code] for code in used.tolist()]
-        self._held = [replace(held, names=names, codes=codes)] if len(held) else []
+        held = compact(rows.take(order[waiting[order]]))
+        self._held = [held] if len(held) else []
         return replace(rows.take(order[~waiting[order]]), ordered=False)
 
     def dump(self) -> Iterator[tuple[str, bytes]]:
         rows = concatenate(self._held)
-        order = np.argsort(rows.codes, kind="stable")
-        bounds = rows.codes[order].searchsorted(np.arange(len(rows.names) + 1))
-        for code, name in enumerate(rows.names):
-            own = rows.take(order[bounds[code] : bounds[code + 1]])
+        for code, places in groups_of(rows.codes):
+            name, own = rows.names[code], rows.take(places)
             ids = None if own.event_ids is None else own.event_ids.tolist()
             yield name, msgspec.msgpack.encode((own.times.tolist(), own.values.tolist(), ids))
 

@@ -1,26 +1,36 @@
-"""Small jobs on a batch's rows that several kinds of monitor share."""
+"""Small jobs on a batch's rows that the engine and the kinds of monitor share."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsmon.arrays import Floats, Ints, as_floats
+from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.batch import Batch
 from tsmon.errors import InputError, suggest
 
 NEVER = int(np.iinfo(np.int64).min)
 
 
-def numbered(batch: Batch, number: Callable[[str], int]) -> Ints:
-    """The number of each row's name. It is asked for once a name, in the order of arrival."""
+def compact(batch: Batch) -> Batch:
+    """Only the names that have a row, in the order of their first rows."""
+    if len(batch.names) == 1 and len(batch):
+        return batch
     firsts = np.full(len(batch.names), len(batch))
     np.minimum.at(firsts, batch.codes, np.arange(len(batch)))
     used = batch.codes[np.sort(firsts[firsts < len(batch)])]
-    numbers = np.zeros(len(batch.names), np.int64)
-    numbers[used] = [number(batch.names[code]) for code in used.tolist()]
-    return numbers[batch.codes]
+    codes = np.empty(len(batch.names), np.int64)
+    codes[used] = np.arange(len(used))
+    names = [batch.names[code] for code in used.tolist()]
+    return replace(batch, names=names, codes=codes[batch.codes])
+
+
+def numbered(batch: Batch, number: Callable[[str], int]) -> Ints:
+    """The number of each row's name. It is asked for once a name, in the order of arrival."""
+    batch = compact(batch)
+    return as_ints([number(name) for name in batch.names])[batch.codes]
 
 
 def groups_of(numbers: Ints) -> Iterator[tuple[int, Ints]]:

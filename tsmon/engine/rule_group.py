@@ -1,12 +1,10 @@
 """The series that share one set of rules, and the path that their points take."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from itertools import repeat
 
 import numpy as np
 
-from tsmon.alerts.alert import Alert, instant
+from tsmon.alerts.alert import Alert
 from tsmon.alerts.stuck import REPEATS, find_stuck
 from tsmon.alerts.transitions import (
     ALERT_STATE,
@@ -20,9 +18,11 @@ from tsmon.arrays import Floats, Ints
 from tsmon.batch import SECOND, Batch
 from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.counters import COUNTER, to_rates
+from tsmon.engine.expiry import Expiry
 from tsmon.engine.intake import CLOCK, SilenceRule, admit, find_silent
 from tsmon.engine.processor import Points, Status
 from tsmon.engine.recent import RecentReadings
+from tsmon.engine.rows import NEVER
 from tsmon.engine.rules import Resolved, threshold
 from tsmon.engine.series_alerts import SeriesAlerts
 from tsmon.engine.slots import Slots
@@ -36,7 +36,9 @@ Dated = tuple[int, Alert]  # an alert, and the event time at which it took this 
 
 
 class RuleGroup:
-    def __init__(self, monitor: str, zone: str, rules: Resolved, ensemble: type[Ensemble]) -> None:
+    def __init__(
+        self, monitor: str, zone: str, rules: Resolved, ensemble: type[Ensemble], expiry: Expiry
+    ) -> None:
         self._zone, self._rules, preset = zone, rules, rules.ensemble
         self._rule = AlertRule(
             threshold(rules.sensitivity),
@@ -47,7 +49,7 @@ class RuleGroup:
             preset.history,
             preset.history * 3 // 8,
         )
-        self._silence = SilenceRule(rules.silent, float(rules.silent_after or 0))
+        self._expiry = expiry
         self._ensemble = ensemble(preset.detectors, preset.excursions)
         self._clocks, self._counters = Rows(*CLOCK), Rows(COUNTER)
         self._repeats, self._states = Rows(*REPEATS), Rows(ALERT_STATE)
@@ -63,23 +65,45 @@ class RuleGroup:
         if rules.counter:
             learning = {f"rate/{key}": memory for key, memory in learning.items()}
             learning["counter"] = self._counters
-        self.slots = Slots(
-            dict(clock=self._clocks, incident=self._states, alerts=self._alerts, **learning)
-        )
+        # "incident" is the key that stores have this state under.
+        memories = {"clock": self._clocks, "incident": self._states, **learning}
+        self.slots = Slots(memories, changed=False)  # since the last snapshot
+
+    @property
+    def _silence(self) -> SilenceRule:
+        fixed = float(self._rules.silent_after or 0)
+        return SilenceRule(self._rules.silent, fixed, self._expiry.outage_end)
 
     def process(self, slots: Ints, bounds: Ints, rows: Ints, out: Points) -> list[Dated]:
         """Score the given rows of `out.batch`, grouped by series, and fill in theirs of `out`."""
-        batch = out.batch
+        batch, alerts = out.batch, []
         values = batch.values[:, 0]
         if self._rules.sentinels:
             values = np.where(np.isin(values, self._rules.sentinels), np.nan, values)
+        if not self._expiry.after:
+            return self._take(slots, bounds, rows, values, out)
+        codes = np.arange(len(slots)).repeat(np.diff(bounds))
+        times = np.where(np.isfinite(values[rows]), batch.times[rows], NEVER)
+        for life, firsts in self._expiry.lives(codes, times, self.last_times(slots)):
+            for first in firsts:
+                slot = int(slots[codes[first]])
+                alerts += self.expire(slot, batch.times if batch.ordered else times[[first]])
+                self.slots.clear(slot)
+            used, starts = np.unique(codes[life], return_index=True)
+            alerts += self._take(slots[used], np.append(starts, len(life)), rows[life], values, out)
+        return alerts
+
+    def _take(
+        self, slots: Ints, bounds: Ints, rows: Ints, values: Floats, out: Points
+    ) -> list[Dated]:
+        batch = out.batch
         gaps = np.empty((len(rows), 5), np.int64)
         clocks, pauses = self._clocks.arrays
         accepted, gap_count = admit(
             slots, bounds, rows, batch.times, values, self._silence,
             clocks, pauses, out.fates, gaps,
         )  # fmt: skip
-        self.slots.changed[slots] = True
+        self.slots["changed"][slots] = True
         alerts = [dated for gap in gaps[:gap_count].tolist() for dated in self._resume(batch, *gap)]
         for start in range(0, accepted, _PIECE):
             piece = rows[start : min(start + _PIECE, accepted)]
@@ -120,12 +144,11 @@ class RuleGroup:
         events = np.empty((3 * len(runs.values), len(Transition._fields)), np.int64)
         count = find_transitions(runs, evidence, self._rule, self._states.arrays[0], events)
         for event in map(Transition._make, events[:count].tolist()):
-            slot, recent = int(runs.slots[event.run]), self._recent(runs, event)
+            name, recent = self.slots.names[runs.slots[event.run]], self._recent(runs, event)
             if event.what == RAISED:
-                name = self.slots.names[slot]
                 alert = self._alerts.open(event, name, runs, evidence, parts, recent, timed)
             else:
-                alert = self._alerts.change(event, slot, recent)
+                alert = self._alerts.change(event, name, recent)
             yield int(runs.times[event.point]), alert
 
     def _recent(self, runs: Runs, event: Transition) -> Floats:
@@ -136,37 +159,38 @@ class RuleGroup:
     def _resume(
         self, batch: Batch, slot: int, count: int, last: int, deadline: int, time: int
     ) -> Iterator[Dated]:
-        if not self._alerts.is_silent(slot):
+        if (name := self.slots.names[slot]) not in self._alerts.silences.open:
             noticed = _first_after(deadline, batch.times) if batch.ordered else time
-            name = self.slots.names[slot]
-            alert = self._alerts.fall_silent(slot, name, count, last, deadline, noticed)
+            alert = self._alerts.fall_silent(name, count, last, deadline, noticed)
             if noticed < time:
                 yield noticed, alert
-        yield time, self._alerts.resume(slot, time)
+        yield time, self._alerts.silences.end(name, time)[0]
 
-    def notice_silence(self, clock: Ints) -> Iterator[Dated]:
+    def notice_silence(self, clock: Ints, now: int, slots: range | None = None) -> Iterator[Dated]:
         """`clock` holds the times that have passed since the last call, in order."""
-        deadlines, now = np.empty(len(self.slots.names), np.int64), int(clock[-1])
-        clocks, pauses = self._clocks.arrays
+        slots = slots or range(len(self.slots.names))
+        deadlines = np.empty(len(slots), np.int64)
+        clocks, pauses = (array[slots.start :] for array in self._clocks.arrays)
         find_silent(clocks, pauses, self._silence, now, deadlines)
-        for slot in np.flatnonzero(deadlines < now).tolist():
-            count, last = clocks[["count", "last"]][slot].tolist()
-            deadline, name = int(deadlines[slot]), self.slots.names[slot]
+        for place in np.flatnonzero(deadlines < now).tolist():
+            count, last = clocks[["count", "last"]][place].tolist()
+            deadline, name = int(deadlines[place]), self.slots.names[slots[place]]
             noticed = _first_after(deadline, clock)
-            self.slots.changed[slot] = True
-            yield noticed, self._alerts.fall_silent(slot, name, count, last, deadline, noticed)
+            self.slots["changed"][slots[place]] = True
+            yield noticed, self._alerts.fall_silent(name, count, last, deadline, noticed)
 
-    def excuse_until(self, time: int) -> None:
-        self._silence = self._silence._replace(outage_end=max(time, self._silence.outage_end))
-
-    def idle_since(self, time: int) -> list[int]:
+    def last_times(self, slots: Ints | slice | int = slice(None)) -> Ints:
         clocks = self._clocks.arrays[0]
-        return np.flatnonzero((clocks["count"] > 0) & (clocks["last"] < time)).tolist()
+        return np.where(clocks["count"][slots] > 0, clocks["last"][slots], NEVER)
 
-    def forget(self, slot: int, now: int) -> list[Dated]:
-        ended = [replace(alert, end=instant(now)) for alert in self._alerts.of(slot)]
-        self.slots.release(slot)
-        return list(zip(repeat(now), ended))
+    def expire(self, slot: int, clock: Ints) -> list[Dated]:
+        """End the alerts of a series that is being forgotten. It may have fallen silent first."""
+        time = self._expiry.time(int(self.last_times(slot)))
+        silent = [
+            d for d in self.notice_silence(clock, time, range(slot, slot + 1)) if d[0] <= time
+        ]
+        ended = self._alerts.end(self.slots.names[slot], time)
+        return silent + [(_first_after(time, clock), alert) for alert in ended]
 
     def seal(self) -> None:
         clocks = self._clocks.arrays[0]
@@ -175,22 +199,27 @@ class RuleGroup:
         )
         clocks["sealed"] |= unsealed
         clocks["sealed_until"] = clocks["last"]
-        self.slots.changed |= unsealed
+        self.slots["changed"][:] |= unsealed[: len(self.slots.names)]
+
+    def dump(self, slot: int) -> dict[str, bytes]:
+        alerts = self._alerts.dump(self.slots.names[slot])
+        return self.slots.dump(slot) | ({"alerts": alerts} if alerts else {})
 
     def restore(self, slot: int, sections: Mapping[str, bytes]) -> None:
         """A plug-in detector that cannot save its state learns the latest readings again."""
         self.slots.load(slot, sections)
+        self._alerts.load(sections.get("alerts", b""))
         self._ensemble.rewarm(slot, self._history.latest)
 
+    def chosen(self, changed_only: bool) -> Ints:
+        return np.flatnonzero(self.slots["changed"]) if changed_only else self.slots.in_use()
+
     def status(self, changed_only: bool) -> Status:
-        slots = self.slots.in_use(changed_only)
+        slots = self.chosen(changed_only)
         clocks = self._clocks.arrays[0][slots]
         names = [self.slots.names[slot] for slot in slots.tolist()]
         learning = self._ensemble.is_learning(slots)
         return Status(names, clocks["count"], clocks["last"], learning, clocks["silent"])
-
-    def open_alerts(self) -> list[Alert]:
-        return [alert for slot in self.slots.in_use().tolist() for alert in self._alerts.of(slot)]
 
 
 def _first_after(deadline: int, clock: Ints) -> int:

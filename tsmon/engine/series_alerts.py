@@ -1,14 +1,14 @@
 """Alerts, written from the state machine's transitions, and kept while they are open."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from tsmon.alerts import wording
-from tsmon.alerts.alert import Alert, alert_id, finite, from_plain, instant, to_plain
+from tsmon.alerts.alert import Alert, finite, from_plain, to_plain
+from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.alerts.transitions import (
     CALM_POINTS,
     ENDED,
@@ -25,7 +25,6 @@ from tsmon.detect.contract import Detector
 from tsmon.detect.ensemble import numbered
 from tsmon.state import Runs
 
-_CRITICAL = 2.5  # times the threshold
 _NAMED = 0.7  # a detector is named if its score is at least this share of the leader's
 
 
@@ -35,11 +34,11 @@ class SeriesAlerts:
     def __init__(
         self, monitor: str, rule: AlertRule, detectors: Sequence[Detector], unit: str
     ) -> None:
-        self._monitor, self._rule, self._unit = monitor, rule, unit
+        self._rule, self._unit = rule, unit
         names = numbered([detector.name for detector in detectors])
         self._finds = dict(zip(names, (detector.finds for detector in detectors), strict=True))
-        self._odd: dict[int, Alert] = {}
-        self._silent: dict[int, Alert] = {}
+        self._odd = Lifecycle(monitor, "", rule.threshold)
+        self.silences = Lifecycle(monitor, "silent")
 
     def open(
         self,
@@ -54,20 +53,9 @@ class SeriesAlerts:
         """`recent` holds the series' readings up to the event's."""
         time, value = int(runs.times[event.point]), float(runs.values[event.point])
         facts = self._explain(event, value, evidence, parts[:, event.point], recent.min())
-        critical = event.cause == LIMIT or facts["score"] >= _CRITICAL * self._rule.threshold
-        alert = self._odd[int(runs.slots[event.run])] = Alert(
-            id=alert_id(self._monitor, series, f"{event.ordinal}@{time}"),
-            series=series,
-            monitor=self._monitor,
-            severity="critical" if critical else "warning",
-            start=instant(event.time),
-            raised=instant(time),
-            observed=value,
-            timed=timed,
-            **facts,
-            **self._window(event, recent),
-        )
-        return alert
+        facts |= self._window(event, recent) | {"observed": value, "timed": timed}
+        point, critical = f"{event.ordinal}@{time}", event.cause == LIMIT
+        return self._odd.begin(series, point, event.time, time, critical=critical, **facts)
 
     def _explain(
         self, event: Transition, value: float, evidence: Evidence, parts: Floats, lowest: float
@@ -111,64 +99,35 @@ class SeriesAlerts:
         window = recent[-min(since_onset + self._rule.lead, self._rule.history) :]
         return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
 
-    def change(self, event: Transition, slot: int, recent: Floats) -> Alert:
-        alert = self._odd.pop(slot)
+    def change(self, event: Transition, series: str, recent: Floats) -> Alert:
+        alert = self._odd.open[series]
         if (
             event.what == OUTGROWN
             or event.ordinal - event.onset + self._rule.lead < self._rule.history
         ):
-            alert = replace(alert, **self._window(event, recent))
+            alert = self._odd.change(series, **self._window(event, recent))
         if event.what == SETTLED:
             before = float(np.median(alert.window[: alert.window_onset or 1]))
             after = float(np.median(recent[-CALM_POINTS:]))
             # One that was raised on its way back has settled where it began.
             if abs(after - before) > 3 * np.median(np.abs(np.diff(recent))):
                 summary = wording.shifted(before, after, self._unit)
-                alert = replace(alert, kind="level_shift", summary=summary)
-        if event.what == ENDED:
-            return replace(alert, end=instant(event.time))
-        self._odd[slot] = alert
-        return alert
+                alert = self._odd.change(series, kind="level_shift", summary=summary)
+        return self._odd.end(series, event.time)[0] if event.what == ENDED else alert
 
-    def fall_silent(
-        self, slot: int, series: str, count: int, last: int, deadline: int, now: int
-    ) -> Alert:
-        alert = self._silent[slot] = Alert(
-            id=alert_id(self._monitor, series, f"{count}@{last}", "silent"),
-            series=series,
-            monitor=self._monitor,
-            kind="silent",
-            detector="silent",
-            severity="warning",
-            start=instant(last),
-            raised=instant(now),
-            score=self._rule.threshold,
-            summary=wording.silent(deadline - last),
+    def fall_silent(self, series: str, count: int, last: int, deadline: int, now: int) -> Alert:
+        facts = {"detector": "silent", "summary": wording.silent(deadline - last)}
+        return self.silences.begin(
+            series, f"{count}@{last}", last, now, self._rule.threshold, **facts
         )
-        return alert
 
-    def is_silent(self, slot: int) -> bool:
-        return slot in self._silent
+    def end(self, series: str, time: int) -> list[Alert]:
+        return self._odd.end(series, time) + self.silences.end(series, time)
 
-    def resume(self, slot: int, time: int) -> Alert:
-        alert = self._silent.pop(slot)
-        # Readings that a sensor held back are older than the moment its silence was noticed.
-        return replace(alert, end=max(instant(time), alert.raised))
-
-    def of(self, slot: int) -> list[Alert]:
-        return [alerts[slot] for alerts in (self._odd, self._silent) if slot in alerts]
-
-    def grow(self, capacity: int) -> None:
-        pass
-
-    def clear(self, slot: int) -> None:
-        self._odd.pop(slot, None)
-        self._silent.pop(slot, None)
-
-    def dump(self, slot: int) -> bytes | None:
-        alerts = self.of(slot)
+    def dump(self, series: str) -> bytes:
+        alerts = [each.open[series] for each in (self._odd, self.silences) if series in each.open]
         return msgspec.msgpack.encode([to_plain(alert) for alert in alerts]) if alerts else b""
 
-    def load(self, slot: int, saved: bytes) -> None:
+    def load(self, saved: bytes) -> None:
         for alert in map(from_plain, msgspec.msgpack.decode(saved) if saved else ()):
-            (self._silent if alert.kind == "silent" else self._odd)[slot] = alert
+            (self.silences if alert.kind == "silent" else self._odd).restore(alert)

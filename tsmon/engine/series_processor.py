@@ -10,6 +10,7 @@ from tsmon.alerts.alert import Alert
 from tsmon.arrays import Ints, as_floats, as_ints
 from tsmon.batch import Batch
 from tsmon.detect.ensemble import Ensemble
+from tsmon.engine.expiry import Expiry
 from tsmon.engine.intake import group_by_series
 from tsmon.engine.processor import (
     SERIES_KEY,
@@ -38,7 +39,7 @@ class SeriesProcessor:
 
     def __init__(self, settings: SeriesSettings, ensemble: type[Ensemble] = Ensemble) -> None:
         self._settings, self._ensemble = settings, ensemble
-        self._outage: Outage | None = None
+        self.expiry = Expiry(settings.forget_after)
         self._rules = RuleBook(settings)
         self._groups: list[RuleGroup] = []
         self._group_of_rules: dict[tuple[int, ...], int] = {}
@@ -70,8 +71,8 @@ class SeriesProcessor:
                 own_rows = rows if own.all() else rows[own.repeat(sizes)]
                 own_bounds = np.concatenate([[0], sizes[own].cumsum()])
                 alerts += group.process(slots[own], own_bounds, own_rows, points)
-            if batch.ordered:
-                alerts += group.notice_silence(batch.times)
+        if batch.ordered:
+            alerts += self._pass_time(batch.times)
         return Outcome(points, _in_order(alerts))
 
     def _locate(self, names: Sequence[str]) -> Ints:
@@ -87,28 +88,33 @@ class SeriesProcessor:
             matching = self._rules.matching(name)
             number = self._group_of_rules.setdefault(matching, len(self._groups))
             if number == len(self._groups):
-                rules = self._rules.resolve(matching)
-                group = RuleGroup(self._settings.name, self._settings.zone, rules, self._ensemble)
+                rules, settings = self._rules.resolve(matching), self._settings
+                group = RuleGroup(settings.name, settings.zone, rules, self._ensemble, self.expiry)
                 self._groups.append(group)
-                if self._outage:
-                    group.excuse_until(self._outage.until)
             self._addresses[name] = number * _GROUP + self._groups[number].slots.claim(name)
             self._forgotten.discard(name)
         return self._addresses[name]
 
     def tick(self, now: int) -> Outcome:
         released = self._score(self._reorder.advance(now)) if self._reorder else Outcome()
-        clock = as_ints([now - self._settings.allowed_lateness])
-        alerts: list[Dated] = []
-        for group in self._groups:
-            alerts += group.notice_silence(clock)
-            if self._settings.forget_after:
-                for slot in group.idle_since(now - self._settings.forget_after):
-                    name = group.slots.names[slot]
-                    alerts += group.forget(slot, now)
-                    del self._addresses[name]
-                    self._forgotten.add(name)
+        alerts = self._pass_time(as_ints([now - self._settings.allowed_lateness]))
         return join([released, Outcome(alerts=_in_order(alerts))])
+
+    def _pass_time(self, clock: Ints) -> list[Dated]:
+        """`clock` holds the times that have passed for every series, in order."""
+        alerts, now = [], int(clock[-1])
+        for group in self._groups:
+            for slot in self.expiry.passed(group.last_times(), now) if self.expiry.after else ():
+                alerts += group.expire(slot, clock)
+                group.slots.release(name := group.slots.names[slot])
+                del self._addresses[name]
+                self._forgotten.add(name)
+            alerts += group.notice_silence(clock, now)
+        return alerts
+
+    def last_time(self, name: str) -> int:
+        number, slot = divmod(self._addresses[name], _GROUP)
+        return int(self._groups[number].last_times(slot))
 
     def flush(self) -> Outcome:
         return self._score(self._reorder.advance(None))
@@ -116,44 +122,34 @@ class SeriesProcessor:
     def tell(self, feedback: Feedback) -> None:
         """Detectors never see verdicts or names."""
         if isinstance(feedback, Outage):
-            self._outage = feedback
-            for group in self._groups:
-                group.excuse_until(feedback.until)
+            self.expiry.outage_end = max(self.expiry.outage_end, int(feedback.until))
 
     def seal(self) -> None:
         for group in self._groups:
             group.seal()
 
-    def open_alerts(self) -> list[Alert]:
-        return [alert for group in self._groups for alert in group.open_alerts()]
-
     def status(self, changed_only: bool = False) -> Status:
-        parts = [group.status(changed_only) for group in self._groups]
-        columns = (
-            np.concatenate([np.zeros(0, kind), *(getattr(part, column) for part in parts)])
-            for column, kind in _STATUS_COLUMNS.items()
-        )
-        return Status([name for part in parts for name in part.names], *columns)
+        return Status.joined([group.status(changed_only) for group in self._groups])
 
     def snapshot(self, changed_only: bool = False) -> Snapshot:
         held = dict(self._reorder.dump())
         for name in self._reorder.changed | (set() if changed_only else held.keys()):
             if name in held or name in self._addresses:
                 number, slot = divmod(self._address(name), _GROUP)
-                self._groups[number].slots.changed[slot] = True
+                self._groups[number].slots["changed"][slot] = True
         addresses: dict[str, int | None] = {SERIES_KEY + name: None for name in self._forgotten}
         for number, group in enumerate(self._groups):
-            for slot in group.slots.in_use(changed_only).tolist():
+            for slot in group.chosen(changed_only).tolist():
                 addresses[SERIES_KEY + group.slots.names[slot]] = number * _GROUP + slot
-            group.slots.changed[:] = False
+            group.slots["changed"][:] = False
         self._forgotten.clear()
         self._reorder.changed.clear()
 
         def dump(address: int) -> bytes:
-            slots, slot = self._groups[address // _GROUP].slots, address % _GROUP
-            sections = slots.dump(slot)
-            if slots.names[slot] in held:
-                sections["held"] = held[slots.names[slot]]
+            group, slot = self._groups[address // _GROUP], address % _GROUP
+            sections = group.dump(slot)
+            if (name := group.slots.names[slot]) in held:
+                sections["held"] = held[name]
             return pack(sections)
 
         return LazySnapshot(addresses, dump)
@@ -171,9 +167,6 @@ class SeriesProcessor:
                     self._reorder.load(name, sections["held"])
             except ValueError as error:
                 raise InputError(f"cannot load the saved state of {name!r}: {error}") from None
-
-
-_STATUS_COLUMNS = {"points": np.int64, "last_times": np.int64, "learning": bool, "silent": bool}
 
 
 def _in_order(alerts: Iterable[Dated]) -> list[Alert]:

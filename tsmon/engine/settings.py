@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from tsmon.detect.presets import AnyDetector
 from tsmon.errors import suggest
-from tsmon.options import Duration, Options
+from tsmon.options import Count, Duration, Options
 
 Sensitivity = Annotated[float, Meta(ge=0, le=1)]
 
@@ -41,7 +41,7 @@ class SeriesSettings(SeriesRule, frozen=True, kw_only=True):
     zone: str = "UTC"
     allowed_lateness: Duration = Duration(0)
     forget_after: Duration | None = None
-    max_series: Annotated[int, Meta(gt=0)] = 2_000_000
+    max_series: Count = 2_000_000
     series: tuple[SeriesRule, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,43 +1,59 @@
-"""The places that series hold in every array of state."""
+"""The places that names hold in every array of state."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsmon.arrays import Bools, Ints
 from tsmon.state import Memory
 
 
 class Slots:
-    def __init__(self, memories: Mapping[str, Memory]) -> None:
-        self.names: list[str] = []
-        self.changed: Bools = np.zeros(0, bool)  # since the last snapshot
-        self._memories = memories
-        self._free: list[int] = []
+    """A row for each name: in `memories`, which are saved by slot, and in named columns."""
+
+    def __init__(self, memories: Mapping[str, Memory] | None = None, **blanks: Any) -> None:
+        """`blanks` gives each column's type, and what a new row holds."""
+        self._memories, self._blanks = memories or {}, blanks
+        self.set_columns([], {key: np.array([blank])[:0] for key, blank in blanks.items()})
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: len(self.names)]
 
     def claim(self, name: str) -> int:
-        if self._free:
-            slot = self._free.pop()
+        if name not in self.numbers:
+            if not self._free:
+                self._add_slot()
+            self.numbers[name] = slot = self._free.pop()
             self.names[slot] = name
-            return slot
-        if len(self.names) == len(self.changed):
-            extra = 1 + len(self.names) // 8  # rows are large, so spare ones are few
-            self.changed = np.concatenate([self.changed, np.zeros(extra, bool)])
-            for memory in self._memories.values():
-                memory.grow(len(self.changed))
-        self.names.append(name)
-        return len(self.names) - 1
+        return self.numbers[name]
 
-    def release(self, slot: int) -> None:
+    def _add_slot(self) -> None:
+        if len(self.names) == self._capacity:
+            extra = 1 + self._capacity // 8  # rows are large, so spare ones are few
+            self._capacity += extra
+            for key, blank in self._blanks.items():
+                more = np.repeat([blank], extra, axis=0)
+                self._columns[key] = np.concatenate([self._columns[key], more])
+            for memory in self._memories.values():
+                memory.grow(self._capacity)
+        self._free.append(len(self.names))
+        self.names.append("")
+
+    def clear(self, slot: int) -> None:
         for memory in self._memories.values():
             memory.clear(slot)
-        self.names[slot], self.changed[slot] = "", False
+        for key, blank in self._blanks.items():
+            self._columns[key][slot] = blank
+
+    def release(self, name: str) -> None:
+        self.clear(slot := self.numbers.pop(name))
+        self.names[slot] = ""
         self._free.append(slot)
 
-    def in_use(self, changed_only: bool = False) -> Ints:
-        used = np.ones(len(self.names), bool)
-        used[self._free] = False
-        return np.flatnonzero(used & self.changed[: len(used)] if changed_only else used)
+    def in_use(self) -> Ints:
+        return np.delete(np.arange(len(self.names)), self._free)
 
     def dump(self, slot: int) -> dict[str, bytes]:
         memories = self._memories.items()
@@ -48,3 +64,19 @@ class Slots:
         for key, memory in self._memories.items():
             if key in sections:
                 memory.load(slot, sections[key])
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {key: self[key] for key in self._blanks}
+
+    def set_columns(self, names: list[str], columns: Mapping[str, NDArray[Any]]) -> None:
+        """Replace every row. Like `keep`, it is for a table of columns alone."""
+        self.names, self._capacity = names, len(names)
+        self.numbers = {name: slot for slot, name in enumerate(names)}
+        self._columns = {key: columns[key] for key in self._blanks}
+        self._free: list[int] = []
+
+    def keep(self, wanted: Bools) -> None:
+        """Drop the other rows, and close the gaps."""
+        if not wanted.all():
+            names = [self.names[slot] for slot in np.flatnonzero(wanted).tolist()]
+            self.set_columns(names, {key: self[key][wanted] for key in self._blanks})

@@ -1,1 +1,1 @@
-"""The kinds of monitor: series, payments, machines, aggregates, fleets and modes."""
+"""The kinds of monitor, a folder each, and what they share."""

@@ -20,19 +20,16 @@ class Deduplicated(Delegating):
 
     def __init__(self, inner: Processor, settings: MonitorSettings) -> None:
         super().__init__(inner)
-        self._horizon, self._transactions = settings.remember_ids, settings.transactions
+        self._horizon, self._kind = settings.remember_ids, settings.kind
         self._log = Log("ids/", {"id": np.int64(NONE)})
         self._index = Index()
-
-    @property
-    def spans_series(self) -> bool:
-        return True  # the ids are one list, which cannot follow a series to another worker
+        self.spans_series = True  # the ids are one list, which cannot follow a series elsewhere
 
     def process(self, batch: Batch) -> Outcome:
         if batch.event_ids is None or not len(batch):
             return self.inner.process(batch)
         ids = tokenise(batch.event_ids)
-        if self._transactions is None:
+        if not self._kind.scores_events:
             # Devices often number their own messages, so two series may share an id.
             ids = pair(key_tokens(batch), ids)
         repeated = self._remember(ids)
@@ -56,9 +53,9 @@ class Deduplicated(Delegating):
         self._index.put(self._log["id"], np.arange(len(self._log)))
 
     def _as_readings(self, batch: Batch) -> Batch:
-        if self._transactions is None and batch.columns:
+        if not self._kind.scores_events and batch.columns:
             return batch.by_column()
-        amounts = column_of(batch, self._transactions.amount if self._transactions else None)
+        amounts = column_of(batch, self._kind.event_column())
         return replace(batch, values=amounts[:, None], columns=("value",))
 
     def own_state(self, changed_only: bool) -> Snapshot:

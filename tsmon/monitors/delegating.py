@@ -9,20 +9,20 @@ from tsmon.engine.processor import Feedback, Outcome, Processor, Snapshot, Statu
 
 class Delegating:
     def __init__(self, inner: Processor) -> None:
-        self.inner = inner
+        self.inner, self.spans_series = inner, inner.spans_series
 
-    @property
-    def spans_series(self) -> bool:
-        return self.inner.spans_series
+    def review(self, outcome: Outcome) -> Outcome:
+        """Each of the inner processor's outcomes passes through here."""
+        return outcome
 
     def process(self, batch: Batch) -> Outcome:
-        return self.inner.process(batch)
+        return self.review(self.inner.process(batch))
 
     def tick(self, now: int) -> Outcome:
-        return self.inner.tick(now)
+        return self.review(self.inner.tick(now))
 
     def flush(self) -> Outcome:
-        return self.inner.flush()
+        return self.review(self.inner.flush())
 
     def tell(self, feedback: Feedback) -> None:
         self.inner.tell(feedback)

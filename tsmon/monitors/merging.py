@@ -6,7 +6,7 @@ import numpy as np
 
 from tsmon.batch import Batch, concatenate
 from tsmon.engine.processor import Outcome, Processor, Snapshot, join
-from tsmon.engine.rows import NEVER
+from tsmon.engine.rows import NEVER, compact
 from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.saving import dump, load
 
@@ -19,11 +19,7 @@ class Merged(Delegating):
     def __init__(self, inner: Processor, lateness: int) -> None:
         super().__init__(inner)
         self._lateness, self._held, self._clock = int(lateness), Batch.empty(), NEVER
-        self._changed = False
-
-    @property
-    def spans_series(self) -> bool:
-        return self.inner.spans_series or self._lateness > 0
+        self._changed, self.spans_series = False, True
 
     def process(self, batch: Batch) -> Outcome:
         if not (len(batch) and (self._lateness or len(self._held))):
@@ -50,21 +46,14 @@ class Merged(Delegating):
     def _release(self, rows: Batch, count: int) -> Outcome:
         if not len(rows):
             return Outcome()
-        held = rows.take(slice(count, None))
-        used, codes = np.unique(held.codes, return_inverse=True)
-        self._held = replace(held, names=[rows.names[code] for code in used.tolist()], codes=codes)
-        self._changed = True
+        self._held, self._changed = compact(rows.take(slice(count, None))), True
         return self.inner.process(replace(rows.take(slice(count)), ordered=False))
 
     def own_state(self, changed_only: bool) -> Snapshot:
-        saved: dict[str, bytes | None] = {}
-        if self._changed or (self._clock != NEVER and not changed_only):
-            saved[_KEY] = dump(rows=self._held, clock=self._clock)
-        self._changed = False
-        return saved
+        wanted, self._changed = self._changed or (self._clock != NEVER and not changed_only), False
+        return {_KEY: dump(rows=self._held, clock=self._clock)} if wanted else {}
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)
-        if saved := snapshot.get(_KEY):
-            parts = load(_KEY, saved)
+        if parts := load(snapshot, _KEY):
             self._held, self._clock = parts["rows"], parts["clock"]

@@ -8,9 +8,11 @@ from msgspec import structs
 
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import Batch
-from tsmon.engine.processor import Fate, Outcome, Points, join
+from tsmon.engine.processor import SERIES_KEY, Fate, Outcome, Points, Snapshot, join
+from tsmon.engine.rows import NEVER, numbered
 from tsmon.engine.rules import threshold
 from tsmon.engine.series_processor import SeriesProcessor
+from tsmon.engine.slots import Slots
 from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.settings import MonitorSettings
 
@@ -26,8 +28,9 @@ class Overlay(Delegating, ABC):
     def __init__(self, settings: MonitorSettings) -> None:
         detectors = settings.detectors or (None if settings.preset else ())
         plain = structs.replace(settings, detectors=detectors, stuck=bool(settings.stuck))
-        super().__init__(SeriesProcessor(plain))
-        self.settings = settings
+        self.settings, self._engine = settings, SeriesProcessor(plain)
+        super().__init__(self._engine)
+        self._expiry, self._owners = self._engine.expiry, Slots(last=NEVER)
         self.threshold = threshold(0.5 if settings.sensitivity is None else settings.sensitivity)
 
     @abstractmethod
@@ -41,28 +44,71 @@ class Overlay(Delegating, ABC):
         """Event time has reached `now`, with no reading."""
         return Outcome()
 
+    def owner(self, series: str) -> str:
+        """What `forget_after` forgets once all its series are idle; "" for nothing.
+
+        Owners must not affect each other, as their readings may be judged in another order.
+        """
+        return ""
+
+    def forget(self, owner: str, time: int) -> Outcome:
+        return Outcome()
+
     def process(self, batch: Batch) -> Outcome:
-        return self._judged(self.inner.process(batch))
+        outcome = super().process(batch)
+        if batch.ordered and len(batch):
+            return _with_own(outcome, join(self._expire(int(batch.times[-1]))))
+        return outcome
 
     def tick(self, now: int) -> Outcome:
-        return join([self._judged(self.inner.tick(now)), self.advance(now)])
+        released, idle = super().tick(now), self._expire(now - self.settings.allowed_lateness)
+        return _with_own(released, join([*idle, self.advance(now)]))
 
-    def flush(self) -> Outcome:
-        return self._judged(self.inner.flush())
+    def _expire(self, now: int) -> list[Outcome]:
+        outcomes = []
+        for slot in self._expiry.passed(self._owners["last"], now):
+            outcomes.append(self._forget(slot))
+            self._owners.release(self._owners.names[slot])
+        return outcomes
 
-    def _judged(self, outcome: Outcome) -> Outcome:
+    def _forget(self, slot: int) -> Outcome:
+        return self.forget(self._owners.names[slot], self._expiry.time(self._owners["last"][slot]))
+
+    def _judge_lives(self, readings: Points) -> Outcome:
+        batch, outcomes = readings.batch, []
+        slots = numbered(batch, lambda series: self._owners.claim(self.owner(series)))
+        for rows, firsts in self._expiry.lives(slots, batch.times, self._owners["last"]):
+            outcomes += [self._forget(slots[first]) for first in firsts]
+            outcomes.append(self.judge(life := Points.unscored(batch.take(rows))))
+            readings.scores[rows], readings.fates[rows] = life.scores, life.fates
+            np.maximum.at(self._owners["last"], slots[rows], life.batch.times)
+        return join(outcomes)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.inner.restore(snapshot)
+        for key in snapshot if self._expiry.after else ():
+            if key.startswith(SERIES_KEY) and snapshot[key]:
+                slot = self._owners.claim(self.owner(series := key.removeprefix(SERIES_KEY)))
+                np.maximum.at(self._owners["last"], slot, self._engine.last_time(series))
+
+    def review(self, outcome: Outcome) -> Outcome:
         points = outcome.points
         rows = np.flatnonzero(points.fates == int(Fate.ACCEPTED))
         if not len(rows):
             return outcome
         readings = Points.unscored(points.batch.take(rows))
         np.clip(readings.batch.values, -_LARGEST, _LARGEST, out=readings.batch.values)
-        own = self.judge(readings)
+        own = self._judge_lives(readings) if self._expiry.after else self.judge(readings)
         points.scores[rows] = np.fmax(points.scores[rows], readings.scores)
         points.fates[rows] = readings.fates
-        if len(own.points.batch):  # they have no tags to join these with
-            points = replace(points, batch=replace(points.batch, tags={}, keyed=True))
-        return join([Outcome(points, outcome.alerts), own])
+        return _with_own(outcome, own)
+
+
+def _with_own(outcome: Outcome, own: Outcome) -> Outcome:
+    points = outcome.points
+    if len(own.points.batch):  # they have no tags to join these with
+        points = replace(points, batch=replace(points.batch, tags={}, keyed=True))
+    return join([Outcome(points, outcome.alerts), own])
 
 
 def own_points(

@@ -1,38 +1,37 @@
 """Saved state: plain values, arrays, alerts and batches, under the engine's format version."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from tsmon.alerts.alert import Alert, from_plain, to_plain
+from tsmon.arrays import pack_array, unpack_array
 from tsmon.batch import Batch
+from tsmon.engine.processor import Snapshot
 from tsmon.engine.snapshots import pack, unpack
 from tsmon.errors import InputError
 
-_NUMBERS, _OBJECTS, _ALERT, _BATCH = range(4)
+_ARRAY, _OBJECTS, _ALERT, _BATCH = range(4)  # only 0.1.0 wrote _OBJECTS
 
 
 def dump(**parts: Any) -> bytes:
     return pack({name: _encode(part) for name, part in parts.items()})
 
 
-def load(key: str, saved: bytes) -> dict[str, Any]:
-    """The parts that `dump` was given. Tuples come back as lists."""
+def load(snapshot: Snapshot, key: str) -> dict[str, Any]:
+    """The parts that `dump` was given, or none if the key is absent. Tuples come back as lists."""
+    saved = snapshot.get(key)
     try:
-        return {name: _decode(part) for name, part in unpack(saved).items()}
+        return {name: _decode(part) for name, part in unpack(saved).items()} if saved else {}
     except (ValueError, TypeError) as error:
         raise InputError(f"cannot load the saved state {key!r}: {error}") from None
 
 
-def load_all(snapshot: Mapping[str, bytes | None], prefix: str) -> dict[str, dict[str, Any]]:
+def load_all(snapshot: Snapshot, prefix: str) -> dict[str, dict[str, Any]]:
     """Each saved key with a prefix, by the rest of its name."""
-    return {
-        key.removeprefix(prefix): load(key, saved)
-        for key, saved in snapshot.items()
-        if saved is not None and key.startswith(prefix)
-    }
+    keys = (key for key in snapshot if key.startswith(prefix))
+    return {key.removeprefix(prefix): parts for key in keys if (parts := load(snapshot, key))}
 
 
 def _encode(value: Any) -> bytes:
@@ -53,9 +52,7 @@ def _plain(value: Any) -> Any:
 def _extension(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if value.dtype.kind in "OUT":
-        return msgspec.msgpack.Ext(_OBJECTS, _encode(value.tolist()))
-    return msgspec.msgpack.Ext(_NUMBERS, _encode((value.dtype.str, value.shape, value.tobytes())))
+    return msgspec.msgpack.Ext(_ARRAY, _encode(pack_array(value)))
 
 
 def _decode(saved: bytes | memoryview) -> Any:
@@ -68,7 +65,4 @@ def _from_extension(code: int, saved: memoryview) -> Any:
         return from_plain(value)
     if code == _BATCH:
         return Batch(**value | {"columns": tuple(value["columns"])})
-    if code == _OBJECTS:
-        return np.array(value, object)
-    kind, shape, content = value
-    return np.frombuffer(content, kind).reshape(shape).copy()
+    return np.array(value, object) if code == _OBJECTS else unpack_array(*value)

@@ -79,10 +79,9 @@ class ReplayPlan:
         self._jobs: list[Job] = []
         self._labels: dict[str, GroundTruth] = {}
         for monitor in settings.monitors:
-            if hindsight and monitor.kind != "series":
+            if hindsight and not monitor.kind.plain:
                 raise InputError(
-                    f"Hindsight is for plain series, and {monitor.name!r} is a `{monitor.kind}` "
-                    "monitor."
+                    f"Hindsight is for plain series, and {monitor.name!r} is of another kind."
                 )
             spans_series = build_processor(monitor).spans_series
             recordings = inputs.recordings(monitor, progress, n_jobs)
@@ -141,4 +140,4 @@ class ReplayPlan:
 
 def _joins_files(monitor: MonitorSettings, inputs: Inputs) -> bool:
     """Plain series share only a list of event ids, and with `per_file` a machine is one file."""
-    return monitor.kind not in ("series", "modes") and not (monitor.machine and inputs.per_file)
+    return monitor.kind.spans_series and not (monitor.kind.whole_in_one_file and inputs.per_file)

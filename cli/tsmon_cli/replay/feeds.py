@@ -8,9 +8,6 @@ from tsmon.errors import InputError, suggest
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.offline.inputs.feeds import BatchFeed, Notes
 
-# The other kinds store what they work out from their rows, and not the rows themselves.
-_STORED_AS_READ = ("series", "fleet")
-
 
 def topic_feed(since: int | None, until: int | None) -> BatchFeed:
     from tsmon_streams.sources.kafka_range import KafkaRange
@@ -30,10 +27,10 @@ def store_feed(url: str, since: int | None, until: int | None) -> BatchFeed:
     from tsmon_streams.store.points import read_history
 
     def read(monitor: MonitorSettings, notes: Notes) -> Iterator[Batch]:
-        if monitor.kind not in _STORED_AS_READ:
+        if not monitor.kind.stores_readings:
             raise InputError(
-                f"The store holds the results of {monitor.name!r}, and not the rows that a "
-                f"`{monitor.kind}` monitor needs. Replay its files, or its topic with --from-kafka."
+                f"The store holds the results of {monitor.name!r}, and not the rows that its "
+                "kind needs. Replay its files, or its topic with --from-kafka."
             )
         if monitor.name not in (names := stored_monitors(url)):
             hint = suggest(monitor.name, names)

@@ -9,13 +9,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tsmon.batch import SECOND
+from tsmon.batch import DAY, SECOND
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import duties, partitions, workers
 
 HEARTBEAT_SECONDS = 2
 DEAD_AFTER = 15 * SECOND
-_FORGOTTEN_AFTER = 86_400 * SECOND
+_FORGOTTEN_AFTER = DAY
 _NAMESPACE = Path("/proc/self/ns/pid")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from tsmon.arrays import pack_array, unpack_array
 from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outage, ShapeName, Verdicts
 
@@ -85,17 +86,13 @@ def _plain(value: Any) -> Any:
         return int(value.astype("datetime64[ns]").astype(np.int64))
     if isinstance(value, np.generic):
         return value.item()
-    if value.dtype.kind in "OUT":
-        return ("O", value.shape, value.ravel().tolist())
-    return (value.dtype.str, value.shape, value.tobytes())
+    return pack_array(value)
 
 
 def _revive(kind: Any, plain: Any) -> Any:
     if (typing.get_origin(kind) or kind) is np.datetime64:
         return np.datetime64(plain, "ns")
-    dtype, shape, data = plain
-    array = np.array(data, object) if dtype == "O" else np.frombuffer(data, dtype).copy()
-    return array.reshape(shape)
+    return unpack_array(*plain)
 
 
 _encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsmon.arrays import Bools, Ints
+from tsmon.batch import DAY, HOUR, MINUTE
 from tsmon.errors import InputError
 from tsmon.io.cells.arrow import as_mask, as_text, distinct, is_number, matches, try_cast
 from tsmon.io.cells.dates import Unsettled, read_stamp
@@ -19,7 +20,7 @@ NO_TIME = np.iinfo(np.int64).min
 ISO_TYPES = pa.timestamp("ns"), pa.timestamp("ns", "UTC")
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_NANOSECONDS |= {"min": 60 * 10**9, "h": 3_600 * 10**9, "excel": 86_400 * 10**9}
+_NANOSECONDS |= {"min": MINUTE, "h": HOUR, "excel": DAY}
 _EXCEL_1970 = 25_569
 _LARGEST = 9.2e18
 # Minutes and seconds are read as whole columns, which leaves one distinct text an hour.

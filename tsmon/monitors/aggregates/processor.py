@@ -13,10 +13,11 @@ from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Feedback, Outage, Outcome, Points, Snapshot, join
 from tsmon.engine.rows import NEVER, column_of, numbered, require_times, tag_of
 from tsmon.engine.series_processor import SeriesProcessor
+from tsmon.engine.slots import Slots
+from tsmon.monitors.aggregates.settings import AggregateSettings
 from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.tables import AggregateSettings
 from tsmon.monitors.tokens import as_text
 
 _KEY = "aggregate"
@@ -39,19 +40,17 @@ class AggregateProcessor(Delegating):
 
     def __init__(self, settings: MonitorSettings, table: AggregateSettings) -> None:
         # An empty interval is a zero, and the engine would take a mean's gaps for silence.
-        super().__init__(SeriesProcessor(structs.replace(settings, silent=bool(settings.silent))))
+        inner = structs.replace(settings, silent=bool(settings.silent))
+        if settings.forget_after:  # a series is not idle from one interval to the next
+            inner = structs.replace(inner, forget_after=max(settings.forget_after, table.every))
+        super().__init__(SeriesProcessor(inner))
         self._settings, self._table, self._every = settings, table, int(table.every)
         self._dormant = min((settings.forget_after or 2**62) // table.every + 1, _DORMANT)
-        self._slots: dict[str, int] = {}
-        self._active = np.zeros(0, np.int64)  # each key's latest interval with an event
-        self._totals = np.zeros((3, 0))  # of the open interval: events, values and their sum
+        # Each key's latest interval with an event; and the open one's events, values and their sum.
+        self._slots = Slots(active=NEVER, totals=np.zeros(3))
         self._open = self._newest = self._sealed = NEVER
         self._unwatched = (NEVER, NEVER)  # intervals that were not seen whole: the first and last
         self._raised: dict[str, int] = {}  # of open alerts
-
-    @property
-    def spans_series(self) -> bool:
-        return True
 
     def process(self, batch: Batch) -> Outcome:
         if not len(batch):
@@ -70,7 +69,7 @@ class AggregateProcessor(Delegating):
         batch, intervals, outcomes = batch.take(fates == 0), intervals[fates == 0], []
         if len(batch):
             self._newest = max(self._newest, int(batch.times.max()))
-            slots = numbered(batch, lambda name: self._slots.setdefault(name, len(self._slots)))
+            slots = numbered(batch, self._slots.claim)
             events = Binned(slots, intervals, batch.times, batch.values[:, 0])
             outcomes = list(self._advance(events, int(intervals[-1]), self._newest))
         return join([*outcomes, Outcome(aside)])
@@ -99,38 +98,36 @@ class AggregateProcessor(Delegating):
 
     def _advance(self, events: Binned, last: int, now: int) -> Iterator[Outcome]:
         """Close every interval before `last`, which is then the open one."""
-        more = len(self._slots) - len(self._active)
-        self._active = np.pad(self._active, (0, more), constant_values=NEVER)
-        self._totals = np.pad(self._totals, ((0, 0), (0, more)))
+        active = self._slots["active"]
         closers = np.append(events.intervals, last + 1), np.append(events.times, now)
         while True:
             upcoming = int(np.append(events.intervals[:1], last)[0])
-            if self._open > self._active.max(initial=NEVER) + self._dormant:
+            if self._open > active.max(initial=NEVER) + self._dormant:
                 self._open = upcoming
-            span = min(last - self._open, max(_CELLS // max(len(self._slots), 1), 1))
+            span = min(last - self._open, max(_CELLS // max(len(active), 1), 1))
             count = int(events.intervals.searchsorted(self._open + span, "right"))
             outcome = self._close(events.take(slice(count)), span)
             yield replace(outcome, alerts=[self._dated(each, *closers) for each in outcome.alerts])
             events = events.take(slice(count, None))
             if self._open == last:
                 break
-        if len(self._slots) > 2 * (awake := self._active > last - self._dormant - 1).sum():
-            names = [name for name, kept in zip(self._slots, awake, strict=True) if kept]
-            self._slots = {name: slot for slot, name in enumerate(names)}
-            self._active, self._totals = self._active[awake], self._totals[:, awake]
+        if len(active) > 2 * (awake := active > last - self._dormant - 1).sum():
+            self._slots.keep(awake)
 
     def _close(self, events: Binned, span: int) -> Outcome:
         """Close `span` intervals, with their events and any of the one after."""
-        totals = np.zeros((3, span + 1, len(self._slots)))
-        totals[:, 0] = self._totals
-        cells = (events.intervals - self._open) * len(self._slots) + events.slots
+        keys = self._slots
+        totals = np.zeros((3, span + 1, len(keys.names)))
+        totals[:, 0] = keys["totals"].T
+        cells = (events.intervals - self._open) * len(keys.names) + events.slots
         known = np.isfinite(events.values)
         added = np.array([np.ones(len(known)), known, np.where(known, events.values, 0)])
         for total, addends in zip(totals, added, strict=True):
             np.add.at(total.reshape(-1), cells, addends)
         intervals = self._open + np.arange(span + 1)[:, None]
-        active = np.maximum.accumulate(np.where(totals[0], intervals, self._active))
-        self._open, self._active, self._totals = self._open + span, active[-1], totals[:, -1].copy()
+        active = np.maximum.accumulate(np.where(totals[0], intervals, keys["active"]))
+        self._open += span
+        keys["active"][:], keys["totals"][:] = active[-1], totals[:, -1].T
         watched = (intervals < self._unwatched[0]) | (intervals > self._unwatched[1])
         rows, slots = np.nonzero(((active >= intervals - self._dormant) & watched)[:-1])
         if not len(rows):
@@ -139,7 +136,7 @@ class AggregateProcessor(Delegating):
         means = sums / np.where(numbers, numbers, np.nan)
         chosen = self._table.statistics
         columns = [{"count": counts, "sum": sums, "mean": means}[name] for name in chosen]
-        names = [f"{key}/{name}" for key in self._slots for name in chosen]
+        names = [f"{key}/{name}" for key in keys.names for name in chosen]
         codes = (slots[:, None] * len(chosen) + np.arange(len(chosen))).ravel()
         times = (intervals[rows, 0] * self._every).repeat(len(chosen))
         values = np.column_stack(columns).reshape(-1, 1)
@@ -168,7 +165,7 @@ class AggregateProcessor(Delegating):
     def own_state(self, changed_only: bool) -> Snapshot:
         saved = dump(
             every=self._every,
-            keys=(list(self._slots), self._active, self._totals),
+            keys=(self._slots.names, self._slots["active"], self._slots["totals"].T),
             clock=(self._open, self._newest, self._sealed, *self._unwatched),
             raised=self._raised,
         )
@@ -176,11 +173,10 @@ class AggregateProcessor(Delegating):
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)
-        if saved := snapshot.get(_KEY):
-            parts = load(_KEY, saved)
+        if parts := load(snapshot, _KEY):
             self._raised = parts["raised"]
             open_, self._newest, self._sealed, first, last = parts["clock"]
             if parts["every"] == self._every:
-                names, self._active, self._totals = parts["keys"]
-                self._slots = {name: slot for slot, name in enumerate(names)}
+                names, active, totals = parts["keys"]
+                self._slots.set_columns(names, {"active": active, "totals": totals.T})
                 self._open, self._unwatched = open_, (first, last)

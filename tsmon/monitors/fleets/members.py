@@ -1,12 +1,12 @@
 """A fleet's series: their means over recent steps, their groups, and what is usual for each."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
 from tsmon.engine.rows import groups_of
+from tsmon.engine.slots import Slots
 from tsmon.monitors.fleets.grouping import NO_GROUP, SMALLEST, peer_groups
 from tsmon.monitors.fleets.peers import compare, quantiles, shapes_of
 
@@ -18,37 +18,14 @@ _MOST_PEERS = 2 / 3  # a miss that the rest of the group share is no departure
 _FOLLOWS = 0.7  # a series has a usual gain if its miss is at most this share of its spread
 
 
-class Members:
+class Members(Slots):
     def __init__(self, window: int, ahead: int) -> None:
         """The last `ahead` columns collect the steps since the last comparison."""
-        self.names: list[str] = []
-        self._slots: dict[str, int] = {}
         self._window, self._past = window, WINDOWS * window
-        self._blanks: dict[str, Any] = {
-            "sums": np.zeros(self._past + ahead),
-            "counts": np.zeros(self._past + ahead, np.float32),
-            "groups": NO_GROUP,
-            "gains": 0.0,
-            "misses": np.nan,
-            "scores": np.nan,
-        }
-        self._arrays = {name: np.array([blank])[:0] for name, blank in self._blanks.items()}
-
-    def __getitem__(self, name: str) -> Any:
-        return self._arrays[name][: len(self.names)]
-
-    def find(self, name: str) -> int | None:
-        return self._slots.get(name)
-
-    def slot(self, name: str) -> int:
-        if name not in self._slots:
-            if len(self.names) == len(self._arrays["groups"]):
-                for key, blank in self._blanks.items():
-                    more = np.repeat([blank], 1 + len(self.names) // 2, axis=0)
-                    self._arrays[key] = np.concatenate([self._arrays[key], more])
-            self._slots[name] = len(self.names)
-            self.names.append(name)
-        return self._slots[name]
+        sums, counts = np.zeros(self._past + ahead), np.zeros(self._past + ahead, np.float32)
+        super().__init__(
+            sums=sums, counts=counts, groups=NO_GROUP, gains=0.0, misses=np.nan, scores=np.nan
+        )
 
     def add(self, slots: Ints, steps: Ints, values: Floats) -> None:
         """`steps` count from the end of the last comparison's window."""
@@ -117,16 +94,3 @@ class Members:
                     peers = ratios[int(_MOST_PEERS * (len(ratios) - 1))] if len(ratios) else 1
                     expected = np.maximum(usual * max(peers, 1), _SLIGHT * fits.spreads)
                     self["scores"][slots] = fits.misses / (_LIMIT * expected)
-
-    def keep(self, wanted: Bools) -> None:
-        if not wanted.all():
-            names = [name for name, kept in zip(self.names, wanted, strict=True) if kept]
-            self.load({key: self[key][wanted] for key in self._arrays} | {"names": names})
-
-    def dump(self) -> dict[str, Any]:
-        return {key: self[key] for key in self._arrays} | {"names": self.names}
-
-    def load(self, saved: dict[str, Any]) -> None:
-        self.names = saved["names"]
-        self._slots = {name: slot for slot, name in enumerate(self.names)}
-        self._arrays = {key: saved[key] for key in self._arrays}

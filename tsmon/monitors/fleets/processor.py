@@ -5,21 +5,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from tsmon.alerts.alert import Alert, alert_id, instant, nanoseconds
+from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.arrays import Bools, Floats, Ints
 from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status
 from tsmon.engine.rows import NEVER, numbered, require_times
 from tsmon.monitors.fleets.members import WINDOWS, Members
 from tsmon.monitors.fleets.peers import compare, shapes_of
+from tsmon.monitors.fleets.settings import FleetSettings
 from tsmon.monitors.overlay import Overlay
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.tables import FleetSettings
 from tsmon.monitors.views import MOST_CURVES, VIEW_KEY, FleetView, PeerGroup, write_view
 
 _KEY = "fleet"
 _CALM = 0.7  # the share of the threshold below which a stray is back
-_CRITICAL = 2.5  # times the threshold
 _NEW_NORMAL = 20  # windows, after which a stray's new shape is its normal one
 
 
@@ -29,14 +29,10 @@ class FleetProcessor(Overlay):
         self._table, self._step = table, int(table.step)
         self._every = table.compare_every or max(table.window // 10, 1)
         self._members = Members(table.window, self._every)
-        self._alerts: dict[str, Alert] = {}
+        self._alerts = Lifecycle(settings.name, "left_group", self.threshold)
         self._edge = NEVER  # the step at which the last comparison's window ended
         self._regrouped = NEVER
         self._waiting = False  # whether readings have come since then
-
-    @property
-    def spans_series(self) -> bool:
-        return True
 
     def judge(self, readings: Points) -> Outcome:
         batch, members, alerts = readings.batch, self._members, []
@@ -50,7 +46,7 @@ class FleetProcessor(Overlay):
             late = steps[rows] < self._edge - self._table.window
             readings.fates[rows[late]] = Fate.LATE
             rows = rows[~late]
-            slots = numbered(batch.take(rows), members.slot)
+            slots = numbered(batch.take(rows), members.claim)
             members.add(slots, steps[rows] - self._edge, batch.values[rows, 0])
             readings.scores[rows] = members["scores"][slots]
             self._waiting = True
@@ -77,18 +73,17 @@ class FleetProcessor(Overlay):
         members, alerts = self._members, []
         members.score(self._strays())
         scores = members["scores"] / self.threshold
-        for name, alert in list(self._alerts.items()):
-            slot, age = members.slot(name), self._edge - nanoseconds(alert.start) // self._step
+        for name, alert in list(self._alerts.open.items()):
+            slot, age = members.claim(name), self._edge - nanoseconds(alert.start) // self._step
             lasting = age > _NEW_NORMAL * self._table.window
             if lasting or scores[slot] < _CALM:
                 members.erase(slot, age)
                 if lasting:
                     members["misses"][slot] = scores[slot] = np.nan
-                alerts.append(replace(self._alerts.pop(name), end=instant(now)))
+                alerts += self._alerts.end(name, now)
         for slot in np.flatnonzero(scores >= 1).tolist():
-            if (name := members.names[slot]) not in self._alerts:
-                self._alerts[name] = self._raise(slot, now)
-                alerts.append(self._alerts[name])
+            if members.names[slot] not in self._alerts.open:
+                alerts.append(self._raise(slot, now))
         if self._edge >= self._regrouped + (self._table.regroup_every or self._table.window):
             self._regrouped = self._edge
             members.keep(members["counts"].any(axis=1) | self._strays())
@@ -97,7 +92,7 @@ class FleetProcessor(Overlay):
 
     def _strays(self) -> Bools:
         strays = np.zeros(len(self._members.names), bool)
-        strays[[self._members.slot(name) for name in self._alerts]] = True
+        strays[[self._members.claim(name) for name in self._alerts.open]] = True
         return strays
 
     def _raise(self, slot: int, now: int) -> Alert:
@@ -110,14 +105,11 @@ class FleetProcessor(Overlay):
         onset = length - 1 - int((astray[::-1] - 0.5).cumsum().argmax())
         others = sorted(members.names[peer] for peer in peers if peer != slot)
         known = np.flatnonzero(~np.isnan(window))
-        return Alert(
-            id=alert_id(self.settings.name, name, self._edge, "left_group"),
-            series=name,
-            monitor=self.settings.name,
-            kind="left_group",
-            severity="critical" if score >= _CRITICAL * self.threshold else "warning",
-            start=instant((self._edge - length + onset) * self._step),
-            raised=instant(now),
+        return self._alerts.begin(
+            name,
+            self._edge,
+            start=(self._edge - length + onset) * self._step,
+            raised=now,
             score=min(score, 1e6),
             observed=float(window[known[-1]]),
             detector="fleet",
@@ -132,15 +124,14 @@ class FleetProcessor(Overlay):
 
     def status(self, changed_only: bool = False) -> Status:
         status, misses = self.inner.status(changed_only), self._members["misses"]
-        slots = map(self._members.find, status.names)
+        slots = map(self._members.numbers.get, status.names)
         unjudged = np.array([slot is None or np.isnan(misses[slot]) for slot in slots], bool)
         return replace(status, learning=status.learning | unjudged)
 
     def own_state(self, changed_only: bool) -> Snapshot:
         clock = (self._edge, self._regrouped, self._waiting)
-        saved = dump(
-            layout=self._layout, members=self._members.dump(), alerts=self._alerts, clock=clock
-        )
+        members = {"names": self._members.names, **self._members.columns()}
+        saved = dump(layout=self._layout, members=members, alerts=self._alerts.open, clock=clock)
         groups = sorted(map(self._describe, self._members.groups()), key=lambda g: -len(g.members))
         view = FleetView(max(self._edge * self._step, NEVER), self._step, groups)
         return {_KEY: saved, VIEW_KEY: write_view(view)}
@@ -150,21 +141,20 @@ class FleetProcessor(Overlay):
         order = np.argsort(-scores, kind="stable")
         names = [self._members.names[slot] for slot in slots[order]]
         curves = shapes_of(self._members.window(slots[order[:MOST_CURVES]]))
-        strays = [name for name in names if name in self._alerts]
+        strays = [name for name in names if name in self._alerts.open]
         centre = self._centre(slots).tolist()
         return PeerGroup(names, scores[order].tolist(), strays, centre, curves.tolist())
 
     def restore(self, snapshot: Snapshot) -> None:
         """With another step or window the groups are learnt afresh, and alerts stay open."""
-        self.inner.restore(snapshot)
-        if saved := snapshot.get(_KEY):
-            parts = load(_KEY, saved)
-            self._alerts = parts["alerts"]
+        super().restore(snapshot)
+        if parts := load(snapshot, _KEY):
+            self._alerts.restore(*parts["alerts"].values())
             if parts["layout"] == self._layout:
-                self._members.load(parts["members"])
+                self._members.set_columns(parts["members"]["names"], parts["members"])
                 self._edge, self._regrouped, self._waiting = parts["clock"]
-            for name in self._alerts:
-                self._members.slot(name)
+            for name in self._alerts.open:
+                self._members.claim(name)
 
     @property
     def _layout(self) -> list[int]:

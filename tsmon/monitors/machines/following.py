@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsmon.alerts.lifecycle import CRITICAL
 from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
 from tsmon.monitors.machines.model import METHODS, Model, measure
@@ -11,7 +12,6 @@ from tsmon.state import record
 
 NOTHING, RAISED, ENDED = range(3)
 OVERDUE_ROWS = 20  # rows in a row that lack a sensor, before the others are judged without it
-CRITICAL = 2.5  # times the threshold
 
 _CALM_ROWS = 20
 _CALM = 0.7  # the share of the threshold below which a row is calm

@@ -1,16 +1,15 @@
 """One machine: its sensors, what it has learnt, and its alert."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tsmon.alerts.alert import Alert, alert_id, instant
+from tsmon.alerts.alert import Alert
+from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.alerts.wording import number
 from tsmon.arrays import Floats, Ints, as_ints
 from tsmon.monitors.machines.alignment import Aligned, Aligner
 from tsmon.monitors.machines.following import (
-    CRITICAL,
     ENDED,
     OVERDUE_ROWS,
     RAISED,
@@ -20,7 +19,8 @@ from tsmon.monitors.machines.following import (
     follow,
 )
 from tsmon.monitors.machines.model import Model, blame, fit
-from tsmon.monitors.tables import MachineSettings
+from tsmon.monitors.machines.settings import MachineSettings
+from tsmon.monitors.settings import MonitorSettings
 
 _MEMORY = 4  # times `learn` rows
 _WINDOW = 64  # scores that an alert keeps
@@ -28,8 +28,13 @@ _NAMED = 0.5  # of the leading sensor's share, for another to be named
 
 
 class Machine:
-    def __init__(self, name: str, monitor: str, table: MachineSettings, threshold: float) -> None:
-        self.name, self._monitor, self._table = name, monitor, table
+    def __init__(
+        self, name: str, monitor: MonitorSettings, table: MachineSettings, threshold: float
+    ) -> None:
+        self.name, self._table = name, table
+        self.alerts = Lifecycle(monitor.name, "relation", threshold)
+        # A forgotten machine counts its rows again, so they alone would not tell its alerts apart.
+        self._dated_ids = bool(monitor.forget_after)
         self.sensors: list[str] = []
         self.aligner = Aligner(int(table.step or 0))
         self.last_time = 0
@@ -40,7 +45,6 @@ class Machine:
         self._healthy = np.zeros((table.learn * (_MEMORY if table.relearn else 1), 0))
         self._recent, self._last_seen = np.zeros((table.smooth, 0)), np.zeros(0, np.int64)
         self._scores = np.zeros(0)
-        self.alert: Alert | None = None
 
     @property
     def learning(self) -> bool:
@@ -75,11 +79,9 @@ class Machine:
             self._scores = np.concatenate([self._scores, fresh[~np.isnan(fresh)]])[-_WINDOW:]
             self.last_time = int(times[done - 1])
             if event == RAISED:
-                self.alert = self._raise(standard, timed)
-                alerts.append(self.alert)
-            elif event == ENDED and self.alert:
-                alerts.append(replace(self.alert, end=instant(self.last_time)))
-                self.alert = None
+                alerts.append(self._raise(standard, timed))
+            elif event == ENDED:
+                alerts += self.alerts.end(self.name, self.last_time)
             if state["fresh"] >= self._rule.learn or state["skipped"] >= OVERDUE_ROWS:
                 self._refit()
         return scores, alerts
@@ -122,14 +124,11 @@ class Machine:
         )
         if others:
             summary += f"; {' and '.join(others)} may be at fault too"
-        return Alert(
-            id=alert_id(self._monitor, self.name, self.rows, "relation"),
-            series=self.name,
-            monitor=self._monitor,
-            kind="relation",
-            severity="critical" if self.score >= CRITICAL * threshold else "warning",
-            start=instant(self._states["onset"][0]),
-            raised=instant(self.last_time),
+        return self.alerts.begin(
+            self.name,
+            f"{self.rows}@{self.last_time}" if self._dated_ids else self.rows,
+            start=self._states["onset"][0],
+            raised=self.last_time,
             score=self.score,
             observed=observed,
             expected_low=low,
@@ -151,12 +150,14 @@ class Machine:
             "state": dict(zip(STATE.names or (), self._states[0].tolist(), strict=True)),
             "model": tuple(self._model),
             "arrays": (self._healthy, self._recent, self._last_seen, self._scores),
-            "alert": self.alert,
+            "alert": self.alerts.open.get(self.name),
+            "dated_ids": self._dated_ids,
         }
 
     def load(self, saved: dict[str, Any]) -> None:
         """Under settings that give rows another meaning it learns afresh, with its alert open."""
-        self.last_time, self.alert = saved["last_time"], saved["alert"]
+        self.last_time, self._dated_ids = saved["last_time"], saved.get("dated_ids", False)
+        self.alerts.restore(saved["alert"])
         same = saved["layout"] == self._layout
         # By place, so that a field can be renamed.
         for name, value in zip(STATE.names or (), saved["state"].values(), strict=True):
@@ -166,7 +167,7 @@ class Machine:
             self.sensors, self._model = saved["sensors"], Model(*saved["model"])
             self.aligner.load(saved["aligner"])
             self._healthy, self._recent, self._last_seen, self._scores = saved["arrays"]
-        elif self.alert:
+        elif saved["alert"]:
             self._states["age"] = len(self._healthy) * _MEMORY  # so that its rows are learnt
 
     @property

@@ -1,25 +1,27 @@
 """The monitor of machines. The series `pump/flow` is the sensor `flow` of the machine `pump`."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from tsmon.alerts.alert import Alert, instant
+from tsmon.alerts.alert import Alert
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.batch import Batch
 from tsmon.compiled import kernel
 from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status, join
 from tsmon.engine.rows import groups_of, numbered, require_times
+from tsmon.engine.slots import Slots
 from tsmon.errors import InputError, suggest
 from tsmon.monitors.machines.alignment import LATE, Aligned
 from tsmon.monitors.machines.machine import Machine
+from tsmon.monitors.machines.settings import MachineSettings
 from tsmon.monitors.overlay import Overlay, own_points
 from tsmon.monitors.saving import dump, load_all
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.tables import MOST_SENSORS, MachineSettings
 from tsmon.monitors.views import VIEW_KEY, MachinesView, write_view
 
+MOST_SENSORS = 500  # of one machine
 _PREFIX = "machine/"
 _UNWATCHED = -1
 
@@ -35,15 +37,11 @@ class MachineProcessor(Overlay):
     def __init__(self, settings: MonitorSettings, table: MachineSettings) -> None:
         super().__init__(settings)
         self._table = table
-        self._machines: list[Machine | None] = []  # none where one was forgotten
-        self._numbers: dict[str, int] = {}
-        self._addresses: dict[str, int] = {}  # a machine's number times MOST_SENSORS, plus a column
+        self._machines: dict[str, Machine] = {}
+        self._slots = Slots()
+        self._addresses: dict[str, int] = {}  # a machine's slot times MOST_SENSORS, plus a column
         self._changed: set[str] = set()
         self._timed = True
-
-    @property
-    def spans_series(self) -> bool:
-        return True
 
     def process(self, batch: Batch) -> Outcome:
         for sensor in self._table.sensors or () if len(batch.columns) > 1 else ():
@@ -63,7 +61,8 @@ class MachineProcessor(Overlay):
         times, values = as_ints(batch.times), as_floats(batch.values[:, 0])
         latest = np.zeros(len(batch), np.int64)
         for number, rows in groups_of(numbers):
-            if number != _UNWATCHED and (machine := self._machines[number]):
+            if number != _UNWATCHED:
+                machine = self._machines[self._slots.names[number]]
                 before = machine.score
                 aligned = machine.aligner.push(columns[rows], times[rows], values[rows])
                 judged.append(self._judge_rows(machine, aligned))
@@ -86,14 +85,16 @@ class MachineProcessor(Overlay):
         points = own_points(list(names), *columns, self._timed)
         return Outcome(points, [alert for some in alerts for alert in some])
 
-    def _owner(self, series: str) -> str:
-        return series.rpartition("/")[0] or self.settings.name
+    def owner(self, series: str) -> str:
+        machine, _, sensor = series.rpartition("/")
+        watched = not self._table.sensors or sensor in self._table.sensors
+        return (machine or self.settings.name) if watched else ""
 
     def _address(self, series: str) -> int:
         if series not in self._addresses:
-            if self._table.sensors and series.rpartition("/")[2] not in self._table.sensors:
+            if not (name := self.owner(series)):
                 return _UNWATCHED
-            machine = self._machine(self._owner(series))
+            machine = self._machine(name)
             if len(machine.sensors) == MOST_SENSORS:
                 raise InputError(
                     f"The machine {machine.name!r} has more than {MOST_SENSORS} sensors. "
@@ -104,44 +105,39 @@ class MachineProcessor(Overlay):
         return self._addresses[series]
 
     def _machine(self, name: str) -> Machine:
-        number = self._numbers.setdefault(name, len(self._machines))
-        if number == len(self._machines):
-            self._machines.append(Machine(name, self.settings.name, self._table, self.threshold))
-        machine = self._machines[number]
-        assert machine
-        return machine
+        if name not in self._machines:
+            self._machines[name] = Machine(name, self.settings, self._table, self.threshold)
+        return self._machines[name]
 
     def _place(self, machine: Machine) -> None:
-        first = self._numbers[machine.name] * MOST_SENSORS
+        first = self._slots.claim(machine.name) * MOST_SENSORS
         self._addresses.update({name: first + at for at, name in enumerate(machine.sensors)})
 
     def advance(self, now: int) -> Outcome:
         # With no step, a row that lacks a sensor waits for the next reading, as it does in replay.
-        outcomes = [self._close_rows(now)] if self._table.step else []
-        if self.settings.forget_after:
-            idle_since = now - self.settings.forget_after
-            idle = [m for m in self._machines if m and m.rows and m.last_time < idle_since]
-            outcomes += [self._forget(machine, now) for machine in idle]
-        return join(outcomes)
+        return self._close_rows(self._machines.values(), now) if self._table.step else Outcome()
 
     def flush(self) -> Outcome:
-        return join([super().flush(), self._close_rows(None)])
+        return join([super().flush(), self._close_rows(self._machines.values(), None)])
 
-    def _close_rows(self, now: int | None) -> Outcome:
-        closed = [(machine, machine.aligner.close(now)) for machine in self._machines if machine]
+    def _close_rows(self, machines: Iterable[Machine], now: int | None) -> Outcome:
+        closed = [(machine, machine.aligner.close(now)) for machine in machines]
         return self._outcome([self._judge_rows(m, rows) for m, rows in closed if len(rows.times)])
 
-    def _forget(self, machine: Machine, now: int) -> Outcome:
-        self._machines[self._numbers.pop(machine.name)] = None
+    def forget(self, owner: str, time: int) -> Outcome:
+        if not (machine := self._machines.pop(owner, None)):
+            return Outcome()
+        self._slots.release(owner)
         for series in machine.sensors:
             del self._addresses[series]
-        self._changed.add(machine.name)
-        return Outcome(alerts=[replace(machine.alert, end=instant(now))] if machine.alert else [])
+        self._changed.add(owner)
+        last = self._close_rows([machine] if self._table.step else [], time)
+        return Outcome(last.points, last.alerts + machine.alerts.end(owner, time))
 
     def status(self, changed_only: bool = False) -> Status:
         sensors = self.inner.status(changed_only)
         machines = [
-            m for m in self._machines if m and (m.name in self._changed or not changed_only)
+            m for m in self._machines.values() if m.name in self._changed or not changed_only
         ]
         learning = {name for machine in machines if machine.learning for name in machine.sensors}
         taken = set(sensors.names)
@@ -157,17 +153,15 @@ class MachineProcessor(Overlay):
 
     def own_state(self, changed_only: bool) -> Snapshot:
         saved: dict[str, bytes | None] = {}
-        for name in self._changed if changed_only else {*self._changed, *self._numbers}:
-            known = name in self._numbers
-            saved[_PREFIX + name] = dump(**self._machine(name).dump()) if known else None
+        for name in self._changed if changed_only else {*self._changed, *self._machines}:
+            machine = self._machines.get(name)
+            saved[_PREFIX + name] = dump(**machine.dump()) if machine else None
         self._changed = set()
-        view = MachinesView(
-            {machine.name: machine.sensors for machine in self._machines if machine}
-        )
+        view = MachinesView({name: machine.sensors for name, machine in self._machines.items()})
         return saved | {VIEW_KEY: write_view(view)}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.inner.restore(snapshot)
+        super().restore(snapshot)
         for name, parts in load_all(snapshot, _PREFIX).items():
             machine = self._machine(name)
             machine.load(parts)

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.errors import InputError, suggest
-from tsmon.monitors.tables import UNKNOWN, ModeSettings
+from tsmon.monitors.modes.settings import UNKNOWN, ModeSettings
 from tsmon.monitors.tokens import as_text
 from tsmon.proximity.votes import vote_shares
 from tsmon.series.classify.neighbours import NearestNeighborClassifier

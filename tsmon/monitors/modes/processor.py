@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsmon.alerts.alert import Alert, alert_id, instant
+from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.compiled import kernel
 from tsmon.engine.processor import SERIES_KEY, Outcome, Points, Snapshot, Status, join
 from tsmon.engine.rows import numbered
+from tsmon.engine.slots import Slots
 from tsmon.engine.snapshots import pack, unpack
 from tsmon.monitors.modes.examples import Examples
+from tsmon.monitors.modes.settings import UNKNOWN, ModeSettings
 from tsmon.monitors.modes.track import Track
 from tsmon.monitors.overlay import Overlay, own_points
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.tables import UNKNOWN, ModeSettings
 from tsmon.monitors.views import VIEW_KEY, ModesView, Spell, write_view
 from tsmon.state import Rows
 
@@ -32,10 +33,9 @@ class ModeProcessor(Overlay):
         self._hop = table.hop or max(window // 4, 1)
         self._confirm = table.confirm or (-(-window // self._hop) + 1 if self._hop < window else 1)
         self._rows = Rows("i8", ("f8", window), "f8")  # a count, a ring and the latest score
-        self._names: list[str] = []
-        self._slots: dict[str, int] = {}
-        self._tracks: list[Track] = []
-        self._free: list[int] = []
+        self._slots = Slots({"rows": self._rows})
+        self._tracks: dict[str, Track] = {}
+        self._alerts = Lifecycle(settings.name, "mode")
 
     def judge(self, readings: Points) -> Outcome:
         batch, outcomes = readings.batch, []
@@ -44,7 +44,7 @@ class ModeProcessor(Overlay):
         for start in range(0, len(batch), length):
             part = slice(start, start + length)
             counts, rings, latest = self._rows.arrays
-            most = len(values[part]) // self._hop + len(self._names)
+            most = len(values[part]) // self._hop + len(self._tracks)
             windows, rows = np.empty((most, self._window)), np.empty(most, np.int64)
             found = _slide(slots[part], values[part], self._hop, counts, rings, windows, rows)
             if found:
@@ -63,66 +63,48 @@ class ModeProcessor(Overlay):
         labels = np.where(scores > self.threshold, len(classes) - 1, nearest)
         seen = zip(slots.tolist(), labels.tolist(), times.tolist(), strict=True)
         for row, (slot, label, time) in enumerate(seen):
-            track, mode = self._tracks[slot], classes[label]
-            if track.see(mode, time, bad := mode in self._alert_on, self._confirm):
-                if track.alert:
-                    alerts.append(replace(track.alert, end=instant(time)))
-                    track.alert = None
-                if bad:
-                    summary = f"In the mode {mode!r}."
-                    if mode == UNKNOWN:
-                        summary = (
-                            f"Like none of the known modes; {classes[nearest[row]]!r} is nearest."
-                        )
-                    alert = self._raise(slot, time, windows[row], float(scores[row]), summary)
-                    track.alert = replace(alert, timed=timed, parts={mode: float(distances[row])})
-                    alerts.append(track.alert)
+            name, mode = self._slots.names[slot], classes[label]
+            track, bad = self._tracks[name], mode in self._alert_on
+            if not track.see(mode, time, bad, self._confirm, self._alerts.open.get(name)):
+                continue
+            alerts += self._alerts.end(name, time)
+            if bad:
+                summary = f"In the mode {mode!r}."
+                if mode == UNKNOWN:
+                    summary = f"Like none of the known modes; {classes[nearest[row]]!r} is nearest."
+                track.raised += 1
+                alert = self._alerts.begin(
+                    name,
+                    f"{track.raised}@{time}",
+                    start=track.against_since,
+                    raised=time,
+                    score=max(float(scores[row]), self.threshold),
+                    observed=float(windows[row, -1]),
+                    detector="modes",
+                    summary=summary,
+                    window=tuple(windows[row].tolist()),
+                    parts={mode: float(distances[row])},
+                    timed=timed,
+                )
+                alerts.append(alert)
         used, codes = np.unique(slots * len(classes) + labels, return_inverse=True)
         pairs = (divmod(pair, len(classes)) for pair in used.tolist())
-        names = [f"{self._names[slot]}/mode={classes[label]}" for slot, label in pairs]
+        names = [f"{self._slots.names[slot]}/mode={classes[label]}" for slot, label in pairs]
         return Outcome(own_points(names, as_ints(codes), times, distances, scores, timed), alerts)
 
-    def _raise(self, slot: int, time: int, window: Floats, score: float, summary: str) -> Alert:
-        name, track = self._names[slot], self._tracks[slot]
-        track.raised += 1
-        return Alert(
-            id=alert_id(self.settings.name, name, f"{track.raised}@{time}", "mode"),
-            series=name,
-            monitor=self.settings.name,
-            kind="mode",
-            severity="warning",
-            start=instant(track.against_since),
-            raised=instant(time),
-            score=max(score, self.threshold),
-            observed=float(window[-1]),
-            detector="modes",
-            summary=summary,
-            window=tuple(window.tolist()),
-        )
-
     def _slot(self, name: str) -> int:
-        if name not in self._slots:
-            if not self._free:
-                self._free.append(len(self._names))
-                self._names.append(name)
-                self._tracks.append(Track())
-                if len(self._names) > len(self._rows.arrays[0]):
-                    self._rows.grow(len(self._names) * 3 // 2)
-            slot = self._slots[name] = self._free.pop()
-            self._names[slot], self._tracks[slot] = name, Track()
-            self._rows.clear(slot)
-            self._rows.arrays[2][slot] = np.nan
-        return self._slots[name]
+        slot = self._slots.claim(name)
+        if name not in self._tracks:
+            self._tracks[name], self._rows.arrays[2][slot] = Track(), np.nan
+        return slot
 
-    def advance(self, now: int) -> Outcome:
-        """Forget the series that the engine has forgotten."""
-        alerts = []
-        known = self.inner.status().names if self.settings.forget_after else self._slots
-        for name in sorted(self._slots.keys() - known) if len(known) < len(self._slots) else ():
-            self._free.append(slot := self._slots.pop(name))
-            if alert := self._tracks[slot].alert:
-                alerts.append(replace(alert, end=instant(now)))
-        return Outcome(alerts=alerts)
+    def owner(self, series: str) -> str:
+        return series
+
+    def forget(self, owner: str, time: int) -> Outcome:
+        if self._tracks.pop(owner, None):
+            self._slots.release(owner)
+        return Outcome(alerts=self._alerts.end(owner, time))
 
     def status(self, changed_only: bool = False) -> Status:
         status = self.inner.status(changed_only)
@@ -132,25 +114,27 @@ class ModeProcessor(Overlay):
         """A series' own state rides in the engine's key, and so follows it between workers."""
         saved = dict(self.inner.snapshot(changed_only))
         for key, engines in saved.items():
-            slot = self._slots.get(key.removeprefix(SERIES_KEY))
-            if engines and slot is not None and key.startswith(SERIES_KEY):
-                own = dump(
-                    window=self._window, rows=self._rows.dump(slot), **vars(self._tracks[slot])
-                )
+            if engines and (name := key.removeprefix(SERIES_KEY)) in self._tracks:
+                rows, alert = self._rows.dump(self._slot(name)), self._alerts.open.get(name)
+                own = dump(window=self._window, rows=rows, alert=alert, **vars(self._tracks[name]))
                 saved[key] = pack(unpack(engines) | {_SECTION: own})
-        most = max(_SPELLS_IN_VIEW // max(len(self._slots), 1), 1)
-        spells = {name: self._tracks[slot].spells[-most:] for name, slot in self._slots.items()}
+        most = max(_SPELLS_IN_VIEW // max(len(self._tracks), 1), 1)
+        spells = {name: track.spells[-most:] for name, track in self._tracks.items()}
         return saved | {VIEW_KEY: write_view(ModesView({n: s for n, s in spells.items() if s}))}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.inner.restore(snapshot)
+        super().restore(snapshot)
         for key, saved in snapshot.items():
             if saved and key.startswith(SERIES_KEY) and (own := unpack(saved).get(_SECTION)):
-                slot, parts = self._slot(key.removeprefix(SERIES_KEY)), load(key, own)
+                slot, parts = (
+                    self._slot(name := key.removeprefix(SERIES_KEY)),
+                    load({key: own}, key),
+                )
+                self._alerts.restore(parts.pop("alert"))
                 rows, spells = parts.pop("rows"), [Spell(*each) for each in parts.pop("spells")]
                 if parts.pop("window") == self._window:
                     self._rows.load(slot, rows)
-                self._tracks[slot] = Track(spells, **parts)
+                self._tracks[name] = Track(spells, **parts)
 
 
 @kernel

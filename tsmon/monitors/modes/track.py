@@ -1,4 +1,4 @@
-"""One series' modes over time, and its alert."""
+"""One series' modes over time."""
 
 from dataclasses import dataclass, field
 
@@ -18,10 +18,9 @@ class Track:
     streak: int = 0
     against: int = 0  # windows in a row that speak against there being an alert, or none
     against_since: int = 0
-    alert: Alert | None = None
     raised: int = 0  # alerts so far
 
-    def see(self, mode: str, time: int, bad: bool, confirm: int) -> bool:
+    def see(self, mode: str, time: int, bad: bool, confirm: int, alert: Alert | None) -> bool:
         """Whether the alert changes: it is raised, it ends, or it gives way to another mode's."""
         if mode != self.candidate:
             self.candidate, self.since, self.streak = mode, time, 0
@@ -34,11 +33,11 @@ class Track:
         # Counted apart from the streak, so that flapping between two bad modes still alerts.
         if not self.against:
             self.against_since = time
-        self.against = self.against + 1 if bad != bool(self.alert) else 0
+        self.against = self.against + 1 if bad != bool(alert) else 0
         if self.against >= confirm:
             self.against = 0
             return True
-        if changed and self.alert and mode not in self.alert.parts:
+        if changed and alert and mode not in alert.parts:
             self.against_since = self.since
             return True
         return False

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tsmon.alerts.alert import Alert, nanoseconds
-from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Processor, ShapeName, Snapshot
 from tsmon.engine.rows import NEVER
 from tsmon.errors import InputError
@@ -82,15 +81,6 @@ class Named(Delegating):
         self._announced: set[str] = set()  # open alerts that people were told of
         self._changed = False
 
-    def process(self, batch: Batch) -> Outcome:
-        return self._named(self.inner.process(batch))
-
-    def tick(self, now: int) -> Outcome:
-        return self._named(self.inner.tick(now))
-
-    def flush(self) -> Outcome:
-        return self._named(self.inner.flush())
-
     def tell(self, feedback: Feedback) -> None:
         if isinstance(feedback, ShapeName) and can_be_named(alert := feedback.alert):
             known = self._told.get(alert.id)
@@ -107,7 +97,7 @@ class Named(Delegating):
                 self._told[alert.id], self._changed = example, True
         self.inner.tell(feedback)
 
-    def _named(self, outcome: Outcome) -> Outcome:
+    def review(self, outcome: Outcome) -> Outcome:
         if not (self._told or self._given or self._held):
             return outcome
         alerts = [self._name(alert) if can_be_named(alert) else alert for alert in outcome.alerts]
@@ -173,8 +163,7 @@ class Named(Delegating):
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)
-        if saved := snapshot.get(_KEY):
-            parts = load(_KEY, saved)
+        if parts := load(snapshot, _KEY):
             self._told = {id_: Example(*each) for id_, each in parts["told"].items()}
             self._held = {id_: Held(**each) for id_, each in parts["held"].items()}
             self._announced = set(parts["loud"])

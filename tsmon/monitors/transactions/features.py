@@ -10,9 +10,9 @@ from tsmon.alerts.wording import length_of_time, number
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.tables import FeatureSettings, TransactionSettings
 from tsmon.monitors.transactions import totals as fact
 from tsmon.monitors.transactions.history import KeyWindow
+from tsmon.monitors.transactions.settings import FeatureSettings, TransactionSettings
 from tsmon.options import Duration
 
 KEY = ""  # the monitor's own key, among the fields

@@ -87,11 +87,9 @@ class Learner:
         return {_KEY: dump(**self._training)} if wanted and self.trained else {}
 
     def restore(self, snapshot: Snapshot) -> None:
-        if saved := snapshot.get(_KEY):
-            training = load(_KEY, saved)
-            if training["names"] == self._names:
-                self._training = training
-                self._fit()
+        if (training := load(snapshot, _KEY)).get("names") == self._names:
+            self._training = training
+            self._fit()
 
 
 def one_thread() -> Any:

@@ -5,19 +5,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from tsmon.alerts.alert import Alert, alert_id, finite, instant
+from tsmon.alerts.alert import Alert, finite
+from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.arrays import Bools, Floats, Ints, as_ints
 from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Snapshot, Status, Verdicts, join
 from tsmon.engine.rows import NEVER, column_of, require_times, tag_of
 from tsmon.monitors.saving import dump, load
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.tables import TransactionSettings
 from tsmon.monitors.tokens import NONE, as_text, key_tokens, tokenise
 from tsmon.monitors.transactions.budget import Budget
 from tsmon.monitors.transactions.features import KEY, FeatureInput, Frauds
 from tsmon.monitors.transactions.history import EventHistory
 from tsmon.monitors.transactions.scoring import Assessment, Scorer
+from tsmon.monitors.transactions.settings import TransactionSettings
 from tsmon.monitors.transactions.verdicts import WaitingVerdicts
 
 _KEY = "transactions"
@@ -49,6 +50,7 @@ class TransactionProcessor:
         if table.threshold is not None:
             self._threshold = table.threshold
         self._began = self._sealed = NEVER
+        self._lifecycle = Lifecycle(settings.name, "transaction")
 
     def process(self, batch: Batch) -> Outcome:
         if not len(batch):
@@ -118,21 +120,19 @@ class TransactionProcessor:
             return []
         log, alerts = self._history.log, []
         for row, reasons in zip(rows.tolist(), self._scorer.explain(found, rows), strict=True):
-            series, time = batch.names[batch.codes[row]], instant(batch.times[row])
+            series, time = batch.names[batch.codes[row]], int(batch.times[row])
             event_id = "" if batch.event_ids is None else as_text(batch.event_ids[row])
             ordinal = event_id or f"#{log.base + len(log) - len(batch) + row}"
             sentence = "; ".join(phrase for _, phrase in reasons.values())
             score = float(found.scores[row])
-            alert = Alert(
-                id=alert_id(self._settings.name, series, ordinal, "transaction"),
-                series=series,
-                monitor=self._settings.name,
+            self._lifecycle.begin(
+                series,
+                ordinal,
+                time,
+                time,
+                score,
                 kind="limit" if broken[row] else "transaction",
-                severity="critical" if broken[row] or 0.95 <= score <= 1 else "warning",
-                start=time,
-                raised=time,
-                end=time,
-                score=score,
+                critical=broken[row] or 0.95 <= score <= 1,
                 observed=finite(amounts[row]),
                 detector="limit" if broken[row] else found.detector,
                 summary=f"{sentence[0].upper()}{sentence[1:]}.",
@@ -140,7 +140,7 @@ class TransactionProcessor:
                 timed=batch.timed,
                 event_id=event_id or None,
             )
-            alerts.append(alert)
+            alerts += self._lifecycle.end(series, time)
         return alerts
 
     def tick(self, now: int) -> Outcome:
@@ -179,8 +179,7 @@ class TransactionProcessor:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        if saved := snapshot.get(_KEY):
-            parts = load(_KEY, saved)
+        if parts := load(snapshot, _KEY):
             self._began, self._sealed = parts["began"], parts["sealed"]
             for feature in self._scorer.features:
                 feature.memory = parts["memories"].get(feature.name, feature.memory)

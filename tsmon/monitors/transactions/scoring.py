@@ -9,9 +9,9 @@ from tsmon.arrays import Bools, Floats, Ints
 from tsmon.batch import Batch
 from tsmon.errors import InputError
 from tsmon.monitors.settings import MonitorSettings
-from tsmon.monitors.tables import TransactionSettings
 from tsmon.monitors.transactions.features import KINDS, FeatureInput
 from tsmon.monitors.transactions.learning import Learner
+from tsmon.monitors.transactions.settings import TransactionSettings
 
 _EVEN_ODDS = np.log(1e5)  # with no model, a one-in-100,000 event scores a half
 _ORDINARY = np.log(20)

@@ -65,5 +65,5 @@ class WaitingVerdicts:
         return {_KEY: dump(waiting=self._gathered())} if wanted else {}
 
     def restore(self, snapshot: Snapshot) -> None:
-        if saved := snapshot.get(_KEY):
-            self._waiting = load(_KEY, saved)["waiting"]
+        if parts := load(snapshot, _KEY):
+            self._waiting = parts["waiting"]

@@ -9,14 +9,12 @@ from typing import Self
 import numpy as np
 
 from tsmon.alerts.alert import Alert, nanoseconds
-from tsmon.batch import SECOND
+from tsmon.batch import DAY
 from tsmon.engine.processor import Points
 from tsmon.evaluate.timeline import merge_overlaps
 from tsmon.offline.execution.hindsight import Peak
 from tsmon.offline.execution.jobs import Job, JobOutput
 from tsmon.offline.points import joined, rows_by_series, take
-
-DAY = 86_400 * SECOND
 
 
 @dataclass(frozen=True)

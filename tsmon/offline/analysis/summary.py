@@ -95,7 +95,7 @@ def _monitor_lines(result: Replay) -> list[str]:
         extent += f", from {when(first, True)} to {when(last, True)} UTC"
     counts = [f"{fates[Fate.MISSING]:,} missing", f"{counted(reordered, 'row')} reordered"]
     counts += [f"{fates[fate]:,} {reason}" for fate, reason in _SET_ASIDE.items() if fates[fate]]
-    if runs[0].job.monitor.kind == "series":  # other kinds score only what they work out
+    if runs[0].job.monitor.kind.plain:  # other kinds score only what they work out
         counts.append(f"{sum(run.output.unscored for run in runs):,} used to warm up")
     counts.append(f"{counted(len(learning), 'series')} still learning")
     lines = [f"{extent}.", f"Data quality: {', '.join(counts)}."]

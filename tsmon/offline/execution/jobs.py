@@ -11,6 +11,7 @@ import numpy as np
 from tsmon.alerts.alert import Alert
 from tsmon.arrays import Ints
 from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Processor, join
+from tsmon.engine.rows import compact
 from tsmon.errors import InputError
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
@@ -54,11 +55,11 @@ class Job:
     @property
     def divisible(self) -> bool:
         """Whether each series stands alone, and each reading comes out as it goes in."""
-        plain = self.monitor.kind == "series" and not self.monitor.allowed_lateness
+        plain = self.monitor.kind.plain and not self.monitor.allowed_lateness
         return plain and not self.spans_series and not self.open_processor
 
     def check(self) -> None:
-        if self.monitor.kind == "series" and len(self.group.series) > self.monitor.max_series:
+        if self.monitor.kind.plain and len(self.group.series) > self.monitor.max_series:
             raise self._too_many_series()
 
     def split(self) -> list[Self]:
@@ -77,6 +78,7 @@ class Job:
         """Points are kept only where there is a spool to keep them in."""
         output = JobOutput()
         alerts: dict[str, Alert] = {}
+        seen: dict[str, None] = {}  # a series that was forgotten has no status
         with self._open() as processor:
             outcomes = self._outcomes(processor, on_readings)
             if shard := self.group.shard:
@@ -95,6 +97,8 @@ class Job:
                 if output.fates[Fate.REFUSED]:
                     raise self._too_many_series()
                 accepted = points.fates == Fate.ACCEPTED
+                if self.monitor.forget_after:
+                    seen |= dict.fromkeys(compact(points.batch.take(accepted)).names)
                 output.unscored += int(np.count_nonzero(np.isnan(points.scores) & accepted))
                 if (repeated := points.fates == Fate.DUPLICATE).any():
                     points = take(points, ~repeated)
@@ -105,8 +109,8 @@ class Job:
             status = processor.status()
         output.alerts = list(alerts.values())
         # A payment monitor has one status for all of its cards.
-        names = self.group.series if self.monitor.transactions else status.names
-        output.series = list(filter(is_real, names))
+        names = self.group.series if self.monitor.kind.scores_events else status.names
+        output.series = list(filter(is_real, dict.fromkeys([*names, *seen])))
         output.learning = list(filter(is_real, compress(status.names, status.learning.tolist())))
         return output
 

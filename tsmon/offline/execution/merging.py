@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from tsmon.batch import Batch
+from tsmon.engine.rows import compact
 from tsmon.offline.execution.shards import Shard
-from tsmon.offline.inputs.recording import Recording, SortedBlock, by_time, compact, recode, stack
+from tsmon.offline.inputs.recording import Recording, SortedBlock, by_time, recode, stack
 
 BATCH_READINGS = 500_000
 

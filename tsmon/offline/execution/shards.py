@@ -78,12 +78,7 @@ class ShardedProcessor:
             member.tell(feedback)
 
     def status(self) -> Status:
-        parts = [member.status() for member in self._members]
-        columns = (
-            np.concatenate([getattr(part, column) for part in parts])
-            for column in ("points", "last_times", "learning", "silent")
-        )
-        return Status([name for part in parts for name in part.names], *columns)
+        return Status.joined([member.status() for member in self._members])
 
 
 def _with_clock(batch: Batch, own: Bools) -> tuple[Batch, Ints]:

@@ -10,6 +10,7 @@ from tsmon.arrays import Ints, as_ints
 from tsmon.batch import Batch, concatenate
 from tsmon.compiled import kernel
 from tsmon.engine.processor import Feedback
+from tsmon.engine.rows import compact
 from tsmon.io.fields import Fields
 from tsmon.offline.inputs.spool import Spool, SpoolEntry
 
@@ -98,20 +99,6 @@ def recode(names: Collection[str], code_of: dict[str, int]) -> Ints:
     new = dict.fromkeys(filterfalse(code_of.__contains__, names))
     code_of.update(zip(new, count(len(code_of))))
     return np.fromiter(map(code_of.__getitem__, names), np.int64, len(names))
-
-
-def compact(batch: Batch) -> Batch:
-    """Only the names that have a row, in the order of their first rows."""
-    if len(batch.names) == 1:
-        return batch
-    first_rows = np.full(len(batch.names), len(batch))
-    np.minimum.at(first_rows, batch.codes, np.arange(len(batch)))
-    used = batch.codes[np.sort(first_rows[first_rows < len(batch)])]
-    codes = np.empty(len(batch.names), np.int64)
-    codes[used] = np.arange(len(used))
-    return replace(
-        batch, names=[batch.names[code] for code in used.tolist()], codes=codes[batch.codes]
-    )
 
 
 def _blocks(batch: Batch) -> Iterator[Batch]:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-import numpy as np
 from numpy.typing import NDArray
 
+from tsmon.arrays import pack_array, unpack_array
 from tsmon.batch import Batch
 from tsmon.engine.processor import Points
 from tsmon.errors import ServiceError
@@ -107,19 +107,8 @@ def _arrive(spool: Spool, content: bytes) -> SpoolEntry:
 
 
 def _encode(table: Columns) -> dict[str, Any]:
-    return {
-        name: (
-            array.dtype.str,
-            array.shape,
-            array.tolist() if array.dtype == object else array.tobytes(),
-        )
-        for name, array in table.items()
-    }
+    return {name: pack_array(array) for name, array in table.items()}
 
 
 def _decode(encoded: Mapping[str, Any]) -> dict[str, Any]:
-    table = {}
-    for name, (dtype, shape, cells) in encoded.items():
-        flat = cells if isinstance(cells, list) else np.frombuffer(cells, dtype)
-        table[name] = np.array(flat, dtype).reshape(shape)
-    return table
+    return {name: unpack_array(*packed) for name, packed in encoded.items()}
