@@ -22,4 +22,4 @@ def build_processor(settings: MonitorSettings) -> Processor:
         processor = Merged(processor, settings.allowed_lateness)
     if settings.fields.event_id:
         processor = Deduplicated(processor, settings)
-    return Named(processor, settings)
+    return Named(processor, settings.shapes)

@@ -2,10 +2,19 @@
 
 from typing import ClassVar
 
-from tsmon.engine.settings import SeriesRule
+from tsmon.engine.settings import SeriesRule, SeriesSettings
+from tsmon.io.fields import Fields
+from tsmon.monitors.labels import LabelSettings
 from tsmon.options import Options
 
 RULE_KEYS = frozenset({*SeriesRule.__struct_fields__, "series"} - {"match"})
+
+
+class CommonSettings(SeriesSettings, frozen=True, kw_only=True):
+    """The keys of a monitor that every kind may read."""
+
+    fields: Fields = Fields()
+    labels: LabelSettings | None = None
 
 
 class Kind(Options, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ from tsmon.engine.rules import threshold
 from tsmon.engine.series_processor import SeriesProcessor
 from tsmon.engine.slots import Slots
 from tsmon.monitors.delegating import Delegating
-from tsmon.monitors.settings import MonitorSettings
+from tsmon.monitors.kind import CommonSettings
 
 _LARGEST = 1e100  # a reading is cut back to this, so that sums of squares stay finite
 
@@ -25,7 +25,7 @@ class Overlay(Delegating, ABC):
     Its detectors, and the check for stuck values, run only if the settings ask for them.
     """
 
-    def __init__(self, settings: MonitorSettings) -> None:
+    def __init__(self, settings: CommonSettings) -> None:
         detectors = settings.detectors or (None if settings.preset else ())
         plain = structs.replace(settings, detectors=detectors, stuck=bool(settings.stuck))
         self.settings, self._engine = settings, SeriesProcessor(plain)

@@ -5,12 +5,10 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict, force_setattr, replace
 
-from tsmon.engine.settings import SeriesSettings
-from tsmon.io.fields import Fields, zone_named
+from tsmon.io.fields import zone_named
 from tsmon.monitors.aggregates.settings import AggregateSettings
 from tsmon.monitors.fleets.settings import FleetSettings
-from tsmon.monitors.kind import RULE_KEYS, Kind, PlainSeries
-from tsmon.monitors.labels import LabelSettings
+from tsmon.monitors.kind import RULE_KEYS, CommonSettings, Kind, PlainSeries
 from tsmon.monitors.machines.settings import MachineSettings
 from tsmon.monitors.modes.settings import ModeSettings
 from tsmon.monitors.naming.settings import ShapeSettings
@@ -18,11 +16,9 @@ from tsmon.monitors.transactions.settings import TransactionSettings
 from tsmon.options import Count
 
 
-class MonitorSettings(SeriesSettings, frozen=True, kw_only=True):
+class MonitorSettings(CommonSettings, frozen=True, kw_only=True):
     source: dict[str, Any] | None = None  # the service checks this table
-    fields: Fields = Fields()
     remember_ids: Count = 2_000_000
-    labels: LabelSettings | None = None
     shapes: tuple[ShapeSettings, ...] = ()
     # The kinds. A line here is all that registers one.
     transactions: TransactionSettings | None = None

@@ -16,8 +16,8 @@ from tsmon.engine.series_processor import SeriesProcessor
 from tsmon.engine.slots import Slots
 from tsmon.monitors.aggregates.settings import AggregateSettings
 from tsmon.monitors.delegating import Delegating
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.saving import dump, load
-from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tokens import as_text
 
 _KEY = "aggregate"
@@ -38,7 +38,7 @@ class Binned(NamedTuple):
 class AggregateProcessor(Delegating):
     """An interval closes when an event or a tick is past its end. Its point has its start time."""
 
-    def __init__(self, settings: MonitorSettings, table: AggregateSettings) -> None:
+    def __init__(self, settings: CommonSettings, table: AggregateSettings) -> None:
         # An empty interval is a zero, and the engine would take a mean's gaps for silence.
         inner = structs.replace(settings, silent=bool(settings.silent))
         if settings.forget_after:  # a series is not idle from one interval to the next

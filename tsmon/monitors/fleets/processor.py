@@ -13,9 +13,9 @@ from tsmon.engine.rows import NEVER, numbered, require_times
 from tsmon.monitors.fleets.members import WINDOWS, Members
 from tsmon.monitors.fleets.peers import compare, shapes_of
 from tsmon.monitors.fleets.settings import FleetSettings
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.overlay import Overlay
 from tsmon.monitors.saving import dump, load
-from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.views import MOST_CURVES, VIEW_KEY, FleetView, PeerGroup, write_view
 
 _KEY = "fleet"
@@ -24,7 +24,7 @@ _NEW_NORMAL = 20  # windows, after which a stray's new shape is its normal one
 
 
 class FleetProcessor(Overlay):
-    def __init__(self, settings: MonitorSettings, table: FleetSettings) -> None:
+    def __init__(self, settings: CommonSettings, table: FleetSettings) -> None:
         super().__init__(settings)
         self._table, self._step = table, int(table.step)
         self._every = table.compare_every or max(table.window // 10, 1)

@@ -8,6 +8,7 @@ from tsmon.alerts.alert import Alert
 from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.alerts.wording import number
 from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.machines.alignment import Aligned, Aligner
 from tsmon.monitors.machines.following import (
     ENDED,
@@ -20,7 +21,6 @@ from tsmon.monitors.machines.following import (
 )
 from tsmon.monitors.machines.model import Model, blame, fit
 from tsmon.monitors.machines.settings import MachineSettings
-from tsmon.monitors.settings import MonitorSettings
 
 _MEMORY = 4  # times `learn` rows
 _WINDOW = 64  # scores that an alert keeps
@@ -29,7 +29,7 @@ _NAMED = 0.5  # of the leading sensor's share, for another to be named
 
 class Machine:
     def __init__(
-        self, name: str, monitor: MonitorSettings, table: MachineSettings, threshold: float
+        self, name: str, monitor: CommonSettings, table: MachineSettings, threshold: float
     ) -> None:
         self.name, self._table = name, table
         self.alerts = Lifecycle(monitor.name, "relation", threshold)

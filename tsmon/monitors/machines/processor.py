@@ -13,12 +13,12 @@ from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status, join
 from tsmon.engine.rows import groups_of, numbered, require_times
 from tsmon.engine.slots import Slots
 from tsmon.errors import InputError, suggest
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.machines.alignment import LATE, Aligned
 from tsmon.monitors.machines.machine import Machine
 from tsmon.monitors.machines.settings import MachineSettings
 from tsmon.monitors.overlay import Overlay, own_points
 from tsmon.monitors.saving import dump, load_all
-from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.views import VIEW_KEY, MachinesView, write_view
 
 MOST_SENSORS = 500  # of one machine
@@ -34,7 +34,7 @@ class Judged(NamedTuple):
 
 
 class MachineProcessor(Overlay):
-    def __init__(self, settings: MonitorSettings, table: MachineSettings) -> None:
+    def __init__(self, settings: CommonSettings, table: MachineSettings) -> None:
         super().__init__(settings)
         self._table = table
         self._machines: dict[str, Machine] = {}

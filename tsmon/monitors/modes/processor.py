@@ -11,12 +11,12 @@ from tsmon.engine.processor import SERIES_KEY, Outcome, Points, Snapshot, Status
 from tsmon.engine.rows import numbered
 from tsmon.engine.slots import Slots
 from tsmon.engine.snapshots import pack, unpack
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.modes.examples import Examples
 from tsmon.monitors.modes.settings import UNKNOWN, ModeSettings
 from tsmon.monitors.modes.track import Track
 from tsmon.monitors.overlay import Overlay, own_points
 from tsmon.monitors.saving import dump, load
-from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.views import VIEW_KEY, ModesView, Spell, write_view
 from tsmon.state import Rows
 
@@ -26,7 +26,7 @@ _SPELLS_IN_VIEW = 20_000
 
 
 class ModeProcessor(Overlay):
-    def __init__(self, settings: MonitorSettings, table: ModeSettings) -> None:
+    def __init__(self, settings: CommonSettings, table: ModeSettings) -> None:
         super().__init__(settings)
         self._alert_on, self._examples = table.alert_on, Examples(table)
         self._window = window = self._examples.window

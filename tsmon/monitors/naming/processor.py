@@ -12,6 +12,7 @@ from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Processor, S
 from tsmon.engine.rows import NEVER
 from tsmon.errors import InputError
 from tsmon.monitors.delegating import Delegating
+from tsmon.monitors.naming.settings import ShapeSettings
 from tsmon.monitors.naming.signature import (
     ALIKE,
     Signature,
@@ -21,7 +22,6 @@ from tsmon.monitors.naming.signature import (
     signature_of,
 )
 from tsmon.monitors.saving import dump, load
-from tsmon.monitors.settings import MonitorSettings
 
 _KEY = "names"
 _WHOLE = 128  # readings since the onset, from which an open alert's shape is judged
@@ -67,11 +67,10 @@ class Held:
 
 
 class Named(Delegating):
-    def __init__(self, inner: Processor, settings: MonitorSettings) -> None:
+    def __init__(self, inner: Processor, shapes: tuple[ShapeSettings, ...]) -> None:
         super().__init__(inner)
         self._given = [
-            Example(NEVER, each.name, each.mute, list(each.readings), each.onset)
-            for each in settings.shapes
+            Example(NEVER, each.name, each.mute, list(each.readings), each.onset) for each in shapes
         ]
         for example in self._given:
             if not example.signature:

@@ -9,7 +9,7 @@ import numpy as np
 from tsmon.alerts.wording import length_of_time, number
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
-from tsmon.monitors.settings import MonitorSettings
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.transactions import totals as fact
 from tsmon.monitors.transactions.history import KeyWindow
 from tsmon.monitors.transactions.settings import FeatureSettings, TransactionSettings
@@ -42,7 +42,7 @@ class Feature(ABC):
     first_memory: tuple[float, ...] = ()  # of a feature that learns something beside the totals
 
     def __init__(
-        self, feature: FeatureSettings, table: TransactionSettings, monitor: MonitorSettings
+        self, feature: FeatureSettings, table: TransactionSettings, monitor: CommonSettings
     ) -> None:
         own = monitor.fields.key if isinstance(monitor.fields.key, str) else "key"
         key, category = feature.key or own, feature.category or ""

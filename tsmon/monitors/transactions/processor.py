@@ -11,8 +11,8 @@ from tsmon.arrays import Bools, Floats, Ints, as_ints
 from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Feedback, Outcome, Points, Snapshot, Status, Verdicts, join
 from tsmon.engine.rows import NEVER, column_of, require_times, tag_of
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.saving import dump, load
-from tsmon.monitors.settings import MonitorSettings
 from tsmon.monitors.tokens import NONE, as_text, key_tokens, tokenise
 from tsmon.monitors.transactions.budget import Budget
 from tsmon.monitors.transactions.features import KEY, FeatureInput, Frauds
@@ -33,7 +33,7 @@ class TransactionProcessor:
 
     spans_series = True
 
-    def __init__(self, settings: MonitorSettings, table: TransactionSettings) -> None:
+    def __init__(self, settings: CommonSettings, table: TransactionSettings) -> None:
         self._settings, self._table = settings, table
         self._scorer = scorer = Scorer(table, settings)
         delay = settings.labels.delay if settings.labels else None

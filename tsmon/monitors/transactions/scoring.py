@@ -8,7 +8,7 @@ from tsmon.alerts.wording import number
 from tsmon.arrays import Bools, Floats, Ints
 from tsmon.batch import Batch
 from tsmon.errors import InputError
-from tsmon.monitors.settings import MonitorSettings
+from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.transactions.features import KINDS, FeatureInput
 from tsmon.monitors.transactions.learning import Learner
 from tsmon.monitors.transactions.settings import TransactionSettings
@@ -30,7 +30,7 @@ class Assessment:
 
 
 class Scorer:
-    def __init__(self, table: TransactionSettings, monitor: MonitorSettings) -> None:
+    def __init__(self, table: TransactionSettings, monitor: CommonSettings) -> None:
         self.features = [KINDS[each.kind](each, table, monitor) for each in table.features]
         self.names = ["amount", *(name for feature in self.features for name in feature.names)]
         if len(set(self.names)) < len(self.names):
