@@ -28,9 +28,9 @@ app.add_typer(table.commands, name="table")
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from tsmon.version import __version__
 
-        print(f"tsmon {version('tsmon')}")
+        print(f"tsmon {__version__}")
         raise typer.Exit
 
 

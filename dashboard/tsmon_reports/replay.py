@@ -13,7 +13,7 @@ from tsmon.offline.points import take
 from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.downsample import CHART_POINTS, extremes
 from tsmon_reports.figures.report_charts import close_up, mark_labels, timeline
-from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.series_chart import points_chart
 from tsmon_reports.page import Page
 
 MOST_ROWS = 1000
@@ -102,12 +102,9 @@ def _series(page: Page, result: Replay, monitor: str) -> None:
     windows = result.labels[monitor].windows if monitor in result.labels else {}
     for name in filter(readings.__contains__, charted):
         points, clock = readings[name], DisplayClock(timed=readings[name].batch.timed)
-        batch = points.batch
-        figure = series_chart(
-            batch.times, batch.values[:, 0], points.low, points.high, alerts[name], clock=clock
-        )
+        figure = points_chart(points, alerts[name], clock=clock)
         if (key := label_key(name, windows)) is not None:
-            mark_labels(figure, windows[key], batch.times, clock)
+            mark_labels(figure, windows[key], points.batch.times, clock)
         page.heading(f"{name}: {summary.counted(len(alerts[name]), 'incident')}", 3)
         page.figure(figure)
 

@@ -1,11 +1,17 @@
-"""A replay's findings on the terminal."""
+"""A replay, a comparison or a tuning on the terminal."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tsmon.alerts.alert import Alert
 from tsmon.offline.analysis import summary
 from tsmon.offline.analysis.result import Replay
 from tsmon_cli import console
+
+if TYPE_CHECKING:
+    from tsmon.offline.comparison import Comparison
+    from tsmon.offline.tuning import Figures, Tuning
 
 
 def show_incidents(alerts: Sequence[Alert], limit: int, where_all_are: str) -> None:
@@ -24,3 +30,69 @@ def show_evaluations(result: Replay) -> None:
         console.show_table([f"Against the labels{owner}", ""], facts)
         for warning in summary.label_warnings(result, evaluation):
             console.say(warning)
+
+
+def show_comparison(
+    names: Sequence[str],
+    results: Sequence[Replay],
+    found: "Comparison",
+    limit: int,
+    output: Path | None,
+) -> None:
+    first = results[0]
+    console.say(
+        "\n".join([*summary.inferred_lines(first.recordings), *summary.quality_lines(first)])
+    )
+    console.say(f"\nFirst: {names[0]}\nSecond: {names[1]}\n")
+    alone = (found.only_first, found.only_second)
+    sides = [_facts(result, len(own)) for result, own in zip(results, alone, strict=True)]
+    rows = [(name, *(side.get(name, "") for side in sides)) for name in sides[0] | sides[1]]
+    console.show_table(["", "First", "Second"], [row for row in rows if any(row[1:])])
+    for side, alerts in zip(("first", "second"), alone, strict=True):
+        if alerts:
+            console.say(f"\nOnly the {side} raised {summary.headline(alerts)}.")
+            show_incidents(
+                alerts, limit, f"All are in {output}." if output else "--output writes all."
+            )
+    if not any(alone):
+        console.say("\nBoth raised the same incidents.")
+
+
+def _facts(result: Replay, alone: int) -> dict[str, str]:
+    count = len(result.incidents)
+    facts = {"Alerts": f"{count:,}", "Raised by it alone": f"{alone:,}"}
+    facts["Alerts a day"] = summary.rate(result.per_day(count))
+    for evaluation in result.evaluations:
+        owner = f" ({evaluation.monitor})" if len(result.evaluations) > 1 else ""
+        figures = summary.evaluation_cells(evaluation, result.timed)
+        facts |= {name + owner: value for name, value in figures.items()}
+    return facts
+
+
+def show_tuning(found: "Tuning", holdout: float) -> None:
+    console.say(
+        f"\nChosen on the earlier {1 - holdout:.0%} of the readings, "
+        f"and checked on the later {holdout:.0%}.\n"
+    )
+    titles = list(_cells(found.chosen.earlier))
+    columns = [
+        f"{part}: {title}" if title == "alerts" else title
+        for part in ("Earlier", "Later")
+        for title in titles
+    ]
+    rows = []
+    for trial in found.trials:
+        marks = [name for name in ("chosen", "current") if getattr(found, name) is trial]
+        cells = (*_cells(trial.earlier).values(), *_cells(trial.later).values())
+        rows.append((f"{trial.sensitivity:.2f}", *cells, ", ".join(marks)))
+    console.show_table(["Sensitivity", *columns, ""], rows)
+    console.say(f"\nsensitivity = {found.chosen.sensitivity}")
+    console.say("\n".join(found.verdict()))
+
+
+def _cells(figures: "Figures") -> dict[str, str]:
+    cells = {"alerts": f"{figures.alerts:,}", "a day": summary.rate(figures.a_day)}
+    if evaluation := figures.evaluation:
+        cells["caught"] = f"{evaluation.caught:,}/{evaluation.incidents:,}"
+        cells["F1"] = summary.figure(evaluation.f1, ".3f")
+    return cells

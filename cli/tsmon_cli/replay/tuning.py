@@ -45,7 +45,7 @@ def compare(
     from tsmon.io.writer import TableWriter
     from tsmon.offline import comparison
     from tsmon.offline.analysis.frames import alerts_frame
-    from tsmon_cli.replay.tuning_output import show_comparison
+    from tsmon_cli.replay.output import show_comparison
 
     console.announce_compiling()
     first = given.settings(config)
@@ -101,7 +101,7 @@ def tune(
     from tsmon.offline import tuning
     from tsmon.offline.analysis import summary
     from tsmon.offline.overrides import edited_toml, settings_toml
-    from tsmon_cli.replay.tuning_output import show_tuning
+    from tsmon_cli.replay.output import show_tuning
 
     console.announce_compiling()
     settings = given.settings(config)

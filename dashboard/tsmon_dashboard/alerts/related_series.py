@@ -8,7 +8,7 @@ from tsmon.engine.processor import Points
 from tsmon.monitors.views import FleetView
 from tsmon_dashboard.session import current
 from tsmon_dashboard.ui.widgets import heading, show_chart
-from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.series_chart import points_chart
 from tsmon_reports.figures.style import GREY, faint, inert
 from tsmon_streams.store.points import read_points
 from tsmon_streams.store.queries_views import read_views
@@ -57,10 +57,6 @@ def _read(alert: Alert, name: str, since: int, until: int) -> Points:
 
 
 def _chart(alert: Alert, title: str | None, points: Points, height: int) -> go.Figure:
-    figure = series_chart(
-        *(points.batch.times, points.batch.values[:, 0], points.low, points.high, [alert]),
-        clock=current().clock(alert.timed),
-        title=title,
-        height=height,
-    )
+    clock = current().clock(alert.timed)
+    figure = points_chart(points, [alert], clock=clock, title=title, height=height)
     return figure.update_layout(title_font_size=14, uirevision=alert.id)

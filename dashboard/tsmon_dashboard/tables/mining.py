@@ -59,18 +59,19 @@ def _layout(upload: Uploaded, owner: str, kinds: list[str]) -> RecordLayout:
     kind = places[0].selectbox("Layout", kinds, format_func=_LAYOUTS.__getitem__)
     if kind != "long":
         return RecordLayout(kind)
-    names = (
-        _column(places[1], upload, owner.title(), owner),
-        _column(places[2], upload, "Item", "item"),
-    )
+    names = _column(places[1], upload, owner.title(), owner)
+    item = _column(places[2], upload, "Item", "item")
     time = _column(places[3], upload, "Time", "time") if owner == "sequence" else None
-    return RecordLayout(kind, *names, time)
+    return RecordLayout(kind, names, item, time)
 
 
-def _loaded(
-    load: Any, upload: Uploaded, layout: RecordLayout, job: Callable[[Any], Findings]
-) -> Any:
-    return lambda: patterns.on_records(load(upload.path, layout, Fields()), job)
+def _mine(
+    upload: Uploaded, title: str, job: Any, load: Any, layout: RecordLayout, **options: Any
+) -> None:
+    def work() -> Findings:
+        return patterns.on_records(load(upload.path, layout, Fields()), partial(job, **options))
+
+    _run(upload, title, (layout, options), work)
 
 
 def clusters(upload: Uploaded) -> None:
@@ -108,8 +109,7 @@ def itemsets(upload: Uploaded) -> None:
     layout, places = _layout(upload, "basket", list(_LAYOUTS)), st.columns(3)
     support, options = _support(places[0]), {"max_length": _longest(places[1])}
     options["kind"] = places[2].selectbox("Sets", ["all", "closed", "maximal"])
-    job = partial(patterns.itemsets, support=support, **options)
-    _run(upload, "Itemsets", (layout, support, options), _loaded(load_baskets, upload, layout, job))
+    _mine(upload, "Itemsets", patterns.itemsets, load_baskets, layout, support=support, **options)
 
 
 def rules(upload: Uploaded) -> None:
@@ -120,9 +120,16 @@ def rules(upload: Uploaded) -> None:
         "drop_redundant": st.checkbox("Drop redundant rules", True),
         "alpha": 0.05 if st.checkbox("Only rules that chance cannot explain") else 1.0,
     }
-    job = partial(patterns.rules, support=support, mining=mining, **options)
-    choices = layout, support, mining, options
-    _run(upload, "Rules", choices, _loaded(load_baskets, upload, layout, job))
+    _mine(
+        upload,
+        "Rules",
+        patterns.rules,
+        load_baskets,
+        layout,
+        support=support,
+        mining=mining,
+        **options,
+    )
 
 
 def sequences(upload: Uploaded) -> None:
@@ -131,18 +138,16 @@ def sequences(upload: Uploaded) -> None:
     options["max_gap"] = (
         places[2].text_input("Greatest gap", placeholder="2h, or 3 steps as 3") or None
     )
-    job = partial(patterns.sequences, support=support, **options)
-    choices = layout, support, options
-    _run(upload, "Sequences", choices, _loaded(load_sequences, upload, layout, job))
+    _mine(
+        upload, "Sequences", patterns.sequences, load_sequences, layout, support=support, **options
+    )
 
 
 def episodes(upload: Uploaded) -> None:
     places = [*st.columns(3), *st.columns(3)]
     events = places[0].multiselect("Event", list(upload.frame.columns), placeholder="Automatic")
-    time, group = (
-        _column(places[1], upload, "Time", "time"),
-        _column(places[2], upload, "Within each"),
-    )
+    time = _column(places[1], upload, "Time", "time")
+    group = _column(places[2], upload, "Within each")
     given = places[3].text_input("Window", "10min"), events, time, group
     options: dict[str, Any] = {
         "min_count": places[4].number_input("Fewest occurrences", 1, value=3),
@@ -155,10 +160,8 @@ def episodes(upload: Uploaded) -> None:
 def graphs(upload: Uploaded) -> None:
     places = st.columns(3)
     trees = places[0].selectbox("The file holds", ["Graphs in gSpan's format", _TREES]) == _TREES
-    support, most = (
-        _support(places[1]),
-        _longest(places[2], "Most nodes" if trees else "Most edges"),
-    )
+    support = _support(places[1])
+    most = _longest(places[2], "Most nodes" if trees else "Most edges")
     loose = st.checkbox("A child may match any descendant" if trees else "Induced subgraphs only")
 
     def job() -> Findings:
@@ -173,10 +176,8 @@ def graphs(upload: Uploaded) -> None:
 
 def recommendations(upload: Uploaded) -> None:
     places = st.columns(3)
-    user, item = (
-        _column(places[0], upload, "User", "user"),
-        _column(places[1], upload, "Item", "item"),
-    )
+    user = _column(places[0], upload, "User", "user")
+    item = _column(places[1], upload, "Item", "item")
     rating = _column(places[2], upload, "Rating", "rating", "None: each row is a purchase")
     recipe = choose_method("recommend", rows.usual_recommender(rating), f"rated {bool(rating)}")
     left, right = st.columns(2)

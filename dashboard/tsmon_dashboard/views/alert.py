@@ -22,7 +22,7 @@ from tsmon_dashboard.ui.links import address, follow, link
 from tsmon_dashboard.ui.widgets import Tone, facts, heading, notice, show_chart
 from tsmon_dashboard.ui.words import label
 from tsmon_reports.figures.explanation import explanation_chart, parts_chart
-from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.series_chart import points_chart
 from tsmon_reports.figures.timeline import MINUTE
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert
@@ -42,7 +42,7 @@ _PARTS = {
     "transaction": ("Reasons", "How much each one added to this payment's risk."),
     "relation": ("Sensors", "Each one's share of the machine's distance from normal."),
 }
-_COMPANIONS = {"relation": show_sensors, "left_group": show_peers}
+_RELATED_SERIES = {"relation": show_sensors, "left_group": show_peers}
 
 
 def show() -> None:
@@ -59,8 +59,8 @@ def show() -> None:
     live(stored, history)
     with st.container():
         _parts(alert)
-        if alert.kind in _COMPANIONS:
-            _COMPANIONS[alert.kind](alert, *evidence.shown_range(alert, history))
+        if alert.kind in _RELATED_SERIES:
+            _RELATED_SERIES[alert.kind](alert, *evidence.shown_range(alert, history))
     if np.isfinite(alert.window).sum() >= _SAX.size:
         grown, normal = evidence.windows(current().store, alert, history)
         _explanation(grown, normal)
@@ -88,9 +88,8 @@ def _incident(opened: StoredAlert, history: Points) -> None:
         notice("The readings around this alert are no longer stored.")
         return
     shown = _of_series(alert, int(times[0]), max(int(times[-1]), nanoseconds(alert.raised)))
-    values, clock = points.batch.values[:, 0], session.clock(alert.timed)
     others = [other for other in shown if other.id != alert.id]
-    figure = series_chart(times, values, points.low, points.high, [alert, *others], clock=clock)
+    figure = points_chart(points, [alert, *others], clock=session.clock(alert.timed))
     figure.update_layout(shapes=figure.layout.shapes[:1])  # only this alert is shaded
     if alert.kind == "transaction":  # nothing lies between two payments
         figure.update_traces({"mode": "markers", "name": "Payment"}, {"name": "Reading"})
@@ -164,12 +163,12 @@ def _nearby(alert: Alert, history: Points) -> None:
     heading("What else fired at that time", 2, about)
     if found:
         show_alerts("nearby", found)
-    if alert.timed and (sentences := _habits(alert)):
+    if alert.timed and (sentences := _rule_sentences(alert)):
         heading("What usually goes with it")
         st.text("\n".join(sentences))
 
 
-def _habits(alert: Alert) -> list[str]:
+def _rule_sentences(alert: Alert) -> list[str]:
     until = nanoseconds(alert.raised) + NEARBY
     events = pd.DataFrame(
         alerts.alert_events(current().store, until, RULE_HISTORY),

@@ -1,12 +1,13 @@
 """Is data arriving, is any of it refused, and are notifications going out?"""
 
 import streamlit as st
+from rich import filesize
 
 from tsmon.offline.analysis.summary import counted
 from tsmon_dashboard.session import current
 from tsmon_dashboard.ui.links import TableCell, address, show_table
 from tsmon_dashboard.ui.widgets import facts, heading, notice
-from tsmon_dashboard.ui.words import ago, label, size
+from tsmon_dashboard.ui.words import ago, label
 from tsmon_dashboard.worker_status import is_running, worker_status
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.schema import WHOLE
@@ -45,7 +46,7 @@ def _live() -> None:
             ("Readings learnt", f"{sum(row.points for row in totals):,}"),
             ("Rejected", f"{sum(rejected.values()):,}", "warning" if rejected else ""),
             ("Undelivered", f"{sum(row.waiting for row in undelivered):,}", "warning" * failing),
-            ("Store size", size(store.size())),
+            ("Store size", filesize.decimal(store.size())),
         ],
         large=True,
     )

@@ -30,7 +30,7 @@ from tsmon_dashboard.alerts.alert_list import COLUMNS, alert_cells
 from tsmon_dashboard.session import current, zones
 from tsmon_dashboard.ui.links import show_table
 from tsmon_dashboard.ui.widgets import facts, heading, notice, paged, show_chart
-from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.series_chart import points_chart
 from tsmon_reports.figures.timeline import DAY, MINUTE
 from tsmon_reports.replay import report_page
 
@@ -193,12 +193,9 @@ def _chart(result: Replay) -> None:
     points = result.series_points({name}).get(name)
     if points is None:
         return
-    batch, own = points.batch, [alert for alert in result.incidents if alert.series == name]
-    figure = series_chart(
-        *(batch.times, batch.values[:, 0], points.low, points.high, own),
-        clock=current().clock(batch.timed),
-        title=f"{name}: {counted(len(own), 'alert')}",
-    )
+    own = [alert for alert in result.incidents if alert.series == name]
+    title = f"{name}: {counted(len(own), 'alert')}"
+    figure = points_chart(points, own, clock=current().clock(points.batch.timed), title=title)
     show_chart(figure.update_layout(uirevision=name), "replayed series")
 
 

@@ -12,7 +12,7 @@ from tsmon_dashboard.session import current
 from tsmon_dashboard.ui.links import address, follow, link
 from tsmon_dashboard.ui.widgets import heading, notice, remark, show_chart
 from tsmon_reports.figures.downsample import CHART_POINTS
-from tsmon_reports.figures.series_chart import series_chart
+from tsmon_reports.figures.series_chart import points_chart
 from tsmon_reports.figures.timeline import DAY, HOUR
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
@@ -23,8 +23,6 @@ MOST_CHOICES = 300
 MOST_MARKED = 500
 SPANS = {"Hour": HOUR, "Day": DAY, "Week": 7 * DAY, "Month": 30 * DAY, "All": None}
 FINDS = "Finds others like it"
-
-Range = tuple[int | None, int | None]
 
 
 def show() -> None:
@@ -126,9 +124,7 @@ def _explore(monitor: str, name: str, listed: list[Any]) -> None:
         return
     wanted = AlertFilter(monitor=monitor, series=name, since=since, until=until)
     found = alerts.find_alerts(session.store, wanted, MOST_MARKED)
-    times, values = points.batch.times, points.batch.values[:, 0]
-    marked = [stored.alert for stored in found]
-    figure = series_chart(times, values, points.low, points.high, marked, clock=clock, height=400)
+    figure = points_chart(points, [stored.alert for stored in found], clock=clock, height=400)
     figure.update_layout(
         uirevision=str(
             (monitor, name, _fixed_range(), st.session_state.get("range"), session.zone)
@@ -159,7 +155,7 @@ def _no_readings(monitor: str, name: str, whole: bool) -> None:
         notice("No readings are stored in this range." + " Choose another." * (not whole))
 
 
-def _range_controls(last: int, timed: bool) -> Range:
+def _range_controls(last: int, timed: bool) -> tuple[int | None, int | None]:
     fixed = _fixed_range()
     span = st.segmented_control(
         "Range, up to the last reading",

@@ -9,7 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from tsmon.patterns.structures.graphs import Graph
-from tsmon_reports.figures.style import BLUE, GREY, SCALE, chart, faint, inert
+from tsmon_reports.figures.style import BLUE, GREY, SCALE, chart, faint, inert, ticks
 
 _MOST_BARS = 20
 _ACROSS, _MOST_GRAPHS = 4, 12
@@ -17,16 +17,16 @@ _ACROSS, _MOST_GRAPHS = 4, 12
 
 def count_bars(patterns: pd.Series, counts: pd.Series) -> go.Figure:
     names = patterns[:_MOST_BARS].tolist()
-    places = list(range(len(names)))
     bars = go.Bar(
         x=counts[:_MOST_BARS].tolist(),
-        y=places,
+        y=list(range(len(names))),
         orientation="h",
         hovertext=[inert(name) for name in names],
         hoverinfo="x+text",
     )
-    ticks = [inert(shorten(name, 60, placeholder=" …")) for name in names]
-    yaxis = {"tickvals": places, "ticktext": ticks, "autorange": "reversed"}
+    yaxis = ticks([shorten(name, 60, placeholder=" …") for name in names]) | {
+        "autorange": "reversed"
+    }
     return chart([bars], 90 + 24 * len(names), xaxis={"title": "Count"}, yaxis=yaxis)
 
 

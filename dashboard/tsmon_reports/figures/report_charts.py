@@ -12,8 +12,8 @@ from tsmon.engine.processor import Points
 from tsmon.offline.analysis.result import Replay
 from tsmon.offline.points import joined, take
 from tsmon_reports.figures.clock import DisplayClock
-from tsmon_reports.figures.series_chart import hover_text, series_chart
-from tsmon_reports.figures.style import GREEN, SEVERITY_COLOURS, SEVERITY_SYMBOLS, chart, inert
+from tsmon_reports.figures.series_chart import hover_text, points_chart
+from tsmon_reports.figures.style import GREEN, SEVERITY_COLOURS, SEVERITY_SYMBOLS, chart, ticks
 
 _LANES = 20
 _ROWS_BEFORE, _ROWS_AFTER = 240, 60  # of a close-up; what comes much later would set its scale
@@ -24,7 +24,7 @@ def timeline(alerts: Sequence[Alert]) -> go.Figure:
     clock = DisplayClock(timed=alerts[0].timed)
     counts = Counter(alert.series for alert in alerts)
     lanes = {name: lane for lane, (name, _) in enumerate(counts.most_common(_LANES))}
-    titles = [inert(name if len(name) <= 40 else f"{name[:18]}…{name[-21:]}") for name in lanes]
+    titles = [name if len(name) <= 40 else f"{name[:18]}…{name[-21:]}" for name in lanes]
     if len(counts) > _LANES:
         titles.append(f"{len(counts) - _LANES:,} more")
     traces = []
@@ -42,12 +42,7 @@ def timeline(alerts: Sequence[Alert]) -> go.Figure:
                     hovertemplate="%{x}<br>%{text}<extra></extra>",
                 )
             )
-    lanes_axis = {
-        "tickvals": list(range(len(titles))),
-        "ticktext": titles,
-        "range": [len(titles) - 0.5, -0.5],
-        "zeroline": False,
-    }
+    lanes_axis = ticks(titles) | {"range": [len(titles) - 0.5, -0.5], "zeroline": False}
     height = 100 + 22 * len(titles)
     return chart(traces, height, xaxis=clock.axis_layout(), yaxis=lanes_axis, showlegend=True)
 
@@ -61,12 +56,8 @@ def close_up(result: Replay, alerts: Sequence[Alert]) -> Iterator[tuple[Alert, g
                 nearby[alert.id] = [_around(joined([*nearby[alert.id], points]), alert)]
     for alert in alerts:
         for points in nearby[alert.id]:
-            times, values = points.batch.times, points.batch.values[:, 0]
             clock = DisplayClock(timed=alert.timed)
-            figure = series_chart(
-                times, values, points.low, points.high, [alert], clock=clock, height=240
-            )
-            yield alert, figure
+            yield alert, points_chart(points, [alert], clock=clock, height=240)
 
 
 def _around(points: Points, alert: Alert) -> Points:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from tsmon.alerts.alert import SEVERITIES, Alert, nanoseconds
 from tsmon.arrays import Floats, Ints, as_floats
+from tsmon.engine.processor import Points
 from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.downsample import CHART_POINTS, envelope, extremes
 from tsmon_reports.figures.style import (
@@ -74,6 +75,11 @@ def series_chart(
     if title is not None:
         layout["title"] = {"text": inert(title), "x": 0}
     return chart(traces, height, **layout)
+
+
+def points_chart(points: Points, alerts: Sequence[Alert], **options: Any) -> go.Figure:
+    batch = points.batch
+    return series_chart(batch.times, batch.values[:, 0], points.low, points.high, alerts, **options)
 
 
 def hover_text(text: str) -> str:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from tsmon.monitors.views import Spell
 from tsmon_reports.figures.clock import DisplayClock
-from tsmon_reports.figures.style import BLUE, GREY, VERMILION, chart, colour, faint, inert
+from tsmon_reports.figures.style import BLUE, GREY, VERMILION, chart, colour, faint, inert, ticks
 
 MOST_CURVES = 30
 _PATTERNS = ("", "/", ".", "x")
@@ -63,12 +63,12 @@ def modes_chart(spells: Mapping[str, Sequence[Spell]], clock: DisplayClock) -> g
                 hovertemplate="From %{base}",
             )
         )
-    lanes_axis = {"tickvals": list(range(len(spells))), "ticktext": [*map(inert, spells)]}
     return chart(
         bars,
         100 + 30 * len(spells),
         barmode="overlay",
         showlegend=True,
         xaxis=clock.axis_layout() | {"showgrid": False},
-        yaxis=lanes_axis | {"fixedrange": True, "autorange": "reversed", "showgrid": False},
+        yaxis=ticks(list(spells))
+        | {"fixedrange": True, "autorange": "reversed", "showgrid": False},
     )

@@ -1,5 +1,6 @@
 """The look that all charts share, and the rule that users' text stays text in them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -33,6 +34,11 @@ def inert(text: object) -> str:
     '&#60;b&#62;5&#37;'
     """
     return str(text).translate(_ENTITIES)
+
+
+def ticks(names: Sequence[str]) -> dict[str, Any]:
+    """An axis of names. They go by position, or Plotly would read some as numbers or dates."""
+    return {"tickvals": list(range(len(names))), "ticktext": [*map(inert, names)]}
 
 
 def colour(index: int) -> str:

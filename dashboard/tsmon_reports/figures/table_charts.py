@@ -11,7 +11,7 @@ from plotly.subplots import make_subplots
 from tsmon.proximity.distances import sample
 from tsmon.tables.evaluation.predictions import Classification, Predictions
 from tsmon.tables.trees.outline import Line
-from tsmon_reports.figures.style import BLUE, GREY, ORANGE, SKY, chart, colour, faint, inert
+from tsmon_reports.figures.style import BLUE, GREY, ORANGE, SKY, chart, colour, faint, inert, ticks
 
 _MOST_COLUMNS, _MOST_CURVES, _MOST_POINTS, _MOST_LEAVES = 48, 7, 3000, 24
 _GUIDE = {"mode": "lines", "line": {"color": GREY, "dash": "dot"}, "showlegend": False}
@@ -22,8 +22,7 @@ def _axes(x: str, y: str) -> dict[str, Any]:
 
 
 def _ticks(names: Sequence[str]) -> dict[str, object]:
-    """Names go by position, or Plotly would read some as numbers or dates."""
-    return {"tickvals": list(range(len(names))), "ticktext": [inert(n[:30]) for n in names]}
+    return ticks([name[:30] for name in names])
 
 
 def distributions(counts: Mapping[str, pd.Series]) -> go.Figure:
@@ -58,13 +57,13 @@ def confusion_chart(outcome: Classification) -> go.Figure:
         zmin=0,
         zmax=1,
     )
-    ticks = _ticks(outcome.classes) | {"showgrid": False, "zeroline": False}
+    classes = _ticks(outcome.classes) | {"showgrid": False, "zeroline": False}
     return chart(
         [cells],
         min(220 + 30 * len(counts), 900),
         title="Confusion, shaded by the share of each true class",
-        xaxis={"title": "Predicted", **ticks},
-        yaxis={"title": "True", "autorange": "reversed", **ticks},
+        xaxis={"title": "Predicted", **classes},
+        yaxis={"title": "True", "autorange": "reversed", **classes},
     )
 
 
@@ -97,10 +96,8 @@ def _lines(curves: Mapping[str, pd.DataFrame], x: str, y: str) -> list[go.Scatte
 
 
 def predictions_chart(outcome: Predictions) -> go.Figure:
-    rows, ends = (
-        sample(len(outcome.rows), _MOST_POINTS, 0),
-        [outcome.actual.min(), outcome.actual.max()],
-    )
+    rows = sample(len(outcome.rows), _MOST_POINTS, 0)
+    ends = [outcome.actual.min(), outcome.actual.max()]
     points = go.Scatter(x=outcome.actual[rows], y=outcome.predicted[rows], mode="markers", name="")
     traces = [points.update(marker_color=faint(BLUE, 0.6)), go.Scatter(x=ends, y=ends, **_GUIDE)]
     return chart(traces, 420, showlegend=False, **_axes("True", "Predicted"))

@@ -4,33 +4,44 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 
 from tsmon.arrays import Floats, Ints
 from tsmon.series.preparation import resample, znormalise
-from tsmon_reports.figures import series_results
 from tsmon_reports.figures.clock import DisplayClock
+from tsmon_reports.figures.downsample import envelope, extremes
 from tsmon_reports.figures.shapes import MOST_CURVES, overlay
+from tsmon_reports.figures.style import GREY, ORANGE, chart, colour, faint, inert
 from tsmon_reports.series.inputs import Series
 
-_LONGEST_CURVE = 1000
+_LONGEST_CURVE, _MOST_WINDOWS = 1000, 50
 
 
-def curves(series: Series, named: Mapping[str, Floats], rows: Any = slice(None)) -> Any:
+def curves(series: Series, named: Mapping[str, Floats], rows: Any = slice(None)) -> go.Figure:
     """Curves with a value for each of these rows of the series."""
-    return series_results.curves_chart(series.times[rows], named, DisplayClock(timed=series.timed))
-
-
-def windows(series: Series, groups: Mapping[str, Sequence[int]], window: int) -> Any:
     clock = DisplayClock(timed=series.timed)
-    return series_results.windows_chart(series.times, series.values, groups, window, clock)
+    traces = [
+        _line(series.times[rows], values, clock, name, colour(number))
+        for number, (name, values) in enumerate(named.items())
+    ]
+    return chart(traces, 300, xaxis=clock.axis_layout(), showlegend=True)
+
+
+def windows(series: Series, groups: Mapping[str, Sequence[int]], window: int) -> go.Figure:
+    """A series, with each named group of windows drawn over it in a colour of its own."""
+    times, values, clock = series.times, series.values, DisplayClock(timed=series.timed)
+    traces = [_line(times, values, clock, "Reading", GREY)]
+    for number, (name, starts) in enumerate(groups.items()):
+        for place, start in enumerate(starts[:_MOST_WINDOWS]):
+            rows = slice(start, start + window)
+            trace = _line(times[rows], values[rows], clock, name, colour(number), 2.5)
+            traces.append(trace.update(legendgroup=str(number), showlegend=place == 0))
+    return chart(traces, 340, xaxis=clock.axis_layout())
 
 
 def family(
-    lead: Floats,
-    others: Sequence[Floats],
-    names: tuple[str, str],
-    normalise: bool,
-) -> Any:
+    lead: Floats, others: Sequence[Floats], names: tuple[str, str], normalise: bool
+) -> go.Figure:
     """Of series with several channels, the first is drawn."""
     shown = [curve.reshape(len(curve), -1)[:, 0] for curve in (lead, *others[:MOST_CURVES])]
     shown = [resample(curve, min(len(curve), _LONGEST_CURVE)) for curve in shown]
@@ -38,7 +49,33 @@ def family(
     return overlay(shown[0], shown[1:], names, height=240)
 
 
-def forecast(series: Series, future: Ints, result: Sequence[Floats]) -> Any:
-    recent = np.s_[-max(200, 8 * len(future)) :]
-    past = series.times[recent], series.values[recent]
-    return series_results.forecast_chart(*past, future, result, DisplayClock(timed=series.timed))
+def forecast(series: Series, future: Ints, result: Sequence[Floats]) -> go.Figure:
+    """`result` holds the expected values, and the low and high ends of their interval."""
+    recent, clock = np.s_[-max(200, 8 * len(future)) :], DisplayClock(timed=series.timed)
+    mean, low, high = result
+    starts, low, high = envelope(low, high)
+    places = clock.axis(future[starts])
+    interval = go.Scatter(
+        x=np.concatenate([places, places[::-1]]),
+        y=np.concatenate([low, high[::-1]]),
+        name="Interval",
+        mode="lines",
+        line={"color": faint(ORANGE, 0.4)},
+        fill="toself",
+        fillcolor=faint(ORANGE),
+        hoverinfo="skip",
+    )
+    predicted = _line(future, mean, clock, "Forecast", ORANGE, 2)
+    predicted.update(mode="lines+markers" if len(mean) < 40 else "lines")
+    past = _line(series.times[recent], series.values[recent], clock, "Reading", colour(0))
+    return chart([interval, past, predicted], 340, xaxis=clock.axis_layout())
+
+
+def _line(
+    times: Ints, values: Floats, clock: DisplayClock, name: str, tint: str, width: float = 1.3
+) -> go.Scatter:
+    shown = extremes(values)
+    look = {"color": tint, "width": width}
+    return go.Scatter(
+        x=clock.axis(times[shown]), y=values[shown], name=inert(name), mode="lines", line=look
+    )

@@ -31,7 +31,7 @@ def search(
 ) -> None:
     """The best matches in all the series. A query may be a stretch of the only series."""
     own = query if isinstance(query, slice) else slice(0)
-    shape = filled(_stretch(series, query) if isinstance(query, slice) else query, report.note)
+    shape = filled(_subsequence(series, query) if isinstance(query, slice) else query, report.note)
     found: list[tuple[Match, Series]] = []
 
     def job(one: Series, progress: Progress) -> None:
@@ -112,7 +112,7 @@ def discords(
     report.each("Comparing windows", series, job)
 
 
-def _stretch(series: Sequence[Series], rows: slice) -> Series:
+def _subsequence(series: Sequence[Series], rows: slice) -> Series:
     if len(series) > 1:
         raise InputError(f"--start needs one series, not {len(series)}. Choose it with --series.")
     if rows.stop > len(series[0].values):
