@@ -20,36 +20,7 @@ if TYPE_CHECKING:
 _SHORT_DATE = re.compile(r"(\d{4})(?:-?(\d\d)(\d\d)?)?")
 _EPOCH_DIGITS = 9
 
-Files = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="FILE...", help="Files, folders or globs; - is standard input."),
-]
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML settings file.")]
-LabelFile = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Known incidents (series, start, end) or bad events' ids."),
-]
-MonitorName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Use only this monitor of the settings.")
-]
-PerFile = Annotated[
-    bool, typer.Option("--per-file", help="Put each file's name before its series' names.")
-]
-FromKafka = Annotated[
-    bool, typer.Option("--from-kafka", help="Read the settings' topic. No consumer group is used.")
-]
-FromStore = Annotated[str | None, typer.Option(metavar="URL", help="Read a store's history.")]
-Since = Annotated[
-    str | None, typer.Option(metavar="TIME", help="Start at this time, or this long ago, as in 7d.")
-]
-Until = Annotated[str | None, typer.Option(metavar="TIME", help="Stop before this time.")]
-Jobs = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=1, help="Threads to use; one a core if unset."),
-]
-Cluster = Annotated[
-    str | None, typer.Option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler.")
-]
 Limit = Annotated[int, typer.Option(metavar="N", min=0, help="The most incidents to list.")]
 
 
@@ -58,16 +29,41 @@ class ReplayOptions:
     """Where the rows come from, and where they are replayed."""
 
     fields: Any
-    files: Files = None
-    labels: LabelFile = None
-    per_file: PerFile = False
-    monitor: MonitorName = None
-    from_kafka: FromKafka = False
-    from_store: FromStore = None
-    since: Since = None
-    until: Until = None
-    jobs: Jobs = None
-    cluster: Cluster = None
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Files, folders or globs; - is standard input."),
+    ] = None
+    labels: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Known incidents (series, start, end) or bad events' ids."
+        ),
+    ] = None
+    per_file: Annotated[
+        bool, typer.Option("--per-file", help="Put each file's name before its series' names.")
+    ] = False
+    monitor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use only this monitor of the settings.")
+    ] = None
+    from_kafka: Annotated[
+        bool,
+        typer.Option("--from-kafka", help="Read the settings' topic. No consumer group is used."),
+    ] = False
+    from_store: Annotated[
+        str | None, typer.Option(metavar="URL", help="Read a store's history.")
+    ] = None
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Start at this time, or this long ago, as in 7d."),
+    ] = None
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Stop before this time.")] = None
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Threads to use; one a core if unset."),
+    ] = None
+    cluster: Annotated[
+        str | None, typer.Option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None
 
     def check(self) -> None:
         chosen = [bool(self.files), self.from_kafka, self.from_store is not None]

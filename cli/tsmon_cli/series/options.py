@@ -30,14 +30,6 @@ Layout = Annotated[
         help="A reading a row (columns), a series a row (rows), or that with its class first (ucr)."
     ),
 ]
-Only = Annotated[
-    list[str] | None,
-    typer.Option("--series", metavar="NAME", help="Use only this series. May be repeated."),
-]
-Output = Annotated[
-    Path | None, typer.Option(metavar="OUT", help="Write the table as CSV, JSON Lines or Parquet.")
-]
-Plot = Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a page of charts.")]
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Threads; all cores by default.")
 ]
@@ -66,7 +58,10 @@ class SeriesFile:
     file: File
     fields: Any
     layout: Layout = "auto"
-    only: Only = None
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--series", metavar="NAME", help="Use only this series. May be repeated."),
+    ] = None
 
     def read(self) -> "list[Series]":
         from tsmon_reports.series.inputs import read_series
@@ -76,8 +71,13 @@ class SeriesFile:
 
 @dataclass
 class SeriesOutput:
-    output: Output = None
-    plot: Plot = None
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write the table as CSV, JSON Lines or Parquet."),
+    ] = None
+    plot: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a page of charts.")
+    ] = None
 
     @contextmanager
     def report(self, title: str, *inputs: Path | None) -> Iterator["Report"]:

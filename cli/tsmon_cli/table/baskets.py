@@ -15,38 +15,21 @@ from tsmon_cli.table.options import column, flag, option
 
 commands = typer.Typer()
 
-File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A basket a line, a long table, or any other table.")
-]
-Layout = Annotated[str, option("--layout", "auto|lines|long|table", "How the file holds baskets.")]
-Basket = Annotated[str | None, column("--basket", "What names a long table's baskets.")]
-Bins = Annotated[int, option("--bins", "N", "How many ranges a numeric column is cut into.")]
-Containing = Annotated[
-    list[str] | None, option("--containing", "ITEM", "An item to require. May be repeated.")
-]
-Excluding = Annotated[
-    list[str] | None, option("--excluding", "ITEM", "An item to leave out. May be repeated.")
-]
-ItemSupports = Annotated[
-    list[str] | None, option("--item-support", "ITEM=SHARE", "An item's own minimum support.")
-]
-Hierarchy = Annotated[
-    Path | None, option("--hierarchy", "FILE", "Lines of an item, its group, and wider groups.")
-]
-Algorithm = Annotated[
-    str, option("--method -m --algorithm", "eclat|apriori|fpgrowth", "All give the same result.")
-]
-
 
 @dataclass
 class BasketFile:
-    file: File
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="A basket a line, a long table, or any other table."),
+    ]
     fields: Any
-    layout: Layout = "auto"
-    basket: Basket = None
+    layout: Annotated[
+        str, option("--layout", "auto|lines|long|table", "How the file holds baskets.")
+    ] = "auto"
+    basket: Annotated[str | None, column("--basket", "What names a long table's baskets.")] = None
     item: mining_options.Item = None
     ignore: options.Ignore = None
-    bins: Bins = 4
+    bins: Annotated[int, option("--bins", "N", "How many ranges a numeric column is cut into.")] = 4
 
     def mine(self, job: Callable[[Any], Any]) -> Any:
         from tsmon.patterns.inputs.loading import RecordLayout, load_baskets
@@ -59,10 +42,18 @@ class BasketFile:
 
 @dataclass
 class ItemConstraints:
-    containing: Containing = None
-    excluding: Excluding = None
-    supports: ItemSupports = None
-    hierarchy: Hierarchy = None
+    containing: Annotated[
+        list[str] | None, option("--containing", "ITEM", "An item to require. May be repeated.")
+    ] = None
+    excluding: Annotated[
+        list[str] | None, option("--excluding", "ITEM", "An item to leave out. May be repeated.")
+    ] = None
+    supports: Annotated[
+        list[str] | None, option("--item-support", "ITEM=SHARE", "An item's own minimum support.")
+    ] = None
+    hierarchy: Annotated[
+        Path | None, option("--hierarchy", "FILE", "Lines of an item, its group, and wider groups.")
+    ] = None
 
     def settings(self) -> dict[str, Any]:
         from tsmon.patterns.inputs.loading import load_hierarchy
@@ -86,7 +77,10 @@ def itemsets(
     constraints: ItemConstraints,
     out: MiningOutput,
     kind: Annotated[str, option("--kind", "all|closed|maximal", "Which sets to keep.")] = "all",
-    algorithm: Algorithm = "eclat",
+    algorithm: Annotated[
+        str,
+        option("--method -m --algorithm", "eclat|apriori|fpgrowth", "All give the same result."),
+    ] = "eclat",
     min_length: mining_options.MinLength = 1,
     max_length: mining_options.MaxLength = None,
     error: Annotated[

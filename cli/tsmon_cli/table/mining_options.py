@@ -13,17 +13,9 @@ from tsmon_cli.table import options
 from tsmon_cli.table.options import column, option
 from tsmon_cli.table.output import show, working
 
-Share = Annotated[
-    float | None,
-    option("--min-support --support", "SHARE", "As in 0.05. By default, what shows a fair number."),
-]
-Count = Annotated[int | None, option("--min-count", "N", "The minimum support, as a count.")]
 MinLength = Annotated[int, option("--min-length", "N", "The fewest items in a pattern.")]
 MaxLength = Annotated[int | None, option("--max-length", "N", "The most items in a pattern.")]
 Limit = Annotated[int | None, option("--limit", "N", "Stop with advice past this many patterns.")]
-Top = Annotated[
-    int, typer.Option("--top", min=0, max=500, metavar="N", help="Rows to print; -o writes all.")
-]
 Item = Annotated[str | None, column("--item", "A long table's items.")]
 
 
@@ -34,8 +26,15 @@ def given(**settings: Any) -> dict[str, Any]:
 
 @dataclass
 class MinSupport:
-    share: Share = None
-    count: Count = None
+    share: Annotated[
+        float | None,
+        option(
+            "--min-support --support", "SHARE", "As in 0.05. By default, what shows a fair number."
+        ),
+    ] = None
+    count: Annotated[int | None, option("--min-count", "N", "The minimum support, as a count.")] = (
+        None
+    )
 
     def support(self) -> Any:
         from tsmon_reports.mining.patterns import Support
@@ -45,7 +44,10 @@ class MinSupport:
 
 @dataclass
 class MiningOutput:
-    top: Top = 20
+    top: Annotated[
+        int,
+        typer.Option("--top", min=0, max=500, metavar="N", help="Rows to print; -o writes all."),
+    ] = 20
     output: options.Output = None
     report: options.Report = None
 

@@ -6,31 +6,22 @@ from typing import Annotated, Any
 from tsmon_cli.table import options
 from tsmon_cli.table.options import TableFile, option
 
-Targets = Annotated[
-    list[str] | None,
-    option(
-        "--target -t",
-        "COLUMN",
-        "What to predict; the last column by default. Repeat for several labels.",
-    ),
-]
-Task = Annotated[str | None, option("--task", "classify|regress", "Inferred from the target.")]
-Method = Annotated[
-    str | None,
-    option("--method -m", "METHOD", "A name, or 'name(setting=3)'. c45 or m5 by default."),
-]
-Search = Annotated[
-    list[str] | None,
-    option("--search", "NAME=A,B,C", "Values to try for a setting. May be repeated."),
-]
-Measure = Annotated[str | None, option("--measure", "NAME", "What a search goes by, such as AUC.")]
 OrderBy = Annotated[str | None, option("--order-by", "COLUMN", "Split by the time in this column.")]
 
 
 @dataclass
 class LabelledFile(TableFile):
-    targets: Targets = None
-    task: Task = None
+    targets: Annotated[
+        list[str] | None,
+        option(
+            "--target -t",
+            "COLUMN",
+            "What to predict; the last column by default. Repeat for several labels.",
+        ),
+    ] = None
+    task: Annotated[
+        str | None, option("--task", "classify|regress", "Inferred from the target.")
+    ] = None
 
     def problem(self, *methods: str | None) -> Any:
         from tsmon.tables.problem import Problem
@@ -44,11 +35,19 @@ class LabelledFile(TableFile):
 
 @dataclass
 class MethodOptions:
-    method: Method = None
+    method: Annotated[
+        str | None,
+        option("--method -m", "METHOD", "A name, or 'name(setting=3)'. c45 or m5 by default."),
+    ] = None
     settings: options.Settings = None
     steps: options.Steps = None
-    search: Search = None
-    measure: Measure = None
+    search: Annotated[
+        list[str] | None,
+        option("--search", "NAME=A,B,C", "Values to try for a setting. May be repeated."),
+    ] = None
+    measure: Annotated[
+        str | None, option("--measure", "NAME", "What a search goes by, such as AUC.")
+    ] = None
 
     def plan(self, task: str) -> Any:
         from tsmon.tables.catalogue import USUAL

@@ -42,14 +42,6 @@ Steps = Annotated[
 Ignore = Annotated[
     list[str] | None, option("--ignore", "COLUMN", "A column to leave out. May be repeated.")
 ]
-Nominal = Annotated[
-    list[str] | None,
-    option("--nominal", "COLUMN", "A column whose numbers are categories. May be repeated."),
-]
-Ordinal = Annotated[
-    list[str] | None,
-    option("--ordinal", "COLUMN=A,B,C", "A column's categories, lowest first. May be repeated."),
-]
 Output = Annotated[
     Path | None, option("--output -o", "OUT", "Write CSV, JSON Lines, Parquet or ARFF, by suffix.")
 ]
@@ -65,8 +57,16 @@ class TableFile:
     file: File
     fields: Any  # from the `table_options` decorator
     ignore: Ignore = None
-    nominal: Nominal = None
-    ordinal: Ordinal = None
+    nominal: Annotated[
+        list[str] | None,
+        option("--nominal", "COLUMN", "A column whose numbers are categories. May be repeated."),
+    ] = None
+    ordinal: Annotated[
+        list[str] | None,
+        option(
+            "--ordinal", "COLUMN=A,B,C", "A column's categories, lowest first. May be repeated."
+        ),
+    ] = None
 
     def read(self) -> Any:
         """The file as a DataFrame."""
