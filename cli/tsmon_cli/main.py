@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError, ServiceError
 from tsmon_cli import console, replay, series, service, table
 
@@ -28,9 +29,7 @@ app.add_typer(table.commands, name="table")
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from tsmon.version import __version__
-
-        print(f"tsmon {__version__}")
+        print(f"tsmon {tsmon.__version__}")
         raise typer.Exit
 
 

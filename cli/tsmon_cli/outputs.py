@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import tsmon
 from tsmon.errors import InputError
 
 
@@ -13,10 +14,8 @@ def check_outputs(
 
     `table` is one more output, which must also have the suffix of a table's format.
     """
-    from tsmon.io.writer import TableWriter
-
     if table:
-        TableWriter(table)
+        tsmon.io.TableWriter(table)
     read = list(filter(None, inputs))
     written: list[Path] = []
     for path in filter(None, (table, *others)):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import tsmon
 from tsmon_cli.option_groups import Command, parameters_of, with_groups, with_parameters
 
 
@@ -52,7 +53,6 @@ def _with_options(command: Command, options: Mapping[str, Any]) -> Command:
     flat = with_groups(command)
 
     def run(**arguments: Any) -> None:
-        from tsmon.io.fields import Fields
         from tsmon.options import convert
 
         given = {name: arguments.pop(f"reading_{name}", None) for name in options}
@@ -61,7 +61,7 @@ def _with_options(command: Command, options: Mapping[str, Any]) -> Command:
             for name, value in given.items()
             if value not in (None, [])
         }
-        flat(**arguments, fields=convert(chosen, Fields))
+        flat(**arguments, fields=convert(chosen, tsmon.io.Fields))
 
     parameters = [each for each in parameters_of(flat) if each.name != "fields"]
     parameters += [

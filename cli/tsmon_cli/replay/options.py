@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
 
 if TYPE_CHECKING:
-    from tsmon.io.fields import Fields
     from tsmon.offline.inputs.feeds import Inputs
     from tsmon.offline.replay import ReplayPlan
     from tsmon.settings import Config, Settings
@@ -114,12 +114,11 @@ def files_read(inputs: "Inputs", settings: "Settings") -> list[Path]:
     return [*inputs.paths, *labels]
 
 
-def moment(option: str, text: str | None, fields: "Fields") -> int | None:
+def moment(option: str, text: str | None, fields: "tsmon.io.Fields") -> int | None:
     if text is None:
         return None
     import time
 
-    from tsmon.io.times import parse_time
     from tsmon.options import Duration
 
     try:
@@ -129,6 +128,6 @@ def moment(option: str, text: str | None, fields: "Fields") -> int | None:
             text = "-".join(date.groups("01"))
         elif text.isdigit() and len(text) < _EPOCH_DIGITS:
             raise ValueError(f"{text} needs a unit, as in {text}d or {text}h")
-        return parse_time(text, fields)
+        return tsmon.io.parse_time(text, fields)
     except ValueError as error:
         raise InputError(f"{option}: {error}") from None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
 from tsmon_cli.outputs import check_outputs, check_page_name
@@ -14,7 +15,6 @@ from tsmon_cli.reading import reading_options
 from tsmon_cli.replay import options
 
 if TYPE_CHECKING:
-    from tsmon.io.writer import TableWriter
     from tsmon.offline.analysis.result import Replay
     from tsmon.offline.replay import ReplayPlan
 
@@ -105,7 +105,7 @@ def replay(
 
 def _play(
     plan: "ReplayPlan",
-    score_file: "TableWriter | None",
+    score_file: "tsmon.io.TableWriter | None",
     keep_points: bool,
     store: str | None,
     cluster: str | None,

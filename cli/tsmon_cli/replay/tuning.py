@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
 from tsmon_cli.outputs import check_outputs
@@ -42,7 +43,6 @@ def compare(
     if (against, sensitivity, preset) == (None, None, None):
         raise InputError("Say what to compare with: --against FILE, --sensitivity or --preset.")
 
-    from tsmon.io.writer import TableWriter
     from tsmon.offline import comparison
     from tsmon.offline.analysis.frames import alerts_frame
     from tsmon_cli.replay.output import show_comparison
@@ -54,7 +54,7 @@ def compare(
     results = []
     read = [*options.files_read(inputs, first), *options.files_read(inputs, second)]
     check_outputs([*read, config, against, given.labels], output)
-    with TableWriter(output) if output else nullcontext() as writer:
+    with tsmon.io.TableWriter(output) if output else nullcontext() as writer:
         for name, settings in (("first", first), ("second", second)):
             plan = given.plan(inputs, settings)
             with console.progress(f"Replaying the {name}") as advance:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
 from tsmon_cli.outputs import check_outputs, check_page_name
@@ -82,7 +83,6 @@ class SeriesOutput:
     @contextmanager
     def report(self, title: str, *inputs: Path | None) -> Iterator["Report"]:
         """A report for a job to fill, which is then written and printed."""
-        from tsmon.io.writer import write_table
         from tsmon_reports.series.report import Report, written_rows
 
         check_outputs(inputs, self.plot, table=self.output)
@@ -91,7 +91,7 @@ class SeriesOutput:
         yield (report := Report(console.note, console.progress, charted=bool(self.plot)))
         table = report.table()
         if self.output:
-            write_table(table, self.output)
+            tsmon.io.write_table(table, self.output)
         if self.plot:
             report.page(title).write(self.plot)
         for line in report.lines:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -12,7 +12,6 @@ from tsmon_cli import console
 from tsmon_cli.reading import reading_options
 
 if TYPE_CHECKING:
-    from tsmon.io.fields import Fields
     from tsmon.settings import Settings
     from tsmon_streams.kafka_client import KafkaConnection
 
@@ -82,7 +81,7 @@ def check(
 @commands.command()
 @reading_options
 def send(
-    fields: "Fields",
+    fields: Any,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="What replay can read.")],
     kafka: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Brokers, parted by commas.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError, suggest
 from tsmon_cli import console
 
@@ -42,7 +43,6 @@ def alerts(
     from fnmatch import fnmatchcase
 
     from tsmon.alerts.alert import SEVERITIES
-    from tsmon.io.fields import Fields
     from tsmon.offline.analysis.summary import incident_table
     from tsmon_cli.replay.options import moment
     from tsmon_streams.store.alerts import read_alerts
@@ -52,14 +52,13 @@ def alerts(
     severities = SEVERITIES[SEVERITIES.index(severity) :]
     with _open(store, monitor, output) as opened:
         found = read_alerts(
-            opened, monitor, moment("--since", since, Fields()), severities, open_only
+            opened, monitor, moment("--since", since, tsmon.io.Fields()), severities, open_only
         )
     found = [alert for alert in found if fnmatchcase(alert.series, series)]
     if output:
-        from tsmon.io import write_table
         from tsmon.offline.analysis.frames import alerts_frame
 
-        write_table(alerts_frame(found), output)
+        tsmon.io.write_table(alerts_frame(found), output)
         console.say(f"Wrote {output}. Alerts: {len(found):,}.")
         return
     if shown := found[-_SHOWN:]:
@@ -84,7 +83,6 @@ def rejected(
 
     import pandas as pd
 
-    from tsmon.io import write_table
     from tsmon_streams.rejection import RejectionKind
     from tsmon_streams.store.notices import count_rejected, read_rejected
 
@@ -99,7 +97,7 @@ def rejected(
         frame[name] = pd.to_datetime(frame[name].astype("Int64"), unit="ns", utc=True)
     frame["payload"] = [(row["payload"] or b"").decode(errors="backslashreplace") for row in rows]
     if output:
-        write_table(frame, output)
+        tsmon.io.write_table(frame, output)
         console.say(f"Wrote {output}. Rejected rows: {len(rows):,}.")
         return
     if rows:
@@ -176,6 +174,5 @@ def _open(url: str, monitor: str | None = None, output: Path | None = None) -> "
 
 
 def _say_how_many(things: str, total: int) -> None:
-
     rest = f" These are the latest {_SHOWN}; --output writes them all." if total > _SHOWN else ""
     console.say(f"{things}: {total:,}.{rest}")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import tsmon
 from tsmon_cli import console
 from tsmon_cli.outputs import check_outputs
 from tsmon_cli.table import options
@@ -61,19 +62,15 @@ class MiningOutput:
         jobs: int | None = None,
     ) -> None:
         """`job` reads the file and gives Findings."""
-        from tsmon.io import write_table
-
         check_outputs([file, also_read], self.report, save, table=self.output)
         console.announce_compiling()
         with working(title, jobs):
             findings = job()
             # Files come first, so that a closed pipe on standard output loses none of them.
             if self.output:
-                write_table(findings.rows(), self.output)
+                tsmon.io.write_table(findings.rows(), self.output)
             if save:
-                from tsmon.tables.saving import save_model
-
-                save_model(findings.model, save)
+                tsmon.tables.save_model(findings.model, save)
         heading = f"{title} in {file.name}"
         show(heading, lambda document: findings.lay_out(document, self.top), self.report)
         for path in filter(None, (self.output, save)):

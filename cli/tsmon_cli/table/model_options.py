@@ -73,8 +73,9 @@ class SplitOptions:
     order_by: OrderBy = None
     seed: Annotated[int, option("--seed", "N", "For the splits.")] = 0
 
-    def splits(self) -> Any:
+    def trial(self, measure: str | None, n_jobs: int | None, progress: Any) -> Any:
+        from tsmon.tables.evaluation.runs import Trial
         from tsmon.tables.evaluation.splits import Splits
 
         kind = self.kind or ("time" if self.order_by else "kfold")
-        return Splits(**vars(replace(self, kind=kind)))
+        return Trial(Splits(**vars(replace(self, kind=kind))), measure, n_jobs, progress)

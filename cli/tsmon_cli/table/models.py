@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
 from tsmon_cli.outputs import check_outputs
@@ -28,17 +29,15 @@ def train(
     n_jobs: options.Jobs = None,
 ) -> None:
     """Fit a model on every row, show it, and save it."""
-    from tsmon.tables.evaluation.runs import Trial
-    from tsmon.tables.saving import save_model
     from tsmon_reports.tables import jobs
 
     check_outputs([source.file], save, report)
-    problem, splits = source.problem(chosen.method), SplitOptions(order_by=order_by).splits()
+    problem, split = source.problem(chosen.method), SplitOptions(order_by=order_by)
     with working("Training", n_jobs) as advance:
-        trial = Trial(splits, chosen.measure, n_jobs, advance)
+        trial = split.trial(chosen.measure, n_jobs, advance)
         found = jobs.train(problem, chosen.plan(problem.task), trial)
     if save and found.model:
-        save_model(found.model, save)
+        tsmon.tables.save_model(found.model, save)
     show(f"A model of {source.file.name}", found.lay_out, report)
     console.note(f"Wrote {save}." if save else "Add --save MODEL to keep it.")
 
@@ -55,11 +54,10 @@ def predict(
 ) -> None:
     """Add a saved model's predictions to a table, and measure them if it has the target."""
     from tsmon.tables.evaluation.runs import evaluate_on
-    from tsmon.tables.saving import load_model
     from tsmon_reports.tables import jobs, results
 
     check_outputs([model, file], report, table=output)
-    saved, frame = load_model(model), TableFile(file, fields).read()
+    saved, frame = tsmon.tables.load_model(model), TableFile(file, fields).read()
     with working("Predicting", n_jobs):
         table, notes = jobs.predict(saved, frame)
     for text in notes:
@@ -84,16 +82,15 @@ def evaluate(
     n_jobs: options.Jobs = None,
 ) -> None:
     """Measure a method on rows that it has not seen. --output gets each row's prediction."""
-    from tsmon.tables.evaluation.runs import Trial
     from tsmon_reports.tables import jobs
 
     if test and split.kind:
         raise InputError("Give either --test or --split.")
     check_outputs([source.file, test], report, table=output)
-    splits, problem = split.splits(), source.problem(chosen.method)
+    problem = source.problem(chosen.method)
     plan = chosen.plan(problem.task)
     with working("Evaluating", n_jobs) as advance:
-        trial = Trial(splits, chosen.measure, n_jobs, advance)
+        trial = split.trial(chosen.measure, n_jobs, advance)
         held_out = (test.name, TableFile(test, source.fields).read()) if test else None
         found = jobs.evaluate(problem, plan, trial, curve, bool(report), held_out)
     show(f"{plan.method} on {source.file.name}", found.lay_out, report)
@@ -115,15 +112,14 @@ def compare(
     n_jobs: options.Jobs = None,
 ) -> None:
     """Rank methods on the same splits, with paired t-tests against the best."""
-    from tsmon.tables.evaluation.runs import Trial
     from tsmon_reports.tables import jobs
 
     if len(names := list(dict.fromkeys(methods or []))) == 1:
         raise InputError("Give at least two methods, or use `tsmon table evaluate` for one.")
     check_outputs([source.file], report, table=output)
-    splits, problem = split.splits(), source.problem(*names)
+    problem = source.problem(*names)
     with working("Comparing", n_jobs) as advance:
-        found = jobs.compare(problem, names, steps or [], Trial(splits, None, n_jobs, advance))
+        found = jobs.compare(problem, names, steps or [], split.trial(None, n_jobs, advance))
     show(f"Methods on {source.file.name}", found.lay_out, report)
     if output and found.rows:
         deliver(found.rows(), output)

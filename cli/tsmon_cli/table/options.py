@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
 
@@ -71,10 +72,9 @@ class TableFile:
     def read(self) -> Any:
         """The file as a DataFrame."""
         from tsmon.columns import as_frame, require_columns, with_kinds
-        from tsmon.io import read_table
 
         console.announce_compiling()
-        frame = read_table(self.file, self.fields)
+        frame = tsmon.io.read_table(self.file, self.fields)
         for warning in frame.attrs.pop("warnings", []):
             console.note(warning)
         if frame.empty:

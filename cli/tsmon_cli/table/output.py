@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import tsmon
 from tsmon_cli import console
 
 
@@ -30,11 +31,10 @@ def working(label: str, jobs: int | None) -> Iterator[Callable[[float], None]]:
 
 def deliver(table: Any, output: Path | None) -> None:
     """Write a table or, with no file to write, show its first rows."""
-    from tsmon.io import write_table
     from tsmon_reports.document import add_frame
 
     if output:
-        write_table(table, output)
+        tsmon.io.write_table(table, output)
         console.note(f"Wrote {output}.")
     else:
         add_frame(Terminal(), table, most=20)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import tsmon
 from tsmon.errors import InputError, suggest
 from tsmon_cli import console
 from tsmon_cli.outputs import check_outputs
@@ -83,7 +84,6 @@ def prepare(
     """Fill in, scale, cut, sample, select, reduce or deduplicate, to give a new table."""
     from tsmon.tables.describing import describe
     from tsmon.tables.preparing import prepare_like, prepare_table
-    from tsmon.tables.saving import load_model, save_model
 
     if bool(steps) == bool(like):
         raise InputError("Give either --step, with a name from `tsmon table list`, or --like.")
@@ -91,7 +91,7 @@ def prepare(
     frame = source.read()
     with working("Preparing", jobs):
         if like:
-            table = prepare_like(model := load_model(like), frame)
+            table = prepare_like(model := tsmon.tables.load_model(like), frame)
         else:
             table, model = prepare_table(frame, steps or [], target, keep or [])
     if text := describe(model.estimator):
@@ -101,5 +101,5 @@ def prepare(
     )
     deliver(table, output)
     if save:
-        save_model(model, save)
+        tsmon.tables.save_model(model, save)
         console.note(f"Wrote {save}.")
