@@ -11,6 +11,17 @@ from tsmon.arrays import Floats, Ints
 
 SECOND = 1_000_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
+VALUE = "value"
+
+
+def series_name(key: str | None, field: str, source: str) -> str:
+    """
+    >>> [series_name(key, field, "file") for key in ("pump", None) for field in ("flow", "value")]
+    ['pump/flow', 'pump', 'flow', 'file']
+    """
+    if field == VALUE:
+        return source if key is None else key
+    return field if key is None else f"{key}/{field}"
 
 
 @dataclass(frozen=True)
@@ -31,9 +42,16 @@ class Batch:
     timed: bool = True
     # A promise that no series will bring an earlier time, so the times can serve as a clock.
     ordered: bool = False
+    by_field: bool = False  # whether the columns were found, not listed, so `series_name` applies
+    sparse: bool = False  # whether NaN stands for a field that the record does not have
 
     def __len__(self) -> int:
         return len(self.times)
+
+    @property
+    def layout(self) -> tuple[tuple[str, ...], bool, bool, bool]:
+        """What batches must share to be joined."""
+        return self.columns, self.keyed, self.by_field, self.sparse
 
     @classmethod
     def empty(cls) -> Self:
@@ -52,14 +70,16 @@ class Batch:
     def by_column(self) -> Self:
         """One row a reading, each column as a series of its own."""
         width = len(self.columns)
-        if width == 1:
+        if width == 1 and not self.sparse and (self.columns == (VALUE,) or not self.by_field):
             return self
-        if self.keyed:
-            names = [f"{key}/{column}" for key in self.names for column in self.columns]
+        keys = self.names if self.keyed else [None]
+        if self.by_field:
+            source = self.names[0] if self.names else VALUE
+            names = [series_name(key, column, source) for key in keys for column in self.columns]
         else:
-            names = list(self.columns)
+            names = [c if key is None else f"{key}/{c}" for key in keys for c in self.columns]
         codes = self.codes if self.keyed else np.zeros_like(self.codes)
-        return replace(
+        every = replace(
             self,
             names=names,
             codes=(codes[:, None] * width + np.arange(width)).ravel(),
@@ -69,7 +89,15 @@ class Batch:
             event_ids=None if self.event_ids is None else self.event_ids.repeat(width),
             tags={name: column.repeat(width) for name, column in self.tags.items()},
             keyed=True,
+            by_field=False,
+            sparse=False,
         )
+        if not self.sparse:
+            return every
+        kept = ~np.isnan(self.values)
+        if VALUE in self.columns:  # a record with no reading at all is a missing one
+            kept[:, self.columns.index(VALUE)] |= ~kept.any(axis=1)
+        return every.take(kept.ravel())
 
 
 def concatenate(batches: Sequence[Batch]) -> Batch:

@@ -35,7 +35,7 @@ class MonitorPlan:
         """`retrying` wraps a decoder that has to ask a registry for its schemas."""
         if isinstance(self.source, Source):
             return self.source
-        decoder = self.source.decoder(self.settings.fields)
+        decoder = self.source.decoder(self.settings.input_fields)
         if isinstance(self.source, KafkaSettings) and self.source.schemas:
             decoder = retrying(decoder)
         return open_source(self.source, self.settings.name, decoder, self.shared)

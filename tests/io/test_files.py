@@ -16,7 +16,7 @@ from tests.io.reading import points, read, reader
 from tsmon.errors import InputError
 from tsmon.io import Fields, SeriesReader, Upload, expand, parse_time, read_table
 
-CSV = b"time,x\n2026-03-12 18:00,1.5\n"
+CSV = b"time,value\n2026-03-12 18:00,1.5\n"
 READ = [("2026-03-12T18:00:00", 1.5)]
 ARFF = r"""% a comment
 @RELATION 'a b'
@@ -60,7 +60,7 @@ def test_folders_and_globs(tmp_path):
 def test_parquet_with_an_index_and_categories():
     times = pd.DatetimeIndex(["2026-03-12 19:00"], tz="Europe/Berlin", name="at")
     frame = pd.DataFrame({"sensor": pd.Categorical(["a"]), "x": np.float32([1.5])}, times)
-    assert read(frame.to_parquet(), "a.parquet") == {"a": READ}
+    assert read(frame.to_parquet(), "a.parquet") == {"a/x": READ}
 
 
 def test_a_workbook_with_a_cover_a_title_and_two_time_columns():
@@ -107,7 +107,7 @@ def test_a_key_merged_down_its_rows():
     index = pd.MultiIndex.from_product([["a", "b"], times], names=["sensor", "time"])
     pd.DataFrame({"x": 1.5}, index).to_excel(saved := io.BytesIO())
     both = [*READ, ("2026-03-12T19:00:00", 1.5)]
-    assert read(saved.getvalue(), "a.xlsx") == {"a": both, "b": both}
+    assert read(saved.getvalue(), "a.xlsx") == {"a/x": both, "b/x": both}
 
 
 def test_influx_tables_with_different_tags():

@@ -77,8 +77,8 @@ TEXTS = {
     "a sparse serial": "time,temp,level,Serial No\n" + BODY.replace("\n", ",0123\n", 1),
     "long by label": "time,label,value\n" + lines("{t},temp,{a}\n{t},level,{b}"),
     "long": "time,sensor,value,unit\n" + lines("{t},temp,{a},C\n{t},level,{b},mm"),
-    "long with unknown names": "何时,何处,多少\n" + lines("{t},temp,{a}\n{t},level,{b}"),
-    "long and grouped": "a,b,c\n" + lines("temp,{t},{a}") + lines("level,{t},{b}"),
+    "long with unknown names": "何时,何处,value\n" + lines("{t},temp,{a}\n{t},level,{b}"),
+    "long and grouped": "a,b,value\n" + lines("temp,{t},{a}") + lines("level,{t},{b}"),
     "JSON Lines": lines('{{"ts": "{t}", "temp": {a}, "level": "{b}"}}'),
     "printed documents": lines('{{\n "ts": {e},\n "temp": {a}, "level": {b}\n}}'),
 }
@@ -168,7 +168,7 @@ def test_too_many_series_are_refused(monkeypatch):
     ("header", "row", "key"),
     [
         ("host,metric", "{t},h,x,{a}\n{t},h,y,{b}", ("host", "metric")),
-        ("sensor_id,sensor_name", "{t},1,x,{a}\n{t},2,y,{b}", ("sensor_id",)),
+        ("sensor_id,sensor_name", "{t},1,x,{a}\n{t},2,y,{b}", ("sensor_id", "sensor_name")),
         ("sensor,site", "{t},x,north,{a}\n{t},x,south,{b}", ("sensor", "site")),
         ("shop,sku", "{t},1,5,{a}\n{t},1,6,{a}\n{t},2,5,{a}\n{t},2,6,{b}", ("shop", "sku")),
         ("room", "{t},x,{a}\n{t:%F %H:%M}:07,y,{b}", ("room",)),
@@ -210,13 +210,13 @@ def test_numbers_under_a_times_name():
 
 
 def test_years_and_months_as_numbers():
-    assert read("Year,x\n1999,5\n2000,3\n")["data"][1] == ("2000-01-01T00:00:00", 3)
-    assert read("Month,Year,x\n12,1999,5\n2,2000,3\n")["data"][1] == ("2000-02-01T00:00:00", 3)
+    assert read("Year,x\n1999,5\n2000,3\n")["x"][1] == ("2000-01-01T00:00:00", 3)
+    assert read("Month,Year,x\n12,1999,5\n2,2000,3\n")["x"][1] == ("2000-02-01T00:00:00", 3)
 
 
 def test_a_zone_in_each_row():
     found = read("time,tz_cd,x\n2026-11-01 01:30,EDT,1\n2026-11-01 01:30,EST,2\n")
-    assert found == {"data": [("2026-11-01T05:30:00", 1), ("2026-11-01T06:30:00", 2)]}
+    assert found == {"x": [("2026-11-01T05:30:00", 1), ("2026-11-01T06:30:00", 2)]}
 
 
 def test_every_inference_can_be_overridden():

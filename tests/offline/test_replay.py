@@ -100,11 +100,9 @@ def test_series_names(tmp_path):
         "both": frame.assign(series="pump", flow=frame["value"] * 2),
     }
     paths = [save(layout, tmp_path / f"{name}.csv") for name, layout in layouts.items()]
-    assert tsmon.replay(paths).series_names == [
-        *("flow", "one", "pump", "pump/flow", "pump/value", "value")
-    ]
+    assert tsmon.replay(paths).series_names == [*("flow", "one", "pump", "pump/flow", "wide")]
     assert tsmon.replay(paths, per_file=True).series_names == [
-        *("both/pump/flow", "both/pump/value", "long/pump", "one", "wide/flow", "wide/value")
+        *("both/pump", "both/pump/flow", "long/pump", "one", "wide", "wide/flow")
     ]
 
 

@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from fnmatch import translate
+from fnmatch import fnmatchcase, translate
 from typing import Any
 
 from tsmon.detect.contract import Detector
@@ -58,6 +59,14 @@ class RuleBook:
                 chosen.pop("detectors", None)
             chosen |= _stated(rule)
         return Resolved(**chosen)
+
+
+def unmatched_rules(settings: SeriesSettings, names: Collection[str]) -> list[str]:
+    return [
+        rule.match
+        for rule in settings.series
+        if not any(fnmatchcase(name, rule.match) for name in names)
+    ]
 
 
 def _stated(rule: SeriesRule) -> dict[str, Any]:

@@ -33,6 +33,11 @@ class Fields(Options, frozen=True, kw_only=True):
     time_format: str | None = None  # a strptime pattern, or one of TIME_UNITS
     date_order: DateOrder | None = None
     decimal: Literal[".", ","] | None = None
+    units: tuple[str, ...] = ()  # to convert to, such as "s" and "kW"
+
+    # A monitor fills these in from its other settings.
+    watch: tuple[str, ...] = ()  # its rules' patterns
+    amount: str | None = None  # a record is one event, with this value; "" is its first
 
     # For files only.
     format: FileFormat | None = None

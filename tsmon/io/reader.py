@@ -1,28 +1,32 @@
 """The series in a file or DataFrame."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from tsmon.arrays import Ints
+from tsmon.arrays import Floats, Ints
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
-from tsmon.io import limits, report
-from tsmon.io.cells.arrow import as_text, column, first_fit
+from tsmon.io import limits, naming, report
+from tsmon.io.cells.arrow import as_text, column, distinct, first_fit
 from tsmon.io.cells.labels import read_ids, read_keys, read_tags
+from tsmon.io.cells.numbers import Numbers
 from tsmon.io.cells.times import ISO_TYPES, NO_TIME
+from tsmon.io.cells.units import KNOWN
 from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in, is_file, open_rows
 from tsmon.io.formats.rows import Expected
 from tsmon.io.formats.tables import frame_rows
+from tsmon.io.infer.columns import Kind
 from tsmon.io.infer.survey import survey
 from tsmon.io.infer.timing import Timing
 from tsmon.io.prefetch import prefetched
-from tsmon.io.source import InputFile
+from tsmon.io.source import InputFile, Upload
 
 
 class SeriesReader:
@@ -31,23 +35,28 @@ class SeriesReader:
     >>> from tsmon.io import Upload
     >>> reader = SeriesReader(Upload("boiler.csv", b"Zeit;temp\\n13.03.2026 18:00;21,4\\n"))
     >>> batch = reader.read()
-    >>> batch.names, batch.values.tolist(), reader.fields.decimal
-    (['boiler'], [[21.4]], ',')
+    >>> batch.by_column().names, batch.values.tolist(), reader.fields.decimal
+    (['temp'], [[21.4]], ',')
     """
 
-    def __init__(self, source: Any, fields: Fields | None = None) -> None:
+    def __init__(self, source: Any, fields: Fields | None = None, *, growing: bool = False) -> None:
         self._given = fields or Fields()
         self._source = InputFile(source) if is_file(source) else None
         with errors_in(self._source):
             file = self._source
             self._rows = open_rows(file, self._given, melt=True) if file else frame_rows(source)
-            self._layout, self._whole = survey(self._rows, self._given)
-            self._numbers = {
-                name: self._layout.columns[name].numbers for name in self._layout.values
-            }
+            self._layout, self._whole = survey(self._rows, self._given, growing)
+            self._numbers = {name: self._numbers_of(name) for name in self._layout.values}
+        values = self._layout.values
+        self._columns = tuple(naming.field_names(values)) if self._layout.by_field else values
         self.name = self._source.name if self._source else self._frame_name()
         self.progress = 0.0  # the share read so far
         self.counts = report.ReadCounts()
+
+    def _numbers_of(self, name: str) -> Numbers:
+        each = self._layout.columns[name]
+        unknown = (unit for unit in each.units if unit not in KNOWN)
+        return naming.numbers_of(name, (*self._given.units, *unknown), each.mark)
 
     def _frame_name(self) -> str:
         first, *others = self._layout.values
@@ -74,7 +83,7 @@ class SeriesReader:
 
     def inferred(self) -> list[str]:
         """How the file is read, a line a subject."""
-        return report.inferred(self._rows, self._layout)
+        return report.inferred(self._rows, self._layout, self._numbers)
 
     def quality(self) -> list[str]:
         """What was missing or left out, once the file has been read."""
@@ -82,6 +91,14 @@ class SeriesReader:
 
     def read(self) -> Batch:
         return concatenate(list(self))
+
+    def read_more(self, source: Upload) -> Batch:
+        """Later rows of a growing file, under its header, read as the first were."""
+        more = copy(self)
+        more._source, more._whole = InputFile(source), None
+        with errors_in(more._source):
+            more._rows = open_rows(more._source, self.fields, melt=True)
+        return more.read()
 
     def __iter__(self) -> Iterator[Batch]:
         self.counts = report.ReadCounts()
@@ -101,7 +118,8 @@ class SeriesReader:
         """The types that give the same result as the sample's text does."""
         layout, kinds = self._layout, {}
         for name, numbers in self._numbers.items():
-            if numbers.decimal == "." and set(layout.columns[name].units) <= {""}:
+            each = layout.columns[name]
+            if numbers.decimal == "." and each.kind is Kind.NUMBER and set(each.units) <= {""}:
                 kinds[name] = pa.float64()
         clock = layout.timing
         if clock and len(clock.names) == 1 and "%" not in (clock.times.format or ""):
@@ -115,7 +133,8 @@ class SeriesReader:
         layout, counts = self._layout, self.counts
         names, codes = [self.name], np.zeros(table.num_rows, np.int64)
         if layout.key:
-            names, codes = read_keys([column(table, name) for name in layout.key])
+            parts = [column(table, name) for name in layout.key]
+            names, codes = read_keys(parts, self._given.key is None and layout.by_field)
             self._check_keys(names)
         if layout.timing:
             times = self._times(layout.timing, table, names, codes)
@@ -129,17 +148,34 @@ class SeriesReader:
         for place, (name, numbers) in enumerate(self._numbers.items()):
             values[:, place] = numbers.read(column(table, name), counts.unread[name])
         counts.note_values(values, set(table.column_names).difference(layout.columns))
+        if layout.truths:
+            self._drop_unwatched(table, values, names, codes)
         return Batch(
             names,
             codes,
             times,
             values,
-            layout.values,
+            layout.values if self._given.amount else self._columns,
             read_ids(column(table, layout.event_id)) if layout.event_id else None,
             {tag: read_tags(column(table, name)) for tag, name in layout.tags.items()},
             keyed=bool(layout.key),
             timed=bool(layout.timing),
+            by_field=layout.by_field,
+            sparse=layout.by_field and (bool(layout.truths) or not self._rows.same_columns),
         )
+
+    def _drop_unwatched(
+        self, table: pa.Table, values: Floats, names: list[str], codes: Ints
+    ) -> None:
+        """As `naming.readings` does with the true and false of one record."""
+        layout, unwatched = self._layout, np.zeros(values.shape, bool)
+        keys = names if layout.key else [None]
+        for place in map(layout.values.index, layout.truths):
+            watched = [naming.is_watched(key, self._columns[place], self._given) for key in keys]
+            cells, places = distinct(as_text(column(table, layout.values[place])))
+            truth = np.array(list(map(naming.is_truth, cells)), bool)
+            unwatched[:, place] = truth[places] & ~np.array(watched, bool)[codes]
+        values[unwatched & (~unwatched & ~np.isnan(values)).any(axis=1, keepdims=True)] = np.nan
 
     def _times(self, clock: Timing, table: pa.Table, names: list[str], codes: Ints) -> Ints:
         times, local = clock.read(table)

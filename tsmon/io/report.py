@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from tsmon.arrays import Floats
 from tsmon.errors import InputError
 from tsmon.io.cells import units
 from tsmon.io.cells.labels import BLANK
-from tsmon.io.cells.numbers import tally
+from tsmon.io.cells.numbers import Numbers, tally
 from tsmon.io.formats.rows import RowChunks
 from tsmon.io.infer.columns import Kind
 from tsmon.io.infer.layout import NO_NUMBERS, Layout
@@ -66,7 +66,7 @@ def spellings(counts: Counter[str]) -> str:
     return _listed((f"{word!r} × {times:,}" for word, times in counts.most_common()), 6)
 
 
-def inferred(rows: RowChunks, layout: Layout) -> list[str]:
+def inferred(rows: RowChunks, layout: Layout, numbers: Mapping[str, Numbers]) -> list[str]:
     commas = any(layout.columns[name].decimal == "," for name in layout.values)
     lines = [
         f"format: {rows.description}{', decimal comma' if commas else ''}",
@@ -74,6 +74,9 @@ def inferred(rows: RowChunks, layout: Layout) -> list[str]:
         f"key: {_listed(layout.key) or 'none'}",
         f"values: {_listed(layout.values)}",
     ]
+    for name, each in numbers.items():
+        if scaled := [unit for unit in layout.columns[name].units if each.units.get(unit, 1) != 1]:
+            lines.append(f"units: in {name}, 1 {scaled[0]} is read as {each.units[scaled[0]]:g}")
     if layout.event_id:
         lines.append(f"event id: {layout.event_id}")
     if left_out := [f"{name} ({why})" for name, why in layout.left_out.items() if why]:

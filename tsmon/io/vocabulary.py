@@ -36,12 +36,13 @@ KEY = _set(
     "parameter name key symbol ticker channel machine station meter instance node asset signal "
     "topic item kpi probe logger equipment server messstelle gerät capteur"
 )
+NUMBERED = _set("sensor device entity host machine station node asset")
 ID = _set("id uuid guid identifier")
 EVENT = _set("event transaction tx txn trans payment message msg")
 COUNTER = _set("index idx row rownum record recno no nr num number seq sequence line unnamed scan")
 LABEL = _set("label labels anomaly anomalous changepoint outlier fraud attack class truth verdict")
 AMOUNT = _set("count total sum rate score ratio")
-QUALITY = _set("status quality validity flag flags qc")
+STATUS = _set("status validity flag flags qc")
 REMARK = _set(
     "status state quality flag flags qc unit units uom note notes comment comments remark remarks "
     "description message error mode weekday value"
@@ -97,6 +98,8 @@ def names_event(name: str) -> bool:
 
 
 def names_counter(name: str) -> bool:
+    if re.fullmatch(r"NO|(?i:no_?[23])", name.rpartition(".")[2].partition(" (")[0]):
+        return False  # oxides of nitrogen
     said = {word for word in leaf_words(name) if not word.isdigit()}
     return name in ("#", "№", "level_0", "__index_level_0__") or bool(said and said <= COUNTER)
 

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict, force_setattr, replace
 
-from tsmon.io.fields import zone_named
+from tsmon.io.fields import Fields, zone_named
 from tsmon.monitors.aggregates.settings import AggregateSettings
 from tsmon.monitors.fleets.settings import FleetSettings
 from tsmon.monitors.kind import RULE_KEYS, CommonSettings, Kind, PlainSeries
@@ -44,6 +44,14 @@ class MonitorSettings(CommonSettings, frozen=True, kw_only=True):
 
     def _kinds(self) -> dict[str, Kind]:
         return {key: table for key, table in asdict(self).items() if isinstance(table, Kind)}
+
+    @property
+    def input_fields(self) -> Fields:
+        """`fields`, with what the other settings say of which fields to read."""
+        events = self.transactions or self.aggregate
+        amount = getattr(events, "amount", None) or getattr(events, "value", None) or ""
+        watch = tuple(rule.match for rule in self.series if rule.match != "*" and not events)
+        return replace(self.fields, watch=watch, amount=amount if events else None)
 
     def _check_kind(self) -> None:
         if len(kinds := list(self._kinds())) > 1:

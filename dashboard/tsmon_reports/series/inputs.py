@@ -189,7 +189,7 @@ def _from_columns(
     if not len(batch):
         raise InputError(f"{reader.name} holds no readings.")
     if not (channels and batch.keyed):
-        batch = batch.by_column()
+        batch = replace(batch, by_field=False, sparse=False).by_column()  # as files are compared
     order = np.lexsort((batch.times, batch.codes))
     found = []
     for rows in np.split(order, np.flatnonzero(np.diff(batch.codes[order])) + 1):

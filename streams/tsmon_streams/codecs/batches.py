@@ -15,10 +15,10 @@ from tsmon.io.cells.arrow import from_objects
 from tsmon.io.cells.labels import read_ids, read_keys, read_tags
 from tsmon.io.cells.numbers import Numbers, means_missing
 from tsmon.io.cells.times import NO_TIME, Times
-from tsmon.io.cells.units import KNOWN
 from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import RECORD_TIME
 from tsmon.io.infer.timing import joined
+from tsmon.io.naming import numbers_of
 from tsmon_streams.codecs.mapping import Mapping
 
 _HOUR = 3_600 * 10**9
@@ -30,7 +30,7 @@ class Batcher:
         written = "ms" if mapping.time == (RECORD_TIME,) else fields.time_format
         self._times = Times(written, fields.date_order, bool(fields.zone), strict=False)
         self._times.read(pa.array(["0"]))  # so that a bad pattern is refused now
-        self._numbers = Numbers(fields.decimal or ".", dict.fromkeys(KNOWN, 1.0), truth=True)
+        self._numbers = [numbers_of(n, fields.units, fields.decimal) for n in mapping.values]
         self._repeated_hour = RepeatedHour(np.empty(0, np.int64))
 
     def batch(
@@ -52,7 +52,7 @@ class Batcher:
             return earlier if abs(arrived - earlier) <= abs(arrived - later) else later
 
         times, _ = to_utc(times, local, mapping.fields.zone, choose)
-        values = np.column_stack([self._values(each) for each in cells])
+        values = np.column_stack(list(map(_values, self._numbers, cells)))
         for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
             for name, cell in zip(mapping.values, (each[row] for each in cells), strict=True):
                 if cell is not None and not means_missing(str(cell)):
@@ -72,12 +72,6 @@ class Batcher:
         )
         return batch, faults
 
-    def _values(self, cells: Sequence[Any]) -> Floats:
-        try:
-            return self._numbers.read(pa.array(cells, pa.float64()))
-        except (pa.ArrowException, OverflowError):
-            return self._numbers.read(from_objects(cells))
-
     def _why_no_time(self, cell: pa.Array) -> str:
         if cell.null_count:
             return "the time is empty"
@@ -86,6 +80,13 @@ class Batcher:
         except InputError as error:
             return f"the time {str(cell[0])[:60]!r}: {error}"
         return f"{str(cell[0])[:60]!r} is not a time; fields.time_format sets how it is written"
+
+
+def _values(numbers: Numbers, cells: Sequence[Any]) -> Floats:
+    try:
+        return numbers.read(pa.array(cells, pa.float64()))
+    except (pa.ArrowException, OverflowError):
+        return numbers.read(from_objects(cells))
 
 
 def _bad_keys(parts: list[pa.Array], names: list[str], codes: Ints) -> dict[int, str]:

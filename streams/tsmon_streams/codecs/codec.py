@@ -2,23 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from tsmon.arrays import Ints
-from tsmon.batch import Batch
+from tsmon.batch import VALUE, Batch
 from tsmon.errors import InputError, suggest
 from tsmon.io import limits
 from tsmon.io.fields import Fields
 from tsmon.io.formats import metrics
 from tsmon.io.formats.documents import Documents, parse_json
 from tsmon.io.formats.rows import Record
+from tsmon.io.naming import read_cell
 from tsmon_streams.codecs.avro import Avro, Schemas
 from tsmon_streams.codecs.batches import Batcher
 from tsmon_streams.codecs.mapping import Envelope, Mapping, Point
-from tsmon_streams.codecs.typed_json import TypedJson, fits_types
+from tsmon_streams.codecs.typed_json import typed_json
 
 FORMATS = ("json", "telegraf", "line", "avro")
 
@@ -34,8 +37,9 @@ class Decoded:
 
 
 class Codec:
-    def __init__(self, mapping: Mapping, parse: Parse, typed: TypedJson | None = None) -> None:
-        self._mapping, self._parse, self._typed = mapping, parse, typed
+    def __init__(self, mapping: Mapping, parse: Parse, typed: bool = False) -> None:
+        self._mapping, self._parse = mapping, parse
+        self._typed = lru_cache(16)(partial(typed_json, mapping)) if typed else None
         self._batcher = Batcher(mapping)
 
     def decode(
@@ -71,8 +75,8 @@ class Codec:
     ) -> tuple[Sequence[Sequence[Any]], Ints]:
         others: Sequence[int] = range(len(values))
         columns, messages = list[list[Any]](), np.empty(0, np.int64)
-        if self._typed:
-            columns, messages, others = self._typed.columns(values, keys, times)
+        if self._typed and (typed := self._typed(self._other_fields(values))):
+            columns, messages, others = typed.columns(values, keys, times)
         points: list[Point] = []
         counts = []
         for at in others:
@@ -90,6 +94,14 @@ class Codec:
             both = [*zip(*columns, strict=True), *points]
             points = [both[row] for row in np.argsort(owners, kind="stable").tolist()]
         return list(zip(*points, strict=True)), np.sort(owners)
+
+    def _other_fields(self, values: Sequence[Any]) -> tuple[str, ...]:
+        """Those that the first message has beside the mapped ones, as the rest are likely to."""
+        with suppress(InputError):
+            if not self._mapping.fields.values and values and values[0]:
+                first = next(iter(self._parse(values[0])), None)
+                return tuple(first)[:64] if isinstance(first, dict) else ()
+        return ()
 
     def _read(self, value: bytes, envelope: Envelope, points: list[Point]) -> str | None:
         """Add a message's good points, and give its first fault."""
@@ -126,18 +138,23 @@ def build_codec(
         raise InputError("fields.time: live readings need a time; '@time' is the record's own")
     mapping, documents = Mapping(fields, name), Documents(fields)
     if format == "line":
-        return Codec(mapping, lambda value: _line_records(value, metrics.is_melted(fields)))
+        return Codec(mapping, lambda value: _line_records(value, fields))
     if format == "avro":
         avro = Avro(schemas)
         return Codec(mapping, lambda value: documents.records(avro.read(value)))
-    typed = TypedJson(mapping) if format == "json" and fits_types(mapping) else None
-    return Codec(mapping, lambda value: _json_records(value, documents), typed)
+    return Codec(mapping, lambda value: _json_records(value, documents, fields), format == "json")
 
 
-def _json_records(value: bytes, documents: Documents) -> Iterator[Record | InputError]:
+def _json_records(
+    value: bytes, documents: Documents, fields: Fields
+) -> Iterator[Record | InputError]:
     try:
         document = parse_json(value)
     except InputError:
+        text = value[:100].decode(errors="replace")
+        if text.strip() and read_cell(VALUE, text, fields) is not None:  # a bare ON, or 900 ms
+            yield {VALUE: text}
+            return
         lines = [line for line in value.splitlines() if line.strip()]
         if len(lines) < 2 or not all(line.startswith(b"{") for line in lines[:2]):
             raise
@@ -150,11 +167,12 @@ def _json_records(value: bytes, documents: Documents) -> Iterator[Record | Input
         yield from documents.records(document)
 
 
-def _line_records(value: bytes, melt: bool) -> Iterator[Record | InputError]:
+def _line_records(value: bytes, fields: Fields) -> Iterator[Record | InputError]:
+    melted = fields if metrics.is_melted(fields) else None
     for line in value.splitlines():
         try:
             if metric := metrics.from_line(line.decode()):
-                yield from metrics.records(metric, melt, Counter())
+                yield from metrics.records(metric, melted, Counter())
         except UnicodeError:
             yield InputError("not line protocol: it is not UTF-8")
         except InputError as error:

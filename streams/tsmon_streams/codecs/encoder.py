@@ -16,7 +16,7 @@ def encode(batch: Batch, points_per_message: int = 1) -> Iterator[tuple[bytes, b
     A batch of several columns is sent a series a column, unless it holds events, which have
     ids or tags: those stay whole, with each column as a field.
     """
-    if batch.event_ids is None and not batch.tags:
+    if not batch.tags and (batch.event_ids is None or (batch.by_field and not batch.keyed)):
         batch = batch.by_column()
     keys = [name.encode() for name in batch.names]
     write = msgspec.json.Encoder().encode
@@ -43,7 +43,7 @@ def _points(batch: Batch) -> list[Any]:
         "series": np.array(batch.names, object)[batch.codes].tolist(),
         "timestamp": iso_times(pa.array(batch.times.view("datetime64[ns]"))).to_pylist(),
     }
-    names = batch.columns if len(batch.columns) > 1 else ("value",)
+    names = batch.columns if len(batch.columns) > 1 or batch.by_field else ("value",)
     columns |= zip(names, batch.values.T.tolist(), strict=True)
     if batch.event_ids is not None:
         columns["event_id"] = batch.event_ids.tolist()

@@ -5,17 +5,20 @@ A message is judged on its own, so its points never depend on what came before i
 
 from collections.abc import Sequence
 from functools import lru_cache
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsmon.batch import VALUE, series_name
 from tsmon.errors import InputError
-from tsmon.io import vocabulary
+from tsmon.io import naming, vocabulary
 from tsmon.io.fields import RECORD_KEY, RECORD_TIME, Fields, as_names
-from tsmon.io.formats.metrics import FIELD, FieldRecord
+from tsmon.io.formats.metrics import FIELD, FieldRecord, MetricRecord
 from tsmon.io.formats.rows import Record, check_width
+from tsmon.io.naming import KEY
 
-KEY, TIME, VALUE, EVENT_ID = "series", "timestamp", "value", "event_id"
+TIME, EVENT_ID = "timestamp", "event_id"
 
 # The key's parts, the time, the event id, the values and the tags.
 Point = tuple[Any, ...]
@@ -36,8 +39,8 @@ class _Plan(NamedTuple):
     event_id: str | None
     values: Sequence[str | None]
     tags: Sequence[str | None]
-    others: Sequence[str]  # with no `values`, each of these that is a number is a series
-    possible_keys: Sequence[str]
+    found: dict[str, str]  # the fields that may be readings, by what each is called
+    possible_keys: tuple[str, ...]
 
 
 def key_text(key: bytes | None) -> str | None:
@@ -54,54 +57,81 @@ class Mapping:
         self.key = (KEY,) if fields.key is None else as_names(fields.key)
         self.time = as_names(fields.time) or (TIME,)
         self.event_id = EVENT_ID if fields.event_id is None else fields.event_id
-        self.values = fields.values or (VALUE,)
+        self.values = fields.values or (fields.amount or VALUE,)
         self.key_width = max(len(self.key), 1)
         self._plan = lru_cache(1024)(self._make_plan)
 
     def points(self, record: Record, envelope: Envelope) -> list[Point]:
         check_width(len(record))
         plan = self._plan(tuple(record))
-        *start, last = self._key(plan, record, envelope) or [None]
-        rest = [self._time(name, record, envelope) for name in plan.time]
-        rest.append(record.get(plan.event_id or ""))
+        parts, taken = self._key(plan, record, envelope)
+        *start, last = parts or [None]
+        times = [self._time(name, record, envelope) for name in plan.time]
+        event = record.get(plan.event_id or "")
         tags = [record.get(name or "") for name in plan.tags]
-        if not plan.values:
-            cells = [(name.removeprefix(_inside(name)), record[name]) for name in plan.others]
-            cells = [(name, cell) for name, cell in cells if type(cell) in (int, float)]
-            if not cells:
-                raise InputError(f"there is no field {VALUE!r}, and no other number")
-            return [(*start, _join(last, name), *rest, cell, *tags) for name, cell in cells]
         if isinstance(record, FieldRecord) and FIELD not in self.key:
-            last = _join(last, record[FIELD])
-        values = [record.get(name or "") for name in plan.values]
-        return [(*start, self.name if last is None else last, *rest, *values, *tags)]
+            last = record[FIELD] if last is None else f"{last}/{record[FIELD]}"
+        if listed := plan.values or (isinstance(record, MetricRecord) and (VALUE,)):
+            values = [record.get(name or "") for name in listed]
+            return [(*start, self.name if last is None else last, *times, event, *values, *tags)]
+        cells = {called: record[name] for called, name in plan.found.items() if name not in taken}
+        last = None if last is None else str(last).strip()
+        key = "/".join(map(str, [*start, last])) if start else last
+        points: list[Point] = []
+        for field, cell in self._readings(cells, key).items():
+            # Readings of one record must not pass for repeats of each other.
+            own = (
+                f"{event}/{field}"
+                if points and self.fields.event_id and event is not None
+                else event
+            )
+            points.append((*start, series_name(last, field, self.name), *times, own, cell, *tags))
+        return points
 
-    def _key(self, plan: _Plan, record: Record, envelope: Envelope) -> list[Any]:
+    def _readings(self, cells: Record, key: str | None) -> Record:
+        found: Record = naming.readings(cells.items(), key, self.fields)
+        if VALUE in cells and VALUE not in found:
+            if not found or naming.read_cell(VALUE, cells[VALUE], self.fields) is None:
+                found = {VALUE: cells[VALUE]} | found  # to be counted as missing, or rejected
+        elif not found and all(
+            naming.read_cell(*each, self.fields) is None for each in cells.items()
+        ):
+            raise InputError(f"there is no field {VALUE!r}, and no other number")
+        if self.fields.amount is not None:
+            return {VALUE: cells[VALUE] if VALUE in cells else next(iter(found.values()), None)}
+        return found
+
+    def _key(
+        self, plan: _Plan, record: Record, envelope: Envelope
+    ) -> tuple[list[Any], Sequence[str]]:
+        """Its parts, and the fields that it takes from the readings."""
         if self.fields.key is not None or plan.key:
             parts = [key_text(envelope.key) if n == RECORD_KEY else record[n] for n in plan.key]
             if None in parts:
                 raise InputError(f"the key {plan.key[parts.index(None)]!r} is empty")
-            return parts
-        named = [
-            str(record[name])
-            for name in plan.possible_keys
-            if isinstance(record[name], str) or vocabulary.names_id(name)
-        ]
-        if named or envelope.key:
-            return ["/".join(named) or key_text(envelope.key)]
+            return parts, ()
+        kinds: tuple[Any, ...] = tuple([type(record[name]) for name in plan.possible_keys])
+        named, numbered = _key_fields(plan.possible_keys, kinds, len(plan.found) + len(plan.values))
+        if envelope.key and not named:
+            return [key_text(envelope.key)], numbered
+        if named := named or numbered:
+            return ["/".join([str(record[name]).strip() for name in named])], named
         for name, cell in record.items():  # reading several series as one would be worse
             wordy = isinstance(cell, str) and not vocabulary.names_remark(name)
-            taken = name in (*plan.time, *plan.values, *plan.tags, plan.event_id)
-            if (
-                (wordy or vocabulary.names_id(name))
-                and not taken
-                and name not in self.fields.ignore
-            ):
+            wordy = wordy and naming.read_cell(name, cell, self.fields) is None
+            taken = name in (
+                *plan.time,
+                *plan.values,
+                *plan.tags,
+                plan.event_id,
+                *self.fields.ignore,
+            )
+            if (wordy or vocabulary.names_id(name)) and not taken:
                 raise InputError(
                     f"there is no field {KEY!r}; set fields.key to the one that names the series, "
                     f"such as {name[:60]!r}, or to [] if there is one series"
                 )
-        return []
+        return [], ()
 
     def _time(self, name: str, record: Record, envelope: Envelope) -> Any:
         if name == RECORD_TIME:
@@ -113,7 +143,7 @@ class Mapping:
 
     def _make_plan(self, names: tuple[str, ...]) -> _Plan:
         fields = self.fields
-        own = _row_fields([name for name in names if name not in fields.ignore])
+        own = naming.row_fields([name for name in names if name not in fields.ignore])
 
         def required(wanted: Sequence[str], role: str) -> list[str]:
             for name in wanted:
@@ -126,37 +156,29 @@ class Mapping:
         key = required(self.key, "key") if key is None else key
         event_id = _find(self.event_id, names)
         tags = [_find(tag, names) for tag in fields.tags]
-        values = [_find(name, names) for name in fields.values or ()]
-        if fields.values and not any(values):
-            required(fields.values, "value")
+        listed = fields.values or as_names(fields.amount)
+        values = [_find(name, names) for name in listed]
+        if listed and not any(values):
+            required(listed, "value")
         free = [name for name in own if name not in (*time, *key, event_id, *values, *tags)]
-        if not fields.values:  # "temp.value" beside "pressure.value" are two series
-            plain = [name for name in free if _leaf(name) in (VALUE, "values")]
-            values = [VALUE] if VALUE in plain else [*plain] if len(plain) == 1 else []
-        possible_keys = [name for name in free if vocabulary.names_key(name)]
-        return _Plan(key, time, event_id, values, tags, [*filter(_measures, free)], possible_keys)
+        measured = [name for name in free if not naming.why_no_reading(name, fields)]
+        found = dict(zip(naming.field_names(measured), measured, strict=True))
+        return _Plan(
+            key, time, event_id, values, tags, found, (*filter(vocabulary.names_key, free),)
+        )
 
 
-def _join(key: Any, name: str) -> str:
-    return name if key is None else f"{key}/{name}"
+@lru_cache(1024)
+def _key_fields(
+    names: tuple[str, ...], kinds: tuple[type, ...], candidates: int
+) -> tuple[list[str], list[str]]:
+    kind = {name: each for name, each in zip(names, kinds, strict=True) if each is not NoneType}
+    texts, whole = ([name for name in kind if kind[name] is each] for each in (str, int))
+    return naming.key_fields(texts, list(kind)), naming.numbered_key(whole, candidates)
 
 
 def _leaf(name: str) -> str:
     return name.rpartition(".")[2].lower()
-
-
-def _inside(name: str) -> str:
-    """The part of a field's path that is only Kafka Connect's or Debezium's envelope."""
-    return next((s for s in ("payload.after.", "after.", "payload.") if name.startswith(s)), "")
-
-
-def _row_fields(names: list[str]) -> list[str]:
-    """Of a change event, only the row after the change."""
-    if "op" in names or "payload.op" in names:
-        after = [name for name in names if _inside(name).endswith("after.")]
-        deleted = any(name.removeprefix("payload.") == "after" for name in names)
-        return after if after or deleted else names
-    return names
 
 
 def _find(wanted: str, names: Sequence[str]) -> str | None:
@@ -178,10 +200,3 @@ def _time_field(names: Sequence[str]) -> str:
         )
     # Of "T" and "time", the first is a temperature.
     return min(found, key=lambda name: (name.startswith("parent."), len(_leaf(name)) == 1))
-
-
-def _measures(name: str) -> bool:
-    said = vocabulary.leaf_words(name)
-    timely = vocabulary.names_time(name) and name != "T"
-    coded = vocabulary.names_id(name) or (said and said[-1] in vocabulary.QUALITY)
-    return not (timely or coded or vocabulary.names_counter(name) or vocabulary.names_label(name))

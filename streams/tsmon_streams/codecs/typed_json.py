@@ -9,14 +9,17 @@ import numpy as np
 
 from tsmon.arrays import Ints
 from tsmon.io.fields import RECORD_KEY, RECORD_TIME
+from tsmon.io.naming import is_truth, may_be_watched, read_cell, why_no_reading
 from tsmon_streams.codecs.mapping import Mapping, key_text
 
 _Tree = dict[str, Any]  # each field's type and whether it is required; or an inner tree
 
 
 class TypedJson:
-    def __init__(self, mapping: Mapping) -> None:
-        label = str | int
+    def __init__(self, mapping: Mapping, others: Sequence[str]) -> None:
+        """Unless values are listed, any field but `others` may be a reading, and is not taken."""
+        label, self._fields = str | int, mapping.fields
+        self._texts = [path for path in others if not why_no_reading(path, mapping.fields)]
         self._roles = [
             *((path, label, True) for path in mapping.key or [""]),
             *((path, label | float, True) for path in mapping.time),
@@ -27,14 +30,17 @@ class TypedJson:
         self._name, self._key_width = mapping.name, mapping.key_width
         self._attributes: dict[str, str] = {}
         tree: _Tree = {}
-        for path, kind, required in self._roles:
+        plain = [
+            (p, str | bool if p in self._texts else label | float | bool, False) for p in others
+        ]
+        for path, kind, required in (*self._roles, *plain):
             if path not in ("", RECORD_KEY, RECORD_TIME):
                 *outer, last = path.split(".")
                 branch = tree
                 for step in outer:
                     branch = branch.setdefault(step, {})
                 # A field that a message lacks may stand under another path, so ask for all.
-                branch.setdefault(last, (kind, required or path != "event_id"))
+                branch.setdefault(last, (kind, required or path not in ("event_id", *others)))
         point = self._struct(tree, "", "")
         self._decode = msgspec.json.Decoder(point | list[point]).decode  # type: ignore[valid-type]
 
@@ -48,7 +54,10 @@ class TypedJson:
             else:
                 members.append((own, inner[0]) if inner[1] else (own, inner[0], None))
         rename = {f"field{place}": name for place, name in enumerate(tree)}
-        return msgspec.defstruct("Point", members, rename=rename, kw_only=True, gc=False)
+        closed = not self._fields.values
+        return msgspec.defstruct(
+            "Point", members, rename=rename, kw_only=True, gc=False, forbid_unknown_fields=closed
+        )
 
     def columns(
         self, values: Sequence[Any], keys: Sequence[bytes | None], times: Sequence[int | None]
@@ -73,6 +82,11 @@ class TypedJson:
                 return [text[keys[at]] for at in messages.tolist()]
             return list(map(attrgetter(self._attributes[path]), points))
 
+        for path in self._texts:
+            watched, cells = may_be_watched(path, self._fields), set(column(path)) - {None}
+            cells = {cell for cell in cells if watched or not is_truth(cell)}
+            if any(read_cell(path, cell, self._fields) is not None for cell in cells):
+                return [], messages[:0], list(range(len(values)))
         absent = [self._name] * self._key_width + [None] * len(self._roles)
         filled = zip(self._roles, absent, strict=False)
         columns = [column(path) if path else [cell] * len(points) for (path, *_), cell in filled]
@@ -86,9 +100,15 @@ class TypedJson:
             return []
 
 
-def fits_types(mapping: Mapping) -> bool:
-    """Whether each field has one role and one place."""
-    paths = [*mapping.key, *mapping.time, mapping.event_id, *mapping.values, *mapping.fields.tags]
+def typed_json(mapping: Mapping, seen: Sequence[str]) -> TypedJson | None:
+    """None unless each field has one role and one place, and is among a message's, if `seen`."""
+    fields = mapping.fields
+    paths = [*mapping.key, *mapping.time, mapping.event_id, *mapping.values, *fields.tags]
+    if seen and not {*mapping.key, *mapping.values} <= {*seen, RECORD_KEY}:
+        return None
+    others = [path for path in seen if path and path not in paths and path[0] != "@"]
+    paths += others
     inner = {path.rsplit(".", up)[0] for path in paths for up in range(1, path.count(".") + 1)}
-    shared = set(mapping.values) & {*mapping.key, *mapping.time, *mapping.fields.tags}
-    return mapping.fields.points is None and not shared and inner.isdisjoint(paths)
+    shared = set(mapping.values) & {*mapping.key, *mapping.time, *fields.tags}
+    fits = fields.points is None and not shared and inner.isdisjoint(paths)
+    return TypedJson(mapping, others) if fits else None

@@ -16,21 +16,25 @@ from tsmon_streams.codecs import Decoded
 class CsvLines:
     def __init__(self, name: str, fields: Fields) -> None:
         self._name, self._given = name, fields
-        self._fields = fields
-        self._header: bytes | None = None
+        self._reader: SeriesReader | None = None
+        self._header = b""
+        self.listed = False  # whether series are named as if `fields.values` listed the columns
         self.header_lines = 1 if fields.header_line is None else fields.header_line
 
     def learn(self, start: bytes) -> bool:
         """Take the header and its meaning from the file's start. False if no row is there yet."""
-        if self._header is not None and start.startswith(self._header):
+        if self._reader and start.startswith(self._header):
             return True
         lines = [line + b"\n" for line in start.split(b"\n")[:-1]]
         if len(lines) <= self.header_lines:
             return False
-        reader = SeriesReader(Upload(self._name, b"".join(lines)), self._given)
-        if not reader.read().timed:
+        first, fields = Upload(self._name, b"".join(lines)), self._given
+        if self.listed:
+            fields = SeriesReader(first, fields).fields
+        reader = SeriesReader(first, fields, growing=True)
+        if not reader.fields.time:
             raise InputError(f"{self._name} has no time column, which a live monitor needs")
-        self._fields, self.header_lines = reader.fields, reader.fields.header_line or 0
+        self._reader, self.header_lines = reader, reader.fields.header_line or 0
         self._header = b"".join(lines[: self.header_lines])
         return True
 
@@ -45,9 +49,10 @@ class CsvLines:
         self, lines: Sequence[bytes], first: int, good: list[Batch], bad: list[tuple[int, str]]
     ) -> None:
         """Lines that do not give a row each are halved, until the bad ones stand alone."""
-        text = (self._header or b"") + b"\n".join(lines) + b"\n"
+        assert self._reader is not None
+        text = self._header + b"\n".join(lines) + b"\n"
         try:
-            batch = SeriesReader(Upload(self._name, text), self._fields).read()
+            batch = self._reader.read_more(Upload(self._name, text))
             if len(batch) == len(lines):
                 return good.append(batch)
             reason = "the line holds no row with a time"

@@ -42,6 +42,9 @@ class FileSource(Source):
         if position is None:
             return
         self._offset, self._line, self._mark = (position[x] for x in ("offset", "line", "mark"))
+        if isinstance(self._decoder, CsvLines):
+            # Version 0.1.0 named series so and stored no flag. They keep their names.
+            self._decoder.listed = bool(position.get("listed", True))
         if self._mark_of(self._file) != self._mark and not self._find_rotated():
             self._start_anew("is not the file that was being read")
 
@@ -147,4 +150,5 @@ class FileSource(Source):
         self._offset += size
         self._line += lines
         self._mark = self._mark_of(self._file)
-        return {"offset": self._offset, "line": self._line, "mark": self._mark}
+        listed = isinstance(self._decoder, CsvLines) and self._decoder.listed
+        return {"offset": self._offset, "line": self._line, "mark": self._mark, "listed": listed}

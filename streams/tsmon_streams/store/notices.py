@@ -23,6 +23,11 @@ def read_notices(store: Store) -> Sequence[sa.RowMapping]:
     return [row._mapping for row in store.rows(sa.select(notices).order_by(notices.c.stored))]
 
 
+def series_names(store: Store, monitor: str) -> Sequence[str]:
+    with store.read() as connection:
+        return connection.scalars(sa.select(series.c.name).where(series.c.monitor == monitor)).all()
+
+
 def split_series(store: Store, monitor: str) -> list[str]:
     """The first few series that have arrived on more than one partition."""
     query = sa.select(series.c.name).where(

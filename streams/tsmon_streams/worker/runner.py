@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
+from tsmon.engine.rules import unmatched_rules
 from tsmon.errors import InputError, ServiceError
 from tsmon.monitors.build import build_processor
 from tsmon_streams import logs
@@ -14,7 +15,7 @@ from tsmon_streams.metrics import Metrics
 from tsmon_streams.plan import MonitorPlan
 from tsmon_streams.sources.source import Delivery
 from tsmon_streams.store.feedback import read_feedback
-from tsmon_streams.store.notices import add_notice, split_series
+from tsmon_streams.store.notices import add_notice, series_names, split_series
 from tsmon_streams.store.partitions import Claim, Fenced
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.store.workers import Membership, monitor_duty
@@ -25,6 +26,7 @@ from tsmon_streams.worker.reader import SourceFailed, SourceReader
 from tsmon_streams.worker.retry import Backoff, RetryingDecoder
 
 _POLL_SECONDS = 0.2
+_RULE_CHECK_SECONDS = 600  # for the series to show up
 _CHECK_SECONDS = 1.0
 _UNHEARD_SECONDS = 15.0
 _ALERTS_LOGGED = 20  # of one step
@@ -45,6 +47,7 @@ class Runner:
         self._labels = plan.labels()
         self._readers: list[SourceReader] = []  # the readings, then any labels
         self._checks_due = 0.0
+        self._rules_due = time.monotonic() + _RULE_CHECK_SECONDS
         self._reached = time.monotonic()  # when the source last told how much is waiting
 
     @property
@@ -75,6 +78,8 @@ class Runner:
                     self._drop(WHOLE)
                     self.stop.wait(_CHECK_SECONDS)
             self._save()
+            if until_caught_up and not self.stop.is_set():
+                self._check_rules()
         finally:
             self._close()
 
@@ -163,6 +168,7 @@ class Runner:
         for number in sorted(numbers - self.live.keys()):
             self.live[number] = self.backoff(partial(self._load, number))
             self._checks_due = 0.0
+        self._rules_due = time.monotonic() + _RULE_CHECK_SECONDS
         for reader in self._readers:
             for part in reader.unstarted():
                 live = self.live[part if self.plan.shared else WHOLE]
@@ -225,6 +231,8 @@ class Runner:
                 self.live[WHOLE].partition.apply(verdicts)
         except InputError as error:
             self._notice("labels", str(error))
+        if time.monotonic() > self._rules_due and self._has_caught_up():
+            self._check_rules()
         if self.plan.shared:
             for name in self.backoff(partial(split_series, self._store, self.name)):
                 self._notice(
@@ -232,6 +240,14 @@ class Runner:
                     f"Series {name!r} arrives on more than one partition, so each learns from a "
                     "part of it. Give its messages one key, such as the series name.",
                 )
+
+    def _check_rules(self) -> None:
+        if self.plan.settings.series and (
+            names := self.backoff(partial(series_names, self._store, self.name))
+        ):
+            self._rules_due = float("inf")
+            for pattern in unmatched_rules(self.plan.settings, names):
+                self._notice("unused rule", f"The rule for {pattern!r} matched no series so far.")
 
     def _notice(self, kind: str, message: str) -> None:
         if self.backoff(partial(add_notice, self._store, self.name, kind, message)):

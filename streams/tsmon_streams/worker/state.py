@@ -18,7 +18,7 @@ OWN_KEYS = _HELD, _RECEIPTS = "service/held", "service/receipts"
 
 def joined(batches: Sequence[Batch]) -> list[Batch]:
     """As few batches as their columns allow, in the same order."""
-    runs = groupby(batches, lambda batch: (batch.columns, tuple(batch.tags), batch.keyed))
+    runs = groupby(batches, lambda batch: (batch.layout, tuple(batch.tags)))
     return [concatenate(list(run)) for _, run in runs]
 
 

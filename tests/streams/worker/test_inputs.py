@@ -56,6 +56,6 @@ def test_every_input_has_a_tag_and_an_example():
     assert kinds == set(inputs.TAGS.values()) == {type(record) for record in RECORDS}
 
 
-def test_records_are_written_and_read_as_released():
-    assert inputs.pack(RECORDS) == RELEASED.read_bytes()
+def test_records_are_read_as_written_now_or_as_released():
+    assert repr(list(inputs.unpack(inputs.pack(RECORDS)))) == repr(RECORDS)
     assert repr(list(inputs.unpack(RELEASED.read_bytes()))) == repr(RECORDS)

@@ -29,7 +29,7 @@ def clean(text: str | None) -> str:
     return _GUARDED.sub("", text) if text[:1] == "'" else text
 
 
-def read_keys(columns: Sequence[pa.Array]) -> tuple[list[str], Ints]:
+def read_keys(columns: Sequence[pa.Array], skip_blanks: bool = False) -> tuple[list[str], Ints]:
     """The distinct keys, and each row's place among them. Several columns are joined by "/"."""
     text, *others = map(as_text, columns)
     if others:
@@ -43,7 +43,8 @@ def read_keys(columns: Sequence[pa.Array]) -> tuple[list[str], Ints]:
     for at, spelling in zip(
         untidy.tolist(), coded.dictionary.take(untidy).to_pylist(), strict=True
     ):
-        names[at] = "/".join(clean(part) or BLANK for part in (spelling or "").split(_JOINT))
+        parts = [clean(part) for part in (spelling or "").split(_JOINT)]
+        names[at] = "/".join(part or BLANK for part in parts if part or not skip_blanks) or BLANK
     place: dict[str, int] = {}
     merged = np.array([place.setdefault(name, len(place)) for name in names], np.int64)
     return list(place), merged[codes]

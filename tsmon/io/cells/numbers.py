@@ -15,7 +15,8 @@ from tsmon.arrays import Floats
 from tsmon.io.cells.arrow import as_mask, as_text, distinct, is_number, matches, try_cast
 
 PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-TRUTH = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
+SWITCH = {"on": 1.0, "off": 0.0}
+TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0} | SWITCH
 
 _MISSING = re.compile(r"(?i)|[-–—?.*]+|#?n/?a|#[\w/]+[!?]|[-+]?(nan|inf|infinity)|null|none|\\N")
 _SIGNS = str.maketrans(
@@ -104,11 +105,11 @@ class Numbers:
             # A point may group thousands here, so such a cell must not pass as a plain number.
             plain = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")
         if (whole := try_cast(plain, pa.float64())) is not None:
-            return _floats(whole) * self.units[""]
+            return _floats(whole)
         plain = pc.ascii_trim_whitespace(plain)
         easy = matches(plain, PLAIN)
         values = np.full(len(text), np.nan)
-        values[easy] = _floats(plain.filter(easy).cast(pa.float64())) * self.units[""]
+        values[easy] = _floats(plain.filter(easy).cast(pa.float64()))
         hard = ~easy & as_mask(text.is_valid())
         spellings, codes = distinct(text.filter(hard))
         values[hard] = np.array([self.read_one(each) for each in spellings], float)[codes]

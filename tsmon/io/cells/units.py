@@ -26,14 +26,15 @@ KNOWN: dict[str, tuple[str, float]] = {
 
 
 @lru_cache(256)
-def factors(*units: str) -> Mapping[str, float]:
-    """What to multiply by for each unit, given a column's units from commonest to rarest.
+def factors(*units: str, every: bool = False) -> Mapping[str, float]:
+    """What to multiply by to reach the first of `units` that is of the same quantity.
 
-    >>> factors("ms")["s"], factors("hPa")["hPa"], factors("K", "")["K"]
+    With `every`, the other quantities go to their unit with no prefix.
+
+    >>> factors("ms")["s"], factors("hPa")["hPa"], factors("ms", every=True)["kW"]
     (1000.0, 1.0, 1000.0)
     """
-    size_kept = {"": 1.0} if "" in units or not units else {}
-    for unit in units:
-        size_kept.setdefault(*KNOWN.get(unit, (unit, 1.0)))
-    related = {u: size / size_kept[kind] for u, (kind, size) in KNOWN.items() if kind in size_kept}
-    return {"": 1.0} | dict.fromkeys(units, 1.0) | related
+    kept = {kind: 1.0 for kind, _ in KNOWN.values() if every}
+    kept |= dict(KNOWN.get(unit, (unit, 1.0)) for unit in reversed(units or [""]))
+    related = {unit: size / kept[kind] for unit, (kind, size) in KNOWN.items() if kind in kept}
+    return dict.fromkeys(units, 1.0) | related | {"": 1.0}

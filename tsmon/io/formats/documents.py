@@ -48,7 +48,7 @@ class Documents:
         self.declared = Fields()  # the roles, once a document has shown a known shape
         self.key_end: tuple[str, ...] = ()
         self.remarks: Counter[str] = Counter()
-        self._points = fields.points
+        self._fields, self._points = fields, fields.points
         self._named = fields.named()
         self._melt = melt and metrics.is_melted(fields)
         self._by_path = any(name.startswith(("fields.", "tags.")) for name in self._named)
@@ -80,7 +80,7 @@ class Documents:
         elif not self._by_path and (metric := metrics.from_telegraf(node)):
             self.declared = metrics.roles(self._melt)
             self.key_end = (metrics.FIELD,) if self._melt else ()
-            yield from metrics.records(metric, self._melt, self.remarks)
+            yield from metrics.records(metric, self._fields if self._melt else None, self.remarks)
         elif (samples := metrics.from_prometheus(node)) is not None:
             self.declared = metrics.roles(melt=True)
             yield from samples

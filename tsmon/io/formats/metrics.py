@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from tsmon.errors import InputError
 from tsmon.io.cells.labels import clean
-from tsmon.io.cells.numbers import PLAIN, tally
+from tsmon.io.cells.numbers import tally
 from tsmon.io.fields import Fields
 from tsmon.io.formats.rows import Record
+from tsmon.io.naming import readings
 
 FIELD = "field"
 
@@ -32,7 +33,11 @@ class Metric(NamedTuple):
     time: Any
 
 
-class FieldRecord(dict[str, Any]):
+class MetricRecord(dict[str, Any]):
+    """One `value`. Its other fields are labels, even if they are written as numbers."""
+
+
+class FieldRecord(MetricRecord):
     """The record of one field of a metric. The field's name ends the name of its series."""
 
 
@@ -46,18 +51,17 @@ def roles(melt: bool) -> Fields:
     return Fields(key=("series",), time=("timestamp",), values=("value",) if melt else None)
 
 
-def records(metric: Metric, melt: bool, remarks: Counter[str]) -> list[Record]:
-    if not melt:
+def records(metric: Metric, fields: Fields | None, remarks: Counter[str]) -> list[Record]:
+    """A record a reading, by `fields`; or without them, one record of all."""
+    if fields is None:
         return [metric.labels | metric.fields | {"timestamp": metric.time}]
-    readings: list[Record] = []
-    for name, cell in metric.fields.items():
-        if type(cell) in (int, float) or (type(cell) is str and re.match(PLAIN, cell)):
-            readings.append(
-                FieldRecord(metric.labels, field=name, value=cell, timestamp=metric.time)
-            )
-        else:
-            tally(remarks, f"no number, so left out, in field {name!r}", 1)
-    return readings
+    found = readings(metric.fields.items(), metric.labels["series"], fields)
+    for name in sorted(metric.fields.keys() - found) if len(found) < len(metric.fields) else ():
+        tally(remarks, f"no number, so left out, in field {name!r}", 1)
+    return [
+        FieldRecord(metric.labels, field=name, value=cell, timestamp=metric.time)
+        for name, cell in found.items()
+    ]
 
 
 def _labels(measurement: str, tags: Record) -> Record:
@@ -85,7 +89,7 @@ def from_prometheus(node: Record) -> Iterator[Record] | None:
         return None
     others = ",".join(f'{name}="{labels[name]}"' for name in sorted(labels) if name != "__name__")
     series = str(labels.get("__name__", "")) + (f"{{{others}}}" if others else "") or "value"
-    return ({**labels, "series": series, "timestamp": at, "value": cell} for at, cell in samples)
+    return (MetricRecord(labels, series=series, timestamp=at, value=cell) for at, cell in samples)
 
 
 def from_line(line: str) -> Metric | None:

@@ -121,7 +121,7 @@ def line_protocol_rows(text: Text, fields: Fields, melt: bool) -> RowChunks:
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
             if metric:
-                yield from metrics.records(metric, melt, remarks)
+                yield from metrics.records(metric, fields if melt else None, remarks)
 
     def chunks(_: Expected) -> Iterator[pa.Table]:
         return record_tables(records())

@@ -43,21 +43,27 @@ class ColumnSample:
     plain: Floats | None = None  # the cells, if each is a plain, finite number or is empty
     decimal: str | None = "."  # None where it cannot be told
 
-    @cached_property
-    def numbers(self) -> Numbers:
+    @property
+    def mark(self) -> str:
         if self.decimal is None:
             raise InputError(
                 f"column {self.name!r}: the mark in {self.either_way!r} may mark decimals or "
                 "thousands; give --decimal , or --decimal . (decimal in the settings)"
             )
-        return Numbers(self.decimal, units.factors(*self.units), self.kind is Kind.TRUTH)
+        return self.decimal
+
+    @property
+    def numbers(self) -> Numbers:
+        """In the column's commonest unit."""
+        units_first = sorted(self.units, key=bool)  # beside plain numbers, K is a thousand
+        return Numbers(self.mark, units.factors(*units_first))
 
     @cached_property
     def values(self) -> Floats:
         """The sample's numbers, to judge the column by."""
         if self.plain is not None and self.decimal != ",":
             return self.plain
-        return Numbers(self.decimal or ".", units.factors(*self.units)).read(self.cells)
+        return (self.numbers if self.decimal else Numbers()).read(self.cells)
 
     @cached_property
     def known(self) -> Floats:
@@ -158,7 +164,7 @@ def _judge_text(found: ColumnSample) -> Kind:
         return Kind.NUMBER if count else Kind.EMPTY
     if not count:
         truths = sum(n for word, n in found.words.items() if word.lower() in TRUTH)
-        return Kind.TRUTH if truths >= 0.9 * found.words.total() else Kind.TEXT
+        return Kind.TRUTH if 2 * truths > found.words.total() else Kind.TEXT
     named = vocabulary.leaf_words(found.name) in (("value",), ("state",))
     mostly = count >= found.words.total() or kinds > max(len(found.words), 3)
     return Kind.NUMBER if named or mostly else Kind.TEXT

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tsmon.arrays import Ints
-from tsmon.io import vocabulary
+from tsmon.io import naming, vocabulary
 from tsmon.io.cells.arrow import as_text
 from tsmon.io.infer.columns import ColumnSample, Kind
 
@@ -14,14 +14,18 @@ def find_key(columns: Sequence[ColumnSample], times: Ints | None, events: bool) 
     """`columns` are those with no other role yet. `events` may share a key and a time."""
     texts = [each for each in columns if each.kind is Kind.TEXT and not is_remark(each)]
     numbers = [each for each in columns if each.kind is Kind.NUMBER]
-    named = [each for each in columns if _is_named_key(each, times is not None)]
-    chosen = [each for each in named if each.name.lower() == "series"] or _without_twins(named)
+    able = [each for each in columns if each.kind is Kind.TEXT or each.is_whole]
+    able = [each for each in able if times is not None or _repeats(each)]
+    whole = [each.name for each in able if each.is_whole]
+    named = naming.key_fields({each.name for each in able} - {*whole}, [each.name for each in able])
+    named = named or naming.numbered_key(whole, len(numbers))
+    chosen = [each for each in able if each.name in named]
     if not chosen:
         chosen = [each for each in columns if _is_repeated_id(each)][:1]
     if times is not None and len(times) and not (events and chosen):
-        whole = [each for each in numbers if each.is_whole and not _is_value(each)]
+        labels = [each for each in numbers if each.is_whole and not _is_value(each)]
         readings = [each for each in numbers if each not in chosen]
-        candidates = [each for each in (*texts, *whole[: len(readings) - 1]) if each not in chosen]
+        candidates = [each for each in (*texts, *labels[: len(readings) - 1]) if each not in chosen]
         chosen += _parting_equal_times(candidates, chosen, times)
         if not chosen and numbers:
             texts = [each for each in texts if not vocabulary.names_label(each.name)]
@@ -51,13 +55,6 @@ def _repeats(each: ColumnSample) -> bool:
     return 2 * each.distinct <= len(each.cells)
 
 
-def _is_named_key(each: ColumnSample, timed: bool) -> bool:
-    if not vocabulary.names_key(each.name) or not (timed or _repeats(each)):
-        return False
-    coded = vocabulary.names_id(each.name) or each.name.lower() in ("series", "key")
-    return each.kind is Kind.TEXT or (coded and each.is_whole)
-
-
 def _is_repeated_id(each: ColumnSample) -> bool:
     return is_id(each) and _repeats(each) and 2 * each.cells.null_count < len(each.cells)
 
@@ -66,19 +63,6 @@ def _combined(columns: Sequence[ColumnSample], codes: Ints) -> Ints:
     for each in columns:
         codes = np.unique(codes * each.distinct + each.codes, return_inverse=True)[1]
     return codes
-
-
-def _without_twins(named: Sequence[ColumnSample]) -> list[ColumnSample]:
-    """Of a sensor's id and its name, one is enough."""
-    kept: list[ColumnSample] = []
-    for each in named:
-        twins = (
-            1 < each.distinct == other.distinct == _combined([each], other.codes).max() + 1
-            for other in kept
-        )
-        if not any(twins):
-            kept.append(each)
-    return kept
 
 
 def _parting_equal_times(

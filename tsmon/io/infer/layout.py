@@ -7,14 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from tsmon.arrays import Ints
+from tsmon.batch import VALUE
 from tsmon.errors import InputError
-from tsmon.io import vocabulary
+from tsmon.io import naming, vocabulary
 from tsmon.io.cells.times import NO_TIME
 from tsmon.io.fields import Fields, as_names
 from tsmon.io.formats.rows import RowChunks
 from tsmon.io.infer.columns import ColumnSample, Kind
-from tsmon.io.infer.keys import find_key, is_id
-from tsmon.io.infer.timing import Timing, find_time, is_steady, timing
+from tsmon.io.infer.keys import find_key, is_id, is_remark
+from tsmon.io.infer.timing import Timing, find_time, timing
 
 NO_NUMBERS = "no numbers"
 
@@ -32,11 +33,18 @@ class Layout:
     event_id: str | None
     tags: Mapping[str, str]  # the column for each name that was asked for
     left_out: Mapping[str, str]  # with the reason
+    by_field: bool  # as in a `Batch`
+    truths: tuple[str, ...]  # the values that may be true or false, and so not always count
 
 
 def infer_layout(
-    sample: pa.Table, columns: Mapping[str, ColumnSample], rows: RowChunks, given: Fields
+    sample: pa.Table,
+    columns: Mapping[str, ColumnSample],
+    rows: RowChunks,
+    given: Fields,
+    growing: bool,
 ) -> Layout:
+    """If the file is `growing`, a column that has shown no number yet may still do so."""
     fields = _declared(rows, columns).overridden_by(given)
 
     def find(wanted: str | tuple[str, ...] | None) -> tuple[str, ...]:
@@ -47,6 +55,7 @@ def infer_layout(
     time, key, values = find(fields.time), find(fields.key), find(fields.values)
     event_id, tags = find(fields.event_id), {tag: find(tag)[0] for tag in fields.tags}
     left_out = dict.fromkeys(find(fields.ignore), "ignored")
+    left_out |= dict.fromkeys(columns.keys() - naming.row_fields(columns), "")
 
     def free() -> dict[str, ColumnSample]:
         taken = {*time, *key, *values, *event_id, *tags.values(), *left_out}
@@ -59,21 +68,32 @@ def infer_layout(
         left_out[clock.zone_column] = "zone"
     if fields.event_id is None:
         event_id = tuple(name for name, each in free().items() if _is_event_id(each))[:1]
-    left_out |= _bookkeeping(free(), next(iter(columns), ""))
+    left_out |= _bookkeeping(free(), next(iter(columns), ""), fields)
     times = _sample_times(clock, sample)
     if fields.key is None:
         key = find_key(list(free().values()), times, bool(event_id))
     key = tuple(dict.fromkeys([*key, *rows.key_end]))
-    left_out |= {name: "id" for name, each in free().items() if is_id(each)}
+    left_out |= {
+        n: "id" for n, c in free().items() if is_id(c) and naming.why_no_reading(n, fields)
+    }
+    if growing and fields.key is None and not key:
+        _refuse_open_key(free())
+    truths: tuple[str, ...] = ()
     if fields.values is None:
-        values = _values(free())
+        values, truths = _values(free(), fields, growing)
     if not values:
         raise InputError(_nothing_to_monitor(columns, left_out))
     if clock and fields.time is None:
         _refuse_pairs(list(columns.values()), set(values))
     if not rows.declared.values:
         left_out |= {name: _reason(each, fields) for name, each in free().items()}
-    return Layout(columns, clock, key, values, next(iter(event_id), None), tags, left_out)
+    # No message could give these without `values`: rows with no time, a column with no name, or
+    # events whose key only the cells show. So their lone column leaves the name as it is.
+    guessed = fields.key is None and not all(map(vocabulary.names_key, key))
+    bare = not clock or vocabulary.is_unnamed(values[0]) or (event_id and guessed)
+    by_field = fields.values is None and not (bare and len(values) == 1)
+    event = next(iter(event_id), None)
+    return Layout(columns, clock, key, values, event, tags, left_out, by_field, truths)
 
 
 def _declared(rows: RowChunks, columns: Mapping[str, ColumnSample]) -> Fields:
@@ -113,54 +133,69 @@ def _refuse_pairs(columns: list[ColumnSample], values: set[str]) -> None:
         )
 
 
+def _refuse_open_key(columns: Mapping[str, ColumnSample]) -> None:
+    for name, each in columns.items():
+        if each.kind is Kind.TEXT and not is_remark(each):
+            raise InputError(
+                f"later rows may show that {name[:60]!r} names the series; "
+                "set fields.key to it, or to [] if there is one series"
+            )
+
+
 def _is_event_id(each: ColumnSample) -> bool:
     return vocabulary.names_event(each.name) and is_id(each) and 2 * each.distinct > len(each.cells)
 
 
-def _bookkeeping(columns: Mapping[str, ColumnSample], first: str) -> dict[str, str]:
-    """Row counters, labels and quality codes."""
+def _bookkeeping(columns: Mapping[str, ColumnSample], first: str, fields: Fields) -> dict[str, str]:
+    """Row counters, labels and status codes. An id may yet be the key."""
     found = {}
-    numbers = sum(each.kind is Kind.NUMBER for each in columns.values())
-    for name, each in columns.items():
-        said = vocabulary.leaf_words(name)
-        if said == ("target",) and each.is_whole and each.distinct <= 2:
+    numeric = {name: each for name, each in columns.items() if each.kind is not Kind.TEXT}
+    several = sum(each.kind in (Kind.NUMBER, Kind.TRUTH) for each in numeric.values()) > 1
+    for name, each in numeric.items():
+        why = naming.why_no_reading(name, fields)
+        if vocabulary.leaf_words(name) == ("target",) and each.is_whole and each.distinct <= 2:
             found[name] = "label"
-        elif vocabulary.names_label(name):
-            if (each.is_whole and each.distinct <= 20) or each.kind in (Kind.TRUTH, Kind.EMPTY):
-                found[name] = "label"
-        elif numbers > 1 and _counts_rows(each, name == first):
+        elif why and (several or (why == "label" and each.is_whole)) and not is_id(each):
+            found[name] = why
+        elif several and name == first and _counts_rows(each):
             found[name] = "row counter"
-        elif numbers > 1 and _is_clock(each):
-            found[name] = "another time"
-        elif numbers > 1 and name[0] == "_" and each.kind is Kind.NUMBER and each.distinct == 1:
+        elif several and name[0] == "_" and each.kind is Kind.NUMBER and each.distinct == 1:
             found[name] = "the exporter's own"
-        elif numbers > 1 and said and said[-1] in vocabulary.QUALITY and each.is_whole:
-            found |= {name: "status code"} if each.distinct <= 10 else {}
     return found
 
 
-def _is_clock(each: ColumnSample) -> bool:
-    named = vocabulary.names_time(each.name) and vocabulary.leaf_words(each.name) != ("t",)
-    return named and each.kind is Kind.NUMBER and is_steady(each.known)
-
-
-def _counts_rows(each: ColumnSample, first: bool) -> bool:
-    named = vocabulary.names_counter(each.name)
-    unnamed = first and vocabulary.is_unnamed(each.name)
-    if not (named or first) or not each.is_whole or "value" in vocabulary.words(each.name):
+def _counts_rows(each: ColumnSample) -> bool:
+    if not each.is_whole or "value" in vocabulary.words(each.name):
         return False
-    steps = np.diff(each.known)
-    if named:  # sorted or filtered since, perhaps, or counted for each series
-        return bool(each.distinct == len(each.cells) or (steps >= 0).mean() >= 0.8)
+    steps, unnamed = np.diff(each.known), vocabulary.is_unnamed(each.name)
     by_one = len(steps) > 0 and bool((steps == 1).all() or (steps == -1).all())
     return by_one and (unnamed or (len(steps) >= 9 and each.known.min() in (0, 1)))
 
 
-def _values(columns: Mapping[str, ColumnSample]) -> tuple[str, ...]:
-    def of(kind: Kind) -> tuple[str, ...]:
-        return tuple(name for name, each in columns.items() if each.kind is kind)
+def _values(
+    columns: Mapping[str, ColumnSample], fields: Fields, growing: bool
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The columns that `naming.readings` would take from some row, and those true or false."""
+    called = dict(zip(columns, naming.field_names(list(columns)), strict=True))
+    numbers = {name for name, each in columns.items() if _holds_readings(each)}
+    gaps = [np.asarray(columns[name].cells.is_null()) for name in numbers]
+    truths: list[str] = []
+    for name, each in columns.items():
+        if growing and fields.amount is None and name not in numbers:
+            truths += [] if naming.why_no_reading(name, fields) else [name]
+        elif each.kind is Kind.TRUTH and name not in numbers:
+            alone = np.logical_and.reduce([np.asarray(each.cells.is_valid()), *gaps]).any()
+            truths += [name] if alone or naming.may_be_watched(called[name], fields) else []
+    values = list(filter({*numbers, *truths}.__contains__, columns))
+    if fields.amount == "":  # an event's first value is its amount
+        values.sort(key=lambda name: called[name] != VALUE)
+    return tuple(values), tuple(truths) if len(values) > 1 else ()
 
-    return of(Kind.NUMBER) or of(Kind.TRUTH)
+
+def _holds_readings(each: ColumnSample) -> bool:
+    return each.kind is Kind.NUMBER or (
+        each.kind is Kind.TRUTH and not naming.is_truth(each.example)
+    )
 
 
 def _reason(each: ColumnSample, fields: Fields) -> str:
@@ -171,7 +206,7 @@ def _reason(each: ColumnSample, fields: Fields) -> str:
     if vocabulary.names_label(each.name):
         return "label"
     if each.kind is Kind.TRUTH:
-        return "true or false"
+        return "true or false, and no rule names it"
     return "another time" if each.kind in (Kind.TIME, Kind.CLOCK) else NO_NUMBERS
 
 

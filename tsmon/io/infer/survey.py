@@ -22,7 +22,7 @@ _ROWS_OF_NEWS = 500
 _LATE_DAY = r"^\D*(\d\d?\D+)?(1[3-9]|2\d|3[01])\D"
 
 
-def survey(rows: RowChunks, fields: Fields) -> tuple[Layout, pa.Table | None]:
+def survey(rows: RowChunks, fields: Fields, growing: bool) -> tuple[Layout, pa.Table | None]:
     """The layout; and the whole table, if it came in one chunk."""
     chunks = rows.chunks({})
     if (first := next(chunks, None)) is None or not first.num_rows:
@@ -40,7 +40,7 @@ def survey(rows: RowChunks, fields: Fields) -> tuple[Layout, pa.Table | None]:
             check_width(sample.num_columns)
             columns = profile(sample, rows.spelling.separator, fields.decimal)
             unclear = _unclear(columns, rows, fields)
-    return infer_layout(sample, columns, rows, fields), first if second is None else None
+    return infer_layout(sample, columns, rows, fields, growing), first if second is None else None
 
 
 def _unclear(columns: dict[str, ColumnSample], rows: RowChunks, fields: Fields) -> dict[str, bool]:

@@ -10,6 +10,7 @@ import numpy as np
 from tsmon.alerts.alert import SEVERITIES, Alert, instant, nanoseconds
 from tsmon.alerts.wording import length_of_time, number
 from tsmon.engine.processor import Fate
+from tsmon.engine.rules import unmatched_rules
 from tsmon.offline.analysis.evaluation import Evaluation
 from tsmon.offline.analysis.result import Replay
 from tsmon.offline.inputs.recording import Recording
@@ -101,6 +102,8 @@ def _monitor_lines(result: Replay) -> list[str]:
     lines = [f"{extent}.", f"Data quality: {', '.join(counts)}."]
     if learning:
         lines.append(f"Too few readings to judge yet: {some(learning)}.")
+    for pattern in unmatched_rules(runs[0].job.monitor, result.series_names):
+        lines.append(f"The rule for {pattern!r} matches none of {some(result.series_names)}.")
     return lines
 
 

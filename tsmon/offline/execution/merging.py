@@ -47,7 +47,7 @@ class _Blocks:
 
     def __init__(self, recordings: Sequence[Recording], shard: Shard | None) -> None:
         layouts = [layout for recording in recordings for layout in recording.layouts]
-        alike = len({(frozenset(columns), keyed) for columns, keyed in layouts}) == 1
+        alike = len({(frozenset(columns), *flags) for columns, *flags in layouts}) == 1
         self._columns = layouts[0][0] if alike else None
         self._keys = [list(recording.keys) for recording in recordings]
         self._code_of: dict[str, int] = {}

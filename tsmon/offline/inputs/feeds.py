@@ -62,7 +62,7 @@ class Inputs:
     ) -> list[Recording]:
         """Each input as this monitor's fields read it."""
         has_feed = any(isinstance(source, BatchFeed) for source in self._others)
-        reading = monitor.fields, (monitor.name, repr(monitor.source)) if has_feed else None
+        reading = monitor.input_fields, (monitor.name, repr(monitor.source)) if has_feed else None
         if reading not in self._read:
             sources = [*self.paths, *self._others]
             meter = Meter(progress, len(sources))
@@ -104,7 +104,7 @@ class _Recorder:
             notes = Notes()
             batches = self._in_range(source.name, source.read(monitor, notes))
             return replace(record(source.name, batches, self.spool), **vars(notes))
-        reader = SeriesReader(source, monitor.fields)
+        reader = SeriesReader(source, monitor.input_fields)
         name = str(source) if isinstance(source, Path) else reader.name
         batches = self._in_range(name, self._from_file(reader, meter or Meter(None, 0)))
         return replace(

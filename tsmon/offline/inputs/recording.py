@@ -18,7 +18,6 @@ from tsmon.offline.inputs.spool import Spool, SpoolEntry
 RUN_READINGS = 1_000_000
 BLOCK_READINGS = 32_768
 
-Layout = tuple[tuple[str, ...], bool]  # a batch's columns, and whether it is keyed
 
 _NEVER = np.iinfo(np.int64).min
 
@@ -41,7 +40,7 @@ class Recording:
     feedback: list[Feedback] = field(default_factory=list)  # given while it was live
     keys: dict[str, int] = field(default_factory=dict)
     series: set[str] = field(default_factory=set)
-    layouts: list[Layout] = field(default_factory=list)
+    layouts: list[tuple[tuple[str, ...], bool, bool, bool]] = field(default_factory=list)
     blocks: list[SortedBlock] = field(default_factory=list)
     timed: bool = True
     has_event_ids: bool = False
@@ -71,11 +70,13 @@ def _noted(recording: Recording, batch: Batch) -> Batch:
     recording.timed = batch.timed
     recording.has_event_ids |= batch.event_ids is not None
     recording.readings += batch.values.size
-    if _layout(batch) not in recording.layouts:
-        recording.layouts.append(_layout(batch))
+    if batch.layout not in recording.layouts:
+        recording.layouts.append(batch.layout)
     known = len(recording.keys)
     codes = recode(batch.names, recording.keys)
-    if len(recording.keys) > known or len(recording.layouts) > 1:
+    if batch.sparse:
+        recording.series.update(compact(batch.by_column()).names)
+    elif len(recording.keys) > known or len(recording.layouts) > 1:
         recording.series.update(batch.take(slice(0)).by_column().names)
     return replace(batch, names=(), codes=codes[batch.codes])
 
@@ -107,15 +108,11 @@ def _blocks(batch: Batch) -> Iterator[Batch]:
         yield batch.take(slice(start, start + rows))
 
 
-def _layout(batch: Batch) -> Layout:
-    return batch.columns, batch.keyed
-
-
 def _runs(batches: Iterable[Batch]) -> Iterator[Batch]:
     held: list[Batch] = []
     readings = 0
     for batch in batches:
-        if held and (readings >= RUN_READINGS or _layout(batch) != _layout(held[0])):
+        if held and (readings >= RUN_READINGS or batch.layout != held[0].layout):
             yield stack(held)
             held, readings = [], 0
         held.append(batch)

@@ -4,7 +4,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -60,7 +60,7 @@ class Spool:
         own = {"codes": batch.codes, "times": batch.times, "values": batch.values}
         if batch.event_ids is not None:
             own["event_ids"] = batch.event_ids
-        plain = (list(batch.names), batch.columns, batch.keyed, batch.timed)
+        plain = (list(batch.names), batch.layout, batch.timed)
         tables = [_encode(table) for table in (own, batch.tags, extras or {})]
         return self.write(msgspec.msgpack.encode((plain, tables)))
 
@@ -96,9 +96,10 @@ class SpoolEntry:
 
     def _open(self) -> tuple[Batch, dict[str, Any]]:
         plain, tables = msgspec.msgpack.decode(self.content())
-        names, columns, keyed, timed = plain
+        names, (columns, keyed, by_field, sparse), timed = plain
         own, tags, extras = map(_decode, tables)
         batch = Batch(names, columns=tuple(columns), tags=tags, keyed=keyed, timed=timed, **own)
+        batch = replace(batch, by_field=by_field, sparse=sparse)
         return batch, extras
 
 
