@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as some
 
 from tests.dashboard.stores import made_alert
-from tsmon.batch import SECOND
+from tsmon.batch import DAY, HOUR, SECOND
 from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.downsample import envelope, extremes
 from tsmon_reports.figures.explanation import scalogram, spectrum
 from tsmon_reports.figures.series_chart import series_chart
 from tsmon_reports.figures.sparkline import sparkline
-from tsmon_reports.figures.timeline import DAY, HOUR, bar_layout
+from tsmon_reports.figures.timeline import bar_layout
 from tsmon_reports.page import Page
 
 

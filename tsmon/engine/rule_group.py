@@ -186,20 +186,16 @@ class RuleGroup:
     def expire(self, slot: int, clock: Ints) -> list[Dated]:
         """End the alerts of a series that is being forgotten. It may have fallen silent first."""
         time = self._expiry.time(int(self.last_times(slot)))
-        silent = [
-            d for d in self.notice_silence(clock, time, range(slot, slot + 1)) if d[0] <= time
-        ]
+        silent = self.notice_silence(clock, time, range(slot, slot + 1))
+        listed = [(noticed, alert) for noticed, alert in silent if noticed <= time]
         ended = self._alerts.end(self.slots.names[slot], time)
-        return silent + [(_first_after(time, clock), alert) for alert in ended]
+        return listed + [(_first_after(time, clock), alert) for alert in ended]
 
     def seal(self) -> None:
-        clocks = self._clocks.arrays[0]
-        unsealed = (clocks["count"] > 0) & ~(
-            clocks["sealed"] & (clocks["sealed_until"] == clocks["last"])
-        )
-        clocks["sealed"] |= unsealed
-        clocks["sealed_until"] = clocks["last"]
-        self.slots["changed"][:] |= unsealed[: len(self.slots.names)]
+        clocks = self._clocks.arrays[0][: len(self.slots.names)]
+        sealed = clocks["sealed"] & (clocks["sealed_until"] == clocks["last"])
+        self.slots["changed"][(clocks["count"] > 0) & ~sealed] = True
+        clocks["sealed"], clocks["sealed_until"] = clocks["count"] > 0, clocks["last"]
 
     def dump(self, slot: int) -> dict[str, bytes]:
         alerts = self._alerts.dump(self.slots.names[slot])

@@ -19,7 +19,8 @@ class Merged(Delegating):
     def __init__(self, inner: Processor, lateness: int) -> None:
         super().__init__(inner)
         self._lateness, self._held, self._clock = int(lateness), Batch.empty(), NEVER
-        self._changed, self.spans_series = False, True
+        self._changed = False
+        self.spans_series = True
 
     def process(self, batch: Batch) -> Outcome:
         if not (len(batch) and (self._lateness or len(self._held))):

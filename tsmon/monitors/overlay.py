@@ -56,20 +56,20 @@ class Overlay(Delegating, ABC):
 
     def process(self, batch: Batch) -> Outcome:
         outcome = super().process(batch)
-        if batch.ordered and len(batch):
-            return _with_own(outcome, join(self._expire(int(batch.times[-1]))))
+        if self._expiry.after and batch.ordered and len(batch):
+            return _with_own(outcome, self._expire(int(batch.times[-1])))
         return outcome
 
     def tick(self, now: int) -> Outcome:
         released, idle = super().tick(now), self._expire(now - self.settings.allowed_lateness)
-        return _with_own(released, join([*idle, self.advance(now)]))
+        return _with_own(released, join([idle, self.advance(now)]))
 
-    def _expire(self, now: int) -> list[Outcome]:
+    def _expire(self, now: int) -> Outcome:
         outcomes = []
         for slot in self._expiry.passed(self._owners["last"], now):
             outcomes.append(self._forget(slot))
             self._owners.release(self._owners.names[slot])
-        return outcomes
+        return join(outcomes)
 
     def _forget(self, slot: int) -> Outcome:
         return self.forget(self._owners.names[slot], self._expiry.time(self._owners["last"][slot]))

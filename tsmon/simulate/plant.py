@@ -1,7 +1,6 @@
 """A small plant: eight sensors, and a fault on one of them every few minutes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -41,10 +40,6 @@ class Plant(Stream):
     name = "plant"
     episode_steps = 180
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {"name": self.name}
-
     def make_episode(self, number: int, steps: Ints, random: np.random.Generator) -> Episode:
         names = list(SENSORS)
         readings = np.column_stack([sensor.readings(steps, random) for sensor in SENSORS.values()])
@@ -78,10 +73,6 @@ class ShapedFaults(Stream):
 
     name = "shapes"
     episode_steps = 1800
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {"name": self.name}
 
     def make_episode(self, number: int, steps: Ints, random: np.random.Generator) -> Episode:
         readings, faults = [sensor.readings(steps, random) for sensor in SENSORS.values()], []

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tsmon.batch import SECOND, Batch
+from tsmon.batch import HOUR, Batch
 from tsmon.engine.processor import Feedback
 from tsmon.simulate.fleet import Fleet
 from tsmon.simulate.mixer import Mixer
@@ -16,13 +16,13 @@ class Simulation:
     """Streams that start at `origin`. All times are nanoseconds since 1970.
 
     >>> simulation = Simulation(origin=0)
-    >>> len(simulation.batches(0, 10 * SECOND)["plant"])
+    >>> len(simulation.batches(0, 10 * 10**9)["plant"])
     80
     >>> simulation.faults(0, simulation.HISTORY)[0].kind
     'jammed'
     """
 
-    HISTORY = 2 * 3600 * SECOND  # enough for every monitor to warm up and catch some faults
+    HISTORY = 2 * HOUR  # enough for every monitor to warm up and catch some faults
 
     def __init__(self, origin: int, seed: int = 0) -> None:
         kinds = (Plant, Payments, Turbine, Fleet, Mixer)

@@ -40,9 +40,9 @@ class Stream(ABC):
         self._episode = lru_cache(maxsize=2)(self._seeded_episode)
 
     @property
-    @abstractmethod
     def settings(self) -> dict[str, Any]:
         """The `[[monitors]]` table that watches this stream."""
+        return {"name": self.name}
 
     @abstractmethod
     def make_episode(self, number: int, steps: Ints, random: np.random.Generator) -> Episode:

@@ -7,6 +7,7 @@ import streamlit as st
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.alerts.wording import length_of_time, number
 from tsmon.arrays import Floats
+from tsmon.batch import MINUTE
 from tsmon.engine.processor import Points
 from tsmon.offline.analysis.summary import counted
 from tsmon.patterns import alert_rules
@@ -23,7 +24,6 @@ from tsmon_dashboard.ui.widgets import Tone, facts, heading, notice, show_chart
 from tsmon_dashboard.ui.words import label
 from tsmon_reports.figures.explanation import explanation_chart, parts_chart
 from tsmon_reports.figures.series_chart import points_chart
-from tsmon_reports.figures.timeline import MINUTE
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, StoredAlert
 from tsmon_streams.store.queries_health import get_series

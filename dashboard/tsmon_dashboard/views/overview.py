@@ -5,6 +5,7 @@ from typing import Literal
 import streamlit as st
 
 from tsmon.alerts.alert import SEVERITIES
+from tsmon.batch import DAY, HOUR
 from tsmon_dashboard.alerts.alert_list import STATES, show_alerts
 from tsmon_dashboard.series.latest_readings import show_latest_readings
 from tsmon_dashboard.session import current
@@ -12,7 +13,7 @@ from tsmon_dashboard.ui.links import TableCell, address, follow, link, show_tabl
 from tsmon_dashboard.ui.widgets import facts, heading, notice, show_chart
 from tsmon_dashboard.ui.words import label
 from tsmon_dashboard.worker_status import worker_status
-from tsmon_reports.figures.timeline import DAY, HOUR, bar_layout, timeline
+from tsmon_reports.figures.timeline import bar_layout, timeline
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.queries_alerts import AlertFilter

@@ -11,6 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from tsmon.alerts.alert import nanoseconds
+from tsmon.batch import DAY, MINUTE
 from tsmon.engine.rules import Resolved
 from tsmon.io.fields import Fields
 from tsmon.io.source import Upload
@@ -31,7 +32,6 @@ from tsmon_dashboard.session import current, zones
 from tsmon_dashboard.ui.links import show_table
 from tsmon_dashboard.ui.widgets import facts, heading, notice, paged, show_chart
 from tsmon_reports.figures.series_chart import points_chart
-from tsmon_reports.figures.timeline import DAY, MINUTE
 from tsmon_reports.replay import report_page
 
 PAGE_SIZE = 15

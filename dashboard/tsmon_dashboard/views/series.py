@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from tsmon.batch import DAY, HOUR
 from tsmon.offline.analysis.summary import counted
 from tsmon_dashboard.alerts.alert_list import show_alerts
 from tsmon_dashboard.series.search import show_search
@@ -13,7 +14,6 @@ from tsmon_dashboard.ui.links import address, follow, link
 from tsmon_dashboard.ui.widgets import heading, notice, remark, show_chart
 from tsmon_reports.figures.downsample import CHART_POINTS
 from tsmon_reports.figures.series_chart import points_chart
-from tsmon_reports.figures.timeline import DAY, HOUR
 from tsmon_streams.store import queries_alerts as alerts
 from tsmon_streams.store import queries_health as health
 from tsmon_streams.store.points import read_points

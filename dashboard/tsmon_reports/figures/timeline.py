@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from tsmon.alerts.alert import SEVERITIES
-from tsmon.batch import SECOND
+from tsmon.batch import DAY, HOUR, MINUTE, SECOND
 from tsmon_reports.figures.clock import DisplayClock
 from tsmon_reports.figures.style import SEVERITY_COLOURS, chart
 
-MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 _STEPS = {
     10 * SECOND: "10 seconds",
     MINUTE: "minute",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
+from tsmon.batch import DAY
 from tsmon.errors import InputError
 from tsmon.series.forecasting.automatic import best_forecaster
 from tsmon.series.forecasting.autoregression import Autoregression
@@ -17,7 +18,6 @@ from tsmon_reports.series.report import Report
 
 Fitter = Callable[[Floats], Forecaster]
 
-_DAY = 86_400 * 10**9
 # History that lies before a gap this many times the readings' own span is left out.
 _SPARSEST = 10
 
@@ -70,7 +70,7 @@ def _evenly_spaced(one: Series) -> tuple[Floats, int, Any]:
     values = np.bincount(places, np.where(known, one.values, 0)) / np.where(counts, counts, np.nan)
     pauses = np.diff(times)
     step = int(np.sort(pauses)[(len(pauses) - 1) // 2]) if len(pauses) else 1
-    if calendar := _calendar(times) if one.timed and step >= _DAY else None:
+    if calendar := _calendar(times) if one.timed and step >= DAY else None:
         return values, step, calendar
     slots = np.concatenate([[0], np.cumsum(np.maximum((pauses / step).round(), 1))])
     kept = slots > slots[-1] - _SPARSEST * len(slots)

@@ -9,11 +9,8 @@ from tsmon.arrays import Bools, Floats, as_floats
 LONGEST = 1024  # readings
 
 _TAIL = 10  # readings at the end of a window that may be normal again
-_LEADS = (
-    0.85,
-    0.5,
-    0.2,
-)  # shares of the lead to trust: an anomaly with a gentle start is dated late
+# Shares of the lead to trust: an anomaly with a gentle start is dated late.
+_LEADS = (0.85, 0.5, 0.2)
 _FITS = 1.4  # times the noise between neighbours
 _FREQUENCIES = np.linspace(1 / 2000, 1 / 8, 160)  # the slowest serve as trends
 

@@ -83,15 +83,10 @@ class Named(Delegating):
     def tell(self, feedback: Feedback) -> None:
         if isinstance(feedback, ShapeName) and can_be_named(alert := feedback.alert):
             known = self._told.get(alert.id)
-            example = Example(
-                feedback.time,
-                feedback.name,
-                feedback.mute_series,
-                list(alert.window),
-                alert.window_onset,
-            )
-            if known and len(known.window) > len(example.window):
-                example = replace(example, window=known.window, onset=known.onset)
+            window, onset = list(alert.window), alert.window_onset
+            if known and len(known.window) > len(window):
+                window, onset = known.window, known.onset
+            example = Example(feedback.time, feedback.name, feedback.mute_series, window, onset)
             if not known or known.time <= example.time:
                 self._told[alert.id], self._changed = example, True
         self.inner.tell(feedback)
@@ -150,15 +145,12 @@ class Named(Delegating):
         return alert
 
     def own_state(self, changed_only: bool) -> Snapshot:
-        saved: dict[str, bytes | None] = {}
-        if self._changed or (not changed_only and (self._told or self._held or self._announced)):
-            told = {
-                id_: (e.time, e.name, e.mute, e.window, e.onset) for id_, e in self._told.items()
-            }
-            held = {id_: vars(each) for id_, each in self._held.items()}
-            saved[_KEY] = dump(told=told, held=held, loud=sorted(self._announced))
-        self._changed = False
-        return saved
+        changed, self._changed = self._changed, False
+        if not changed and (changed_only or not (self._told or self._held or self._announced)):
+            return {}
+        told = {id_: (e.time, e.name, e.mute, e.window, e.onset) for id_, e in self._told.items()}
+        held = {id_: vars(each) for id_, each in self._held.items()}
+        return {_KEY: dump(told=told, held=held, loud=sorted(self._announced))}
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)
