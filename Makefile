@@ -27,9 +27,10 @@ LOWEST_TESTS := tests/codecs tests/reports \
 	$(addprefix tests/streams/store/test_,points.py versions.py) \
 	$(addprefix tests/dashboard/test_,guard.py kafka.py login.py)
 
-# The lowest versions that pyproject.toml declares, in an environment of their own.
+# The lowest versions that pyproject.toml declares, with an environment and kernels of their own.
 test-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest $(PARALLEL) -m 'not public_data' $(LOWEST_TESTS)
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels \
+		.venv-lowest/bin/pytest $(PARALLEL) -m 'not public_data' $(LOWEST_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check

@@ -85,11 +85,11 @@ def clusters(
         tables[f"Accuracy or R² in predicting {useful_for}"] = pd.DataFrame([scores])
 
     def draw() -> dict[str, Any]:
-        from tsmon_reports.figures import mining_rows as figures
+        from tsmon_reports.figures import mining_rows
 
-        charts = {"Map": figures.cluster_map(cluster.map_rows(model))}
+        charts = {"Map": mining_rows.cluster_map(cluster.map_rows(model))}
         if len(getattr(model, "merges_", ())):
-            charts["Dendrogram"] = figures.dendrogram(model.merges_, model.leaf_of_, labels)
+            charts["Dendrogram"] = mining_rows.dendrogram(model.merges_, model.leaf_of_, labels)
         return charts
 
     tables = {"Clusters": summary.reset_index(), **tables}
@@ -122,12 +122,12 @@ def outliers(
         return beside(frame, score=scores, outlier=flags, reason=reasons)
 
     def draw() -> dict[str, Any]:
-        from tsmon_reports.figures import mining_rows as figures
+        from tsmon_reports.figures import mining_rows
 
         shares = model.contributions(table.iloc[oddest[:30]]).set_axis(oddest[:30] + 1)
         return {
-            "Scores": figures.score_chart(scores, model.threshold_),
-            "Which columns make them odd": figures.blame_map(shares),
+            "Scores": mining_rows.score_chart(scores, model.threshold_),
+            "Which columns make them odd": mining_rows.blame_map(shares),
         }
 
     saved = _saved(model, table, "outliers")

@@ -10,7 +10,7 @@ from tsmon.tables.evaluation.predictions import Classification, Labelling, Predi
 from tsmon.tables.profiling import PAIRED_COLUMNS, SAMPLE_ROWS, Profile
 from tsmon.tables.saving import SavedModel
 from tsmon_reports.document import Document, add_figure, add_frame
-from tsmon_reports.figures import table_charts as charts
+from tsmon_reports.figures import table_charts
 
 _MOST_CLASSES = 30
 
@@ -25,7 +25,7 @@ def add_profile(document: Document, profile: Profile) -> None:
         document.heading("Numbers")
         add_frame(document, profile.numbers, 1000)
     if profile.counts:
-        add_figure(document, charts.distributions, profile.counts)
+        add_figure(document, table_charts.distributions, profile.counts)
     if len(profile.pairs):
         document.heading("Columns that go together")
         if profile.facts["columns"] > PAIRED_COLUMNS:
@@ -36,7 +36,7 @@ def add_profile(document: Document, profile: Profile) -> None:
 def add_model(document: Document, model: SavedModel) -> None:
     document.heading(f"Model: {', then '.join([*model.recipe['steps'], model.recipe['method']])}")
     if hasattr(tree := final_model(model.estimator), "outline"):
-        add_figure(document, charts.tree_chart, tree.outline())
+        add_figure(document, table_charts.tree_chart, tree.outline())
     if text := describe(model.estimator):
         document.code(text)
     else:
@@ -55,7 +55,7 @@ def add_outcome(document: Document, outcome: Predictions, title: str, costs: Any
     elif isinstance(outcome, Classification):
         _add_classes(document, outcome)
     else:
-        add_figure(document, charts.predictions_chart, outcome)
+        add_figure(document, table_charts.predictions_chart, outcome)
 
 
 def _add_classes(document: Document, outcome: Classification) -> None:
@@ -70,16 +70,16 @@ def _add_classes(document: Document, outcome: Classification) -> None:
             [name if short else f"{at} {name}", *row] for at, (name, row) in enumerate(pairs, 1)
         ]
         document.table(["true \\ predicted", *heads], rows)
-    add_figure(document, charts.confusion_chart, outcome)
-    if curves := charts.class_curves(outcome):
-        add_figure(document, charts.roc_chart, curves)
-        add_figure(document, charts.lift_chart, curves)
+    add_figure(document, table_charts.confusion_chart, outcome)
+    if curves := table_charts.class_curves(outcome):
+        add_figure(document, table_charts.roc_chart, curves)
+        add_figure(document, table_charts.lift_chart, curves)
 
 
 def add_learning_curve(document: Document, curve: pd.DataFrame) -> None:
     document.heading("Learning curve")
     add_frame(document, curve)
-    add_figure(document, charts.learning_chart, curve, curve.columns[1])
+    add_figure(document, table_charts.learning_chart, curve, curve.columns[1])
 
 
 def add_comparison(
@@ -91,8 +91,8 @@ def add_comparison(
         "p is a paired t-test against the best, corrected for shared rows and many tests."
     )
     ordered = {name: outcomes[name] for name in ranking["method"]}
-    add_figure(document, charts.folds_chart, ordered)
+    add_figure(document, table_charts.folds_chart, ordered)
     pairs = [(name, o) for name, o in ordered.items() if isinstance(o, Classification)]
-    if pairs and len(rare := list(charts.class_curves(pairs[0][1]))) == 1:
+    if pairs and len(rare := list(table_charts.class_curves(pairs[0][1]))) == 1:
         curves = {name: outcome.curves(outcome.classes.index(rare[0])) for name, outcome in pairs}
-        add_figure(document, charts.roc_chart, curves, f"ROC for {rare[0]}")
+        add_figure(document, table_charts.roc_chart, curves, f"ROC for {rare[0]}")
