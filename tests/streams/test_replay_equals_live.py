@@ -20,6 +20,7 @@ from tsmon.io import Fields, SeriesReader, Upload
 from tsmon.offline.analysis.summary import quality_lines
 from tsmon.settings import load_settings
 from tsmon_streams.codecs import build_codec, encode
+from tsmon_streams.sources.csv_lines import CsvLines
 from tsmon_streams.store import open_store
 from tsmon_streams.store.points import read_all_points
 
@@ -154,6 +155,31 @@ def test_the_names_and_readings_of_a_record(cells, expected):
     from_file = points(SeriesReader(Upload("plant.json", message), fields).read())
     assert from_file == decoded([message], fields)
     assert {name: rows[0][1] for name, rows in from_file.items()} == expected
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        {"date": "2026-03-12", "time": "18:00:00"},
+        {"time": "18:00", "date": "12.03.2026"},
+        {"timestamp": "2026-03-12 19:00:00", "timezone": "Europe/Berlin"},
+        {"timestamp": "2026-03-12 13:00:00", "tz": "EST"},
+        {"timestamp": "2026-03-12T18:00:00Z", "tz": "Asia/Tokyo"},
+    ],
+)
+@pytest.mark.parametrize("fields", [Fields(), Fields(values=("value",))])
+def test_a_time_in_several_fields(time, fields):
+    message = json.dumps({"series": "a", "value": 1} | time).encode()
+    from_file = points(SeriesReader(Upload("plant.json", message), fields).read())
+    assert from_file == decoded([message], fields) == {"a": [("2026-03-12T18:00:00", 1)]}
+
+
+def test_a_column_of_words_renames_nothing_in_a_file_that_was_followed_before():
+    lines = csv_lines([{"sensor": "a", "timestamp": T, "temp": 1.5, "pump": "ON", "leak": True}])
+    decoder = CsvLines("a.csv", Fields(watch=("*/leak",)))
+    decoder.listed = True
+    decoder.learn(b"".join(lines))
+    assert list(points(decoder.decode([lines[1].strip()]).batch)) == ["a"]
 
 
 def test_a_bare_word_is_a_reading():

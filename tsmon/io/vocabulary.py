@@ -76,6 +76,11 @@ def hints_time(name: str) -> bool:
     return not TIME.union(["at", "clock", "created", "when"]).isdisjoint(leaf_words(name))
 
 
+def names_zone(name: str) -> bool:
+    said = words(name)
+    return said[:1] in (("tz",), ("timezone",)) or said == ("time", "zone")
+
+
 def names_remark(name: str) -> bool:
     return not REMARK.isdisjoint(leaf_words(name))
 

@@ -25,6 +25,7 @@ class Kind(Options, frozen=True, kw_only=True):
     rule_keys: ClassVar[frozenset[str]] = RULE_KEYS - {"counter"}  # those that it obeys
     spans_series: ClassVar[bool] = True  # it needs all series together, in one order of time
     whole_in_one_file: ClassVar[bool] = False  # though with `per_file`, only those of one file
+    takes_events: ClassVar[bool] = False  # a record is one row under its key, not a series a field
     scores_events: ClassVar[bool] = False  # a row is one event, with an id that labels can name
     stores_readings: ClassVar[bool] = False  # its points are its input, so a store can be replayed
     plain: ClassVar[bool] = False  # it is the per-series engine and no more

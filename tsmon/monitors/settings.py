@@ -48,10 +48,9 @@ class MonitorSettings(CommonSettings, frozen=True, kw_only=True):
     @property
     def input_fields(self) -> Fields:
         """`fields`, with what the other settings say of which fields to read."""
-        events = self.transactions or self.aggregate
-        amount = getattr(events, "amount", None) or getattr(events, "value", None) or ""
-        watch = tuple(rule.match for rule in self.series if rule.match != "*" and not events)
-        return replace(self.fields, watch=watch, amount=amount if events else None)
+        if self.kind.takes_events:
+            return replace(self.fields, amount=self.kind.event_column() or "")
+        return replace(self.fields, watch=tuple(r.match for r in self.series if r.match != "*"))
 
     def _check_kind(self) -> None:
         if len(kinds := list(self._kinds())) > 1:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tsmon.arrays import Floats, Ints
-from tsmon.batch import Batch
+from tsmon.batch import HOUR, Batch
 from tsmon.errors import InputError
 from tsmon.io import limits
 from tsmon.io.cells.arrow import from_objects
@@ -20,8 +20,6 @@ from tsmon.io.fields import RECORD_TIME
 from tsmon.io.infer.timing import joined
 from tsmon.io.naming import numbers_of
 from tsmon_streams.codecs.mapping import Mapping
-
-_HOUR = 3_600 * 10**9
 
 
 class Batcher:
@@ -47,7 +45,7 @@ class Batcher:
         def choose(row: int, earlier: int, later: int) -> int:
             by_order = self._repeated_hour.choose(names[codes[row]], earlier, later)
             arrived = (sent[messages[row]] or 0) * 10**6
-            if not earlier - _HOUR < arrived < later + _HOUR:
+            if not earlier - HOUR < arrived < later + HOUR:
                 return by_order
             return earlier if abs(arrived - earlier) <= abs(arrived - later) else later
 

@@ -75,7 +75,7 @@ class Codec:
     ) -> tuple[Sequence[Sequence[Any]], Ints]:
         others: Sequence[int] = range(len(values))
         columns, messages = list[list[Any]](), np.empty(0, np.int64)
-        if self._typed and (typed := self._typed(self._other_fields(values))):
+        if self._typed and (typed := self._typed(self._first_fields(values))):
             columns, messages, others = typed.columns(values, keys, times)
         points: list[Point] = []
         counts = []
@@ -95,10 +95,10 @@ class Codec:
             points = [both[row] for row in np.argsort(owners, kind="stable").tolist()]
         return list(zip(*points, strict=True)), np.sort(owners)
 
-    def _other_fields(self, values: Sequence[Any]) -> tuple[str, ...]:
-        """Those that the first message has beside the mapped ones, as the rest are likely to."""
+    def _first_fields(self, values: Sequence[Any]) -> tuple[str, ...]:
+        """The first message's fields, which the rest are likely to have."""
         with suppress(InputError):
-            if not self._mapping.fields.values and values and values[0]:
+            if values and values[0]:
                 first = next(iter(self._parse(values[0])), None)
                 return tuple(first)[:64] if isinstance(first, dict) else ()
         return ()

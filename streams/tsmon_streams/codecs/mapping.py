@@ -4,19 +4,23 @@ A message is judged on its own, so its points never depend on what came before i
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from tsmon.batch import VALUE, series_name
 from tsmon.errors import InputError
 from tsmon.io import naming, vocabulary
+from tsmon.io.cells.dates import is_clock, is_date, split_stamp
 from tsmon.io.fields import RECORD_KEY, RECORD_TIME, Fields, as_names
 from tsmon.io.formats.metrics import FIELD, FieldRecord, MetricRecord
 from tsmon.io.formats.rows import Record, check_width
 from tsmon.io.naming import KEY
+from tsmon.io.times import parse_time
 
 TIME, EVENT_ID = "timestamp", "event_id"
 
@@ -41,6 +45,8 @@ class _Plan(NamedTuple):
     tags: Sequence[str | None]
     found: dict[str, str]  # the fields that may be readings, by what each is called
     possible_keys: tuple[str, ...]
+    clocks: Sequence[str]  # fields that may hold the other half of a date and a time of day
+    zones: Sequence[str]
 
 
 def key_text(key: bytes | None) -> str | None:
@@ -59,6 +65,7 @@ class Mapping:
         self.event_id = EVENT_ID if fields.event_id is None else fields.event_id
         self.values = fields.values or (fields.amount or VALUE,)
         self.key_width = max(len(self.key), 1)
+        self.reads_zones = len(self.time) == 1 and not (fields.zone or fields.time_format)
         self._plan = lru_cache(1024)(self._make_plan)
 
     def points(self, record: Record, envelope: Envelope) -> list[Point]:
@@ -67,6 +74,8 @@ class Mapping:
         parts, taken = self._key(plan, record, envelope)
         *start, last = parts or [None]
         times = [self._time(name, record, envelope) for name in plan.time]
+        if (plan.clocks or plan.zones) and isinstance(times[0], str):
+            times[0] = self._completed(times[0], plan, record)
         event = record.get(plan.event_id or "")
         tags = [record.get(name or "") for name in plan.tags]
         if isinstance(record, FieldRecord) and FIELD not in self.key:
@@ -119,13 +128,8 @@ class Mapping:
         for name, cell in record.items():  # reading several series as one would be worse
             wordy = isinstance(cell, str) and not vocabulary.names_remark(name)
             wordy = wordy and naming.read_cell(name, cell, self.fields) is None
-            taken = name in (
-                *plan.time,
-                *plan.values,
-                *plan.tags,
-                plan.event_id,
-                *self.fields.ignore,
-            )
+            taken = name in (*plan.time, *plan.values, *plan.tags, plan.event_id)
+            taken = taken or name in (*plan.clocks, *plan.zones, *self.fields.ignore)
             if (wordy or vocabulary.names_id(name)) and not taken:
                 raise InputError(
                     f"there is no field {KEY!r}; set fields.key to the one that names the series, "
@@ -140,6 +144,21 @@ class Mapping:
             # Line protocol leaves the time to the receiver.
             return f"{np.datetime64(envelope.time, 'ms')}Z"
         return record[name]
+
+    def _completed(self, time: str, plan: _Plan, record: Record) -> str:
+        """With its time of day and its zone, where those have fields of their own."""
+        for other in (str(record[name]) for name in plan.clocks):
+            date, clock = (other, time) if is_clock(time) else (time, other)
+            if is_clock(clock) and ":" not in date:
+                time = f"{date} {clock}"
+        for zone in filter(None, (record[name] for name in plan.zones)):
+            stamp = split_stamp(time)
+            if stamp and stamp.offset is None and is_date(zoned := f"{time} {zone}"):
+                return zoned
+            with suppress(InputError):
+                exact = parse_time(time, replace(self.fields, zone=str(zone)))
+                return f"{np.datetime64(exact, 'ns')}Z"
+        return time
 
     def _make_plan(self, names: tuple[str, ...]) -> _Plan:
         fields = self.fields
@@ -163,9 +182,10 @@ class Mapping:
         free = [name for name in own if name not in (*time, *key, event_id, *values, *tags)]
         measured = [name for name in free if not naming.why_no_reading(name, fields)]
         found = dict(zip(naming.field_names(measured), measured, strict=True))
-        return _Plan(
-            key, time, event_id, values, tags, found, (*filter(vocabulary.names_key, free),)
-        )
+        keys = tuple(filter(vocabulary.names_key, free))
+        clocks = [] if fields.time else list(filter(vocabulary.names_time, free))
+        zones = list(filter(vocabulary.names_zone, free)) if self.reads_zones else []
+        return _Plan(key, time, event_id, values, tags, found, keys, clocks, zones)
 
 
 @lru_cache(1024)

@@ -10,6 +10,7 @@ import numpy as np
 from tsmon.arrays import Ints
 from tsmon.io.fields import RECORD_KEY, RECORD_TIME
 from tsmon.io.naming import is_truth, may_be_watched, read_cell, why_no_reading
+from tsmon.io.vocabulary import names_zone
 from tsmon_streams.codecs.mapping import Mapping, key_text
 
 _Tree = dict[str, Any]  # each field's type and whether it is required; or an inner tree
@@ -104,9 +105,12 @@ def typed_json(mapping: Mapping, seen: Sequence[str]) -> TypedJson | None:
     """None unless each field has one role and one place, and is among a message's, if `seen`."""
     fields = mapping.fields
     paths = [*mapping.key, *mapping.time, mapping.event_id, *mapping.values, *fields.tags]
-    if seen and not {*mapping.key, *mapping.values} <= {*seen, RECORD_KEY}:
+    if seen and not fields.values and not {*mapping.key, *mapping.values} <= {*seen, RECORD_KEY}:
+        return None
+    if mapping.reads_zones and any(map(names_zone, seen)):
         return None
     others = [path for path in seen if path and path not in paths and path[0] != "@"]
+    others = [] if fields.values else others
     paths += others
     inner = {path.rsplit(".", up)[0] for path in paths for up in range(1, path.count(".") + 1)}
     shared = set(mapping.values) & {*mapping.key, *mapping.time, *fields.tags}

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
-from tsmon.io import SeriesReader, Upload
+from tsmon.io import SeriesReader, Upload, read_table
 from tsmon.io.fields import Fields
 from tsmon_streams.codecs import Decoded
 
@@ -18,7 +19,7 @@ class CsvLines:
         self._name, self._given = name, fields
         self._reader: SeriesReader | None = None
         self._header = b""
-        self.listed = False  # whether series are named as if `fields.values` listed the columns
+        self.listed = False  # whether series are named as if `fields.values` listed its numbers
         self.header_lines = 1 if fields.header_line is None else fields.header_line
 
     def learn(self, start: bytes) -> bool:
@@ -31,6 +32,9 @@ class CsvLines:
         first, fields = Upload(self._name, b"".join(lines)), self._given
         if self.listed:
             fields = SeriesReader(first, fields).fields
+            numbers = read_table(first, fields).select_dtypes("number")
+            values = tuple(name for name in fields.values or () if name in numbers)
+            fields = structs.replace(fields, values=self._given.values or values or fields.values)
         reader = SeriesReader(first, fields, growing=True)
         if not reader.fields.time:
             raise InputError(f"{self._name} has no time column, which a live monitor needs")

@@ -6,11 +6,9 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from tsmon.arrays import Bools, Ints
+from tsmon.batch import HOUR, MINUTE
 from tsmon.io.cells.times import NO_TIME
 from tsmon.io.fields import zone_named
-
-_MINUTE = 60 * 10**9
-_HOUR = 60 * _MINUTE
 
 # Picks one of the two UTC times that a row's local time may mean: (row, earlier, later).
 Choose = Callable[[int, int, int], int]
@@ -42,7 +40,7 @@ class RepeatedHour:
         self._newest_first = np.sign(np.diff(sample)).sum() < 0
         steps = np.diff(np.unique(sample))
         # Hourly readings do not jump back: they repeat one time.
-        self._least_jump = 0 if steps.size and np.median(steps) >= _HOUR else 5 * _MINUTE
+        self._least_jump = 0 if steps.size and np.median(steps) >= HOUR else 5 * MINUTE
         self._seen: dict[Hashable, tuple[int, bool]] = {}
 
     def choose(self, series: Hashable, earlier: int, later: int) -> int:

@@ -233,16 +233,15 @@ def _order_named(name: str) -> DateOrder | None:
     return None
 
 
-def _names_zone(name: str) -> bool:
-    said = vocabulary.words(name)
-    return said[:1] in (("tz",), ("timezone",)) or said == ("time", "zone")
-
-
 def _zone_column(names: tuple[str, ...], columns: Mapping[str, ColumnSample]) -> str | None:
     time = " ".join(columns[name].example for name in names)
     if (stamp := split_stamp(time)) and stamp.offset is None:
         for name, each in columns.items():
-            if _names_zone(name) and each.kind is Kind.TEXT and is_date(f"{time} {each.example}"):
+            if (
+                vocabulary.names_zone(name)
+                and each.kind is Kind.TEXT
+                and is_date(f"{time} {each.example}")
+            ):
                 return name
     return None
 
@@ -251,7 +250,7 @@ def _zone_named(names: tuple[str, ...], columns: Mapping[str, ColumnSample]) -> 
     """The zone in the time's header, or in a column of its own."""
     places = list(names)
     for name, each in columns.items():
-        if _names_zone(name) and each.distinct == 1:
+        if vocabulary.names_zone(name) and each.distinct == 1:
             places.append(each.example)
     for found in filter(None, map(_ZONE.search, places)):
         with suppress(InputError):

@@ -11,6 +11,7 @@ from tsmon.options import Duration, require_length
 class AggregateSettings(Kind, frozen=True, kw_only=True):
     processor = "tsmon.monitors.aggregates.processor:AggregateProcessor"
     rule_keys = RULE_KEYS
+    takes_events = True
 
     every: Duration
     statistics: Annotated[tuple[Literal["count", "sum", "mean"], ...], Meta(min_length=1)] = (
@@ -26,3 +27,6 @@ class AggregateSettings(Kind, frozen=True, kw_only=True):
 
     def tags(self) -> list[str | None]:
         return [self.by]
+
+    def event_column(self) -> str | None:
+        return self.value

@@ -21,7 +21,7 @@ class FeatureSettings(Options, frozen=True, kw_only=True):
 
 class TransactionSettings(Kind, frozen=True, kw_only=True):
     processor = "tsmon.monitors.transactions.processor:TransactionProcessor"
-    scores_events = True
+    takes_events = scores_events = True
     rule_keys = frozenset({"sensitivity"})
 
     amount: str | None = None  # by default the first value column
