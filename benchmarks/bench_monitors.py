@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 import tsmon
+from benchmarks.shaped_faults import ShapedFaults
 from benchmarks.timing import Figure, best_time
 from tsmon.alerts.alert import nanoseconds
 from tsmon.batch import SECOND, Batch
@@ -20,7 +21,6 @@ from tsmon.series import NearestNeighborClassifier
 from tsmon.settings import load_settings
 from tsmon.simulate.fleet import Fleet
 from tsmon.simulate.payments import Payments
-from tsmon.simulate.plant import ShapedFaults
 from tsmon.simulate.shapes import SHAPES
 from tsmon.simulate.turbine import Turbine
 

@@ -3,13 +3,13 @@
 import atexit
 import gc
 import sys
-from typing import Annotated
 
 import typer
 
 import tsmon
 from tsmon.errors import InputError, ServiceError
 from tsmon_cli import console, replay, series, service, table
+from tsmon_cli.option_groups import option
 
 BAD_INPUT = 2
 SERVICE_FAILED = 1
@@ -27,19 +27,11 @@ app.add_typer(series.commands, name="series")
 app.add_typer(table.commands, name="table")
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _options(version: bool = option("--version", "Show the version and exit.", False)) -> None:
+    if version:
         print(f"tsmon {tsmon.__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
 
 
 def main() -> None:

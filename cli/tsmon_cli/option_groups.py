@@ -5,7 +5,16 @@ from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
 from typing import Any
 
+import typer
+
 Command = Callable[..., Any]
+
+
+def option(usage: str, text: str | None, default: Any = ..., **limits: Any) -> Any:
+    """`usage` is as the help shows it, as in "--output -o OUT". The name is the default flag."""
+    flags = [word for word in usage.split() if word.startswith("-")]
+    metavar = " ".join(usage.split()[len(flags) :]) or None
+    return typer.Option(default, *flags, metavar=metavar, help=text, **limits)
 
 
 def with_groups(command: Command) -> Command:

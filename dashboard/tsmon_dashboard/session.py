@@ -1,7 +1,7 @@
 """What every page needs to know: the store, who is looking, and their time zone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from zoneinfo import available_timezones
 
@@ -14,16 +14,14 @@ from tsmon_streams.store import Store, open_store
 MOST_ROWS = 10**12  # as nanoseconds, only the first minutes of 1970
 
 
+@dataclass
 class Site:
     """What all sessions share. The store may come into being after the dashboard has started."""
 
-    def __init__(
-        self, url: str, settings: DashboardSettings, banner: Callable[[], str] | None = None
-    ) -> None:
-        self.settings = settings
-        self.banner = banner
-        self._url = url
-        self._store: Store | None = None
+    _url: str = field(repr=False)
+    settings: DashboardSettings
+    banner: Callable[[], str] | None = None
+    _store: Store | None = None
 
     @property
     def store(self) -> Store:

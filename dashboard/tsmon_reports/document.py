@@ -46,8 +46,5 @@ def written(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
     number = float(value)
-    return (
-        f"{number:,.0f}"
-        if isinstance(value, Integral) or 1e4 <= abs(number) < 1e15
-        else f"{number:.4g}"
-    )
+    whole = isinstance(value, Integral) or 1e4 <= abs(number) < 1e15
+    return f"{number:,.0f}" if whole else f"{number:.4g}"

@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterable, Sequence
 from html import escape
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
+from tsmon_reports.document import written
 from tsmon_reports.figures.style import PLOTLY_CONFIG
 
 _STYLE = """
@@ -73,7 +74,7 @@ class Page:
     def facts(self, facts: Iterable[tuple[str, object]]) -> None:
         """Headline figures side by side, each under its label."""
         cells = (
-            f"<div><dt>{escape(label)}</dt><dd>{escape(_written(value))}</dd></div>"
+            f"<div><dt>{escape(label)}</dt><dd>{escape(written(value))}</dd></div>"
             for label, value in facts
         )
         self._parts.append(f'<dl class="facts">{"".join(cells)}</dl>')
@@ -124,17 +125,4 @@ def _fingerprint(script: str) -> str:
 
 def _cell(value: object) -> str:
     kind = ' class="number"' if isinstance(value, Real) else ""
-    return f"<td{kind}>{escape(_written(value))}</td>"
-
-
-def _written(value: object) -> str:
-    if value is None or str(value) in ("NaT", "<NA>"):
-        return ""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        return str(value)
-    if isinstance(value, Integral):
-        return f"{int(value):,}"
-    number = float(value)
-    if number != number:
-        return ""
-    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.5g}"
+    return f"<td{kind}>{escape(written(value))}</td>"

@@ -46,11 +46,8 @@ def _blame(line: Timeline, row: int) -> float:
     if not len(over):
         return 1.0
     start, end = int(line.starts[over[-1]]), int(line.ends[over[-1]])
-    return (
-        _sigmoid((row - end) / (end - start))
-        if row - end <= _FORGIVING_WIDTHS * (end - start)
-        else 1.0
-    )
+    past, width = row - end, end - start
+    return _sigmoid(past / width) if past <= _FORGIVING_WIDTHS * width else 1.0
 
 
 def _sigmoid(position: float) -> float:

@@ -1,7 +1,7 @@
 """The sensitivity that suits a history: chosen on its earlier part, and checked on the rest."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tsmon.engine.rules import Resolved
@@ -104,8 +104,11 @@ def tune(
         names = ", ".join(monitor.name for monitor in settings.monitors)
         raise InputError(f"Tune one monitor at a time. Choose with --monitor from: {names}.")
     inputs = data if isinstance(data, Inputs) else Inputs(data)
-    trials = _Trials(inputs, settings, labels, holdout, n_jobs, cluster, progress)
-    stated = settings.monitors[0].sensitivity
+    monitor = settings.monitors[0]
+    if labels is not None:
+        labels = read_labels(labels, monitor, inputs.recordings(monitor, n_jobs=n_jobs))
+    meter, stated = Meter(progress, _MOST_TRIALS), monitor.sensitivity
+    trials = _Trials(inputs, settings, labels, holdout, n_jobs, cluster, meter)
     current = trials.at(Resolved.sensitivity if stated is None else stated)
 
     highest = 1.0
@@ -115,36 +118,26 @@ def tune(
         highest = _highest_within(trials, budget)
     chosen = trials.at(highest) if labels is None else _best_fit(trials, current, highest, budget)
     tuned = choose_settings(settings, sensitivity=chosen.sensitivity)
-    return Tuning(tuned, chosen, current, trials.so_far(), budget)
+    return Tuning(tuned, chosen, current, [*map(trials.at, sorted(trials.done))], budget)
 
 
+@dataclass
 class _Trials:
     """Replays are causal, so one run at each sensitivity serves both parts of the history."""
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        settings: Settings,
-        labels: Any,
-        holdout: float,
-        n_jobs: int | None,
-        cluster: str | None,
-        progress: Progress | None,
-    ) -> None:
-        self._inputs, self._settings, self._holdout = inputs, settings, holdout
-        self._n_jobs, self._cluster = n_jobs, cluster
-        self._monitor = settings.monitors[0]
-        self._labels: GroundTruth | None = None
-        if labels is not None:
-            recordings = inputs.recordings(self._monitor, n_jobs=n_jobs)
-            self._labels = read_labels(labels, self._monitor, recordings)
-        self._meter = Meter(progress, _MOST_TRIALS)
-        self._score_cache = ScoreCache()
-        self._cuts: list[int] = []
-        self._done: dict[float, SensitivityTrial] = {}
+    _inputs: Inputs
+    _settings: Settings
+    _labels: GroundTruth | None
+    _holdout: float
+    _n_jobs: int | None
+    _cluster: str | None
+    _meter: Meter
+    _score_cache: ScoreCache = field(default_factory=ScoreCache)
+    _cuts: list[int] = field(default_factory=list)
+    done: dict[float, SensitivityTrial] = field(default_factory=dict)
 
     def at(self, sensitivity: float) -> SensitivityTrial:
-        if sensitivity not in self._done:
+        if sensitivity not in self.done:
             settings = choose_settings(self._settings, sensitivity=sensitivity)
             plan = ReplayPlan(self._inputs, settings, labels=self._labels, n_jobs=self._n_jobs)
             result = plan.run(
@@ -152,16 +145,13 @@ class _Trials:
             )
             self._cuts = self._cuts or result.times_at(1 - self._holdout)
             parts = map(self._figures, result.split(self._cuts))
-            self._done[sensitivity] = SensitivityTrial(sensitivity, *parts)
+            self.done[sensitivity] = SensitivityTrial(sensitivity, *parts)
             self._meter.add(1)
-        return self._done[sensitivity]
-
-    def so_far(self) -> list[SensitivityTrial]:
-        return [self._done[sensitivity] for sensitivity in sorted(self._done)]
+        return self.done[sensitivity]
 
     def _figures(self, part: Replay) -> Figures:
         count = len(part.incidents)
-        name, labels = self._monitor.name, self._labels
+        name, labels = self._settings.monitors[0].name, self._labels
         evaluation = evaluate(part, name, labels, ranking=False) if labels else None
         return Figures(count, part.per_day(count), evaluation)
 

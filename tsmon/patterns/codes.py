@@ -79,17 +79,14 @@ def _encode_objects(rows: list[Any], what: str) -> tuple[Ints, Codes, list[Hasha
             raise InputError(f"Each {what} is a list of items, but number {number} is {row!r:.60}.")
         values = row.tolist() if isinstance(row, np.ndarray) else row
         # NaN equals nothing, so each one would count as an item of its own.
-        lists.append([item for item in values if not _missing(item)])
+        known_values = (item for item in values if not (isinstance(item, float) and item != item))
+        lists.append([item for item in known_values if item is not None])
     known: dict[Hashable, int] = {}
     try:
         codes = [known.setdefault(item, len(known)) for item in chain.from_iterable(lists)]
     except TypeError as error:
         raise InputError(f"Items must be hashable, as text and numbers are: {error}.") from error
     return offsets_of(map(len, lists)), np.array(codes, np.int32), list(known)
-
-
-def _missing(item: object) -> bool:
-    return item is None or (isinstance(item, float) and item != item)
 
 
 @kernel

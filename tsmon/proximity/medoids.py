@@ -131,11 +131,9 @@ def _next_swap(
 @kernel
 def _two_nearest(to_medoids: Floats) -> tuple[Ints, Floats, Floats]:
     k, count = to_medoids.shape
-    labels, first, second = (
-        np.zeros(count, np.int64),
-        np.full(count, np.inf),
-        np.full(count, np.inf),
-    )
+    labels = np.zeros(count, np.int64)
+    first = np.full(count, np.inf)
+    second = np.full(count, np.inf)
     for place in range(k):
         for item in range(count):
             gap = to_medoids[place, item]

@@ -1,15 +1,17 @@
 """What the series estimators share: reading scikit-learn's X and y."""
 
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, column_or_1d
 
 from tsmon.arrays import Ints
 from tsmon.errors import InputError
+from tsmon.estimator import Estimator
 from tsmon.series.collection import Collection
 
 
@@ -18,8 +20,10 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
-class SeriesEstimator(BaseEstimator):
+class SeriesEstimator(Estimator):
     """X is shaped (series, length) or (series, length, channels), or is a list of series."""
+
+    n_jobs: int | None = field(default=None, kw_only=True)
 
     def _training_series(self, X: Any) -> Collection:
         series = Collection.of(X)

@@ -1,17 +1,20 @@
 """What the project's own estimators share: taking a table and a target as they are."""
 
+from collections.abc import Sequence
+from dataclasses import fields, is_dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.columns import Column, Schema, Table, label
-from tsmon.errors import InputError, suggest
+from tsmon.errors import InputError, check_choice, suggest
+from tsmon.estimator import Estimator
 
 
 def check_range(
@@ -20,6 +23,32 @@ def check_range(
     if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
         allowed = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a {'whole ' * whole}number {allowed}, not {value!r}.")
+
+
+class Within(NamedTuple):
+    low: float
+    high: float = np.inf
+    whole: bool = False
+
+
+class OneOf(NamedTuple):
+    choices: Sequence[str]
+
+
+Count = Annotated[int, Within(1, whole=True)]
+
+
+def check_parameters(estimator: Any) -> None:
+    """Hold each parameter to the `Within`, `OneOf` or `Literal` that it is declared with."""
+    for each in fields(estimator) if is_dataclass(estimator) else ():
+        value, said = getattr(estimator, each.name), get_args(each.type)
+        if value is None is each.default:
+            continue
+        if get_origin(each.type) is Literal:
+            check_choice(each.name, value, said)
+        elif said and isinstance(said[-1], Within | OneOf):
+            check = check_range if isinstance(said[-1], Within) else check_choice
+            check(each.name, value, *said[-1])
 
 
 def as_names(names: Any) -> list[str]:
@@ -75,13 +104,14 @@ def _keep_rows(matrix: Floats, kept: Any) -> Floats:
     return matrix if kept.all() else np.asfortranarray(matrix[kept])
 
 
-class TableEstimator(BaseEstimator):
+class TableEstimator(Estimator):
     """An estimator that takes nominal columns and missing values as they are.
 
     Subclasses list their parameters as dataclass fields, and leave `eq` and `repr` to scikit-learn.
     """
 
     def _learn_schema(self, X: Table) -> Schema:
+        check_parameters(self)
         self.schema_ = Schema.learn(X)
         self.n_features_in_ = len(self.schema_.columns)
         if self.schema_.by_name:
@@ -100,6 +130,15 @@ class TableEstimator(BaseEstimator):
         check_is_fitted(self)
         return self.schema_.select(X, type(self).__name__)
 
+    def _numeric_columns(self, names: Any = None) -> list[tuple[int, Column]]:
+        """The named columns with their positions; with no names, every numeric one."""
+        numeric = {c.name: (at, c) for at, c in enumerate(self.schema_.columns) if c.is_numeric}
+        wanted = list(numeric) if names is None else as_names(names)
+        for name in wanted:
+            if name not in numeric:
+                raise InputError(f"There is no numeric column {name!r}. {suggest(name, numeric)}")
+        return [numeric[name] for name in wanted]
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -115,10 +154,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     ) -> tuple[Floats, Ints, Floats]:
         """The encoded rows that have a class and a weight, with their class codes and weights."""
         matrix = self._learn_columns(X)
-        codes, weights = (
-            self._learn_classes(y, len(matrix)),
-            row_weights(sample_weight, len(matrix)),
-        )
+        codes = self._learn_classes(y, len(matrix))
+        weights = row_weights(sample_weight, len(matrix))
         kept = (codes >= 0) & (weights > 0)
         return _keep_rows(matrix, kept), codes[kept], weights[kept]
 
@@ -161,7 +198,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         return _keep_rows(matrix, kept), target[kept], weights[kept]
 
 
-class TableTransformer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class TableTransformer(TransformerMixin, TableEstimator, auto_wrap_output_keys=None):
     """A step that changes columns. It gives a DataFrame for a DataFrame, and else an array."""
 
     def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -176,12 +213,3 @@ class TableTransformer(TransformerMixin, TableEstimator, auto_wrap_output_keys=N
 
     def _like(self, X: Table, frame: pd.DataFrame) -> Any:
         return frame if isinstance(X, pd.DataFrame) else self._plain(frame)
-
-    def _numeric_columns(self, names: Any = None) -> list[tuple[int, Column]]:
-        """The named columns with their positions; with no names, every numeric one."""
-        numeric = {c.name: (at, c) for at, c in enumerate(self.schema_.columns) if c.is_numeric}
-        wanted = list(numeric) if names is None else as_names(names)
-        for name in wanted:
-            if name not in numeric:
-                raise InputError(f"There is no numeric column {name!r}. {suggest(name, numeric)}")
-        return [numeric[name] for name in wanted]

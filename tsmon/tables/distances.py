@@ -1,8 +1,7 @@
 """Distances between the rows of tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,8 @@ from sklearn.base import TransformerMixin
 from tsmon.arrays import Bools, Floats, as_floats
 from tsmon.columns import Table, label, require_columns
 from tsmon.compiled import kernel
-from tsmon.errors import InputError, check_choice
-from tsmon.tables.base import TableEstimator, check_range
+from tsmon.errors import InputError
+from tsmon.tables.base import OneOf, TableEstimator, Within
 from tsmon.tables.encoder import SCALES, TableEncoder
 
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": np.inf}
@@ -51,7 +50,6 @@ def mean_differences(left: Floats, right_columns: Floats, equal: Bools, weights:
     return result
 
 
-@dataclass(eq=False, repr=False)
 class TableDistance(TransformerMixin, TableEstimator):
     """A distance whose ranges and categories are learnt from one table.
 
@@ -62,15 +60,12 @@ class TableDistance(TransformerMixin, TableEstimator):
     Minkowski family and cosine, which see each category as a 0/1 column.
     """
 
-    metric: str = "mixed"
-    p: float = 2.0
+    metric: Annotated[str, OneOf(METRICS)] = "mixed"
+    p: Annotated[float, Within(1)] = 2.0
     weights: Any = None
-    scale: str = "none"
+    scale: Annotated[str, OneOf(SCALES)] = "none"
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_choice("metric", self.metric, METRICS)
-        check_choice("scale", self.scale, SCALES)
-        check_range("p", self.p, 1)
         matrix = self._learn_columns(X)
         self.weights_ = self._column_weights(self._select(X))
         if self.metric in _BY_COLUMN:

@@ -1,7 +1,6 @@
 """A table as plain numbers, for methods that know neither categories nor missing values."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -9,8 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
-from tsmon.errors import check_choice
-from tsmon.tables.base import TableEstimator, check_range
+from tsmon.tables.base import OneOf, TableEstimator, Within
 
 SCALES = ("none", "range", "zscore", "mean_deviation")
 
@@ -28,7 +26,6 @@ def centre_and_spread(values: Floats, method: str) -> tuple[float, float]:
     return mean, float(values.std() if method == "zscore" else np.abs(values - mean).mean())
 
 
-@dataclass(eq=False, repr=False)
 class TableEncoder(TransformerMixin, TableEstimator):
     """One 0/1 column for each category, ranks for ordinal columns, and means for missing values.
 
@@ -43,9 +40,9 @@ class TableEncoder(TransformerMixin, TableEstimator):
     [[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 0.5], [1.0, 0.0, 0.0, 0.0]]
     """
 
-    scale: str = "none"
+    scale: Annotated[str, OneOf(SCALES)] = "none"
     fill: bool = True
-    max_categories: int = 100
+    max_categories: Annotated[int, Within(1)] = 100
 
     def fit(self, X: Table, y: Any = None) -> Self:
         self._fit(X)
@@ -67,8 +64,6 @@ class TableEncoder(TransformerMixin, TableEstimator):
         return np.array(names, dtype=object)
 
     def _fit(self, X: Table) -> Floats:
-        check_choice("scale", self.scale, SCALES)
-        check_range("max_categories", self.max_categories, 1)
         matrix = self._learn_columns(X)
         outputs: list[tuple[int, int, float, float, float]] = []
         # Gradient boosting fails on a column of nothing but NaN, so that is always filled.

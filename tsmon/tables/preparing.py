@@ -59,11 +59,8 @@ def prepare_table(
     y, task, schema = None, "classify", Schema.learn(X)
     if target:
         task = infer_task(frame[target])
-        y = (
-            frame[target]
-            if task == "regress" or frame[target].dtype.kind in "iub"
-            else as_classes(frame[target])
-        )
+        as_it_is = task == "regress" or frame[target].dtype.kind in "iub"
+        y = frame[target] if as_it_is else as_classes(frame[target])
     fitted: list[tuple[str, Any]] = []
     for step in steps:
         for part in step_parts(step, task, len(X)):

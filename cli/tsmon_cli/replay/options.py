@@ -1,6 +1,7 @@
 """The options with which replay, compare and tune choose their data."""
 
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +11,7 @@ import typer
 import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 
 if TYPE_CHECKING:
     from tsmon.offline.inputs.feeds import Inputs
@@ -20,8 +22,8 @@ if TYPE_CHECKING:
 _SHORT_DATE = re.compile(r"(\d{4})(?:-?(\d\d)(\d\d)?)?")
 _EPOCH_DIGITS = 9
 
-ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML settings file.")]
-Limit = Annotated[int, typer.Option(metavar="N", min=0, help="The most incidents to list.")]
+ConfigFile = Annotated[Path | None, option("FILE", "A TOML settings file.")]
+Limit = Annotated[int, option("N", "The most incidents to list.", min=0)]
 
 
 @dataclass
@@ -33,37 +35,19 @@ class ReplayOptions:
         list[str] | None,
         typer.Argument(metavar="FILE...", help="Files, folders or globs; - is standard input."),
     ] = None
-    labels: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Known incidents (series, start, end) or bad events' ids."
-        ),
-    ] = None
-    per_file: Annotated[
-        bool, typer.Option("--per-file", help="Put each file's name before its series' names.")
-    ] = False
-    monitor: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Use only this monitor of the settings.")
-    ] = None
-    from_kafka: Annotated[
-        bool,
-        typer.Option("--from-kafka", help="Read the settings' topic. No consumer group is used."),
-    ] = False
-    from_store: Annotated[
-        str | None, typer.Option(metavar="URL", help="Read a store's history.")
-    ] = None
-    since: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="Start at this time, or this long ago, as in 7d."),
-    ] = None
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Stop before this time.")] = None
-    jobs: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Threads to use; one a core if unset."),
-    ] = None
-    cluster: Annotated[
-        str | None, typer.Option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler.")
-    ] = None
+    labels: Path | None = option(
+        "FILE", "Known incidents (series, start, end) or bad events' ids.", None
+    )
+    per_file: bool = option("--per-file", "Put each file's name before its series' names.", False)
+    monitor: str | None = option("NAME", "Use only this monitor of the settings.", None)
+    from_kafka: bool = option(
+        "--from-kafka", "Read the settings' topic. No consumer group is used.", False
+    )
+    from_store: str | None = option("URL", "Read a store's history.", None)
+    since: str | None = option("TIME", "Start at this time, or this long ago, as in 7d.", None)
+    until: str | None = option("TIME", "Stop before this time.", None)
+    jobs: int | None = option("N", "Threads to use; one a core if unset.", None, min=1)
+    cluster: str | None = option("--dask ADDRESS", "Run on this Dask scheduler.", None)
 
     def check(self) -> None:
         chosen = [bool(self.files), self.from_kafka, self.from_store is not None]
@@ -101,12 +85,14 @@ class ReplayOptions:
         from tsmon.offline.replay import ReplayPlan
 
         with console.progress("Reading") as advance:
-            chosen: dict[str, Any] = {
-                "labels": self.labels,
-                "hindsight": hindsight,
-                "n_jobs": self.jobs,
-            }
-            return ReplayPlan(inputs, settings, progress=advance, **chosen)
+            return ReplayPlan(
+                inputs,
+                settings,
+                labels=self.labels,
+                hindsight=hindsight,
+                n_jobs=self.jobs,
+                progress=advance,
+            )
 
 
 def files_read(inputs: "Inputs", settings: "Settings") -> list[Path]:
@@ -117,7 +103,6 @@ def files_read(inputs: "Inputs", settings: "Settings") -> list[Path]:
 def moment(option: str, text: str | None, fields: "tsmon.io.Fields") -> int | None:
     if text is None:
         return None
-    import time
 
     from tsmon.options import Duration
 

@@ -3,13 +3,14 @@
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 from tsmon_cli.outputs import check_outputs, check_page_name
 from tsmon_cli.reading import reading_options
 from tsmon_cli.replay import options
@@ -26,30 +27,17 @@ commands = typer.Typer()
 def replay(
     given: options.ReplayOptions,
     config: options.ConfigFile = None,
-    alerts: Annotated[
-        Path | None,
-        typer.Option(metavar="OUT", help="Write every alert: .csv, .jsonl or .parquet."),
-    ] = None,
-    scores: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Write a score for each reading.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="OUT.html", help="Write a page with charts.")
-    ] = None,
-    store: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Load the history for `tsmon run` to go on from."),
-    ] = None,
-    sensitivity: Annotated[
-        float | None,
-        typer.Option(metavar="X", min=0, max=1, help="From 0 (quiet) to 1; 0.5 by default."),
-    ] = None,
-    preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="default, or light for very many series.")
-    ] = None,
-    hindsight: Annotated[
-        bool, typer.Option("--hindsight", help="Score by later readings too, and list the oddest.")
-    ] = False,
+    alerts: Path | None = option("OUT", "Write every alert: .csv, .jsonl or .parquet.", None),
+    scores: Path | None = option("OUT", "Write a score for each reading.", None),
+    report: Path | None = option("OUT.html", "Write a page with charts.", None),
+    store: str | None = option("URL", "Load the history for `tsmon run` to go on from.", None),
+    sensitivity: float | None = option(
+        "X", "From 0 (quiet) to 1; 0.5 by default.", None, min=0, max=1
+    ),
+    preset: str | None = option("NAME", "default, or light for very many series.", None),
+    hindsight: bool = option(
+        "--hindsight", "Score by later readings too, and list the oddest.", False
+    ),
     limit: options.Limit = 20,
 ) -> None:
     """Find the incidents in files, a Kafka topic or a store's history."""

@@ -2,13 +2,14 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 from tsmon_cli.outputs import check_outputs
 from tsmon_cli.reading import reading_options
 from tsmon_cli.replay import options
@@ -23,19 +24,11 @@ commands = typer.Typer()
 @reading_options
 def compare(
     given: options.ReplayOptions,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The first settings; or else the defaults.")
-    ] = None,
-    against: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The second settings; or else the first.")
-    ] = None,
-    sensitivity: Annotated[
-        float | None, typer.Option(metavar="X", min=0, max=1, help="The second's sensitivity.")
-    ] = None,
-    preset: Annotated[str | None, typer.Option(metavar="NAME", help="The second's preset.")] = None,
-    output: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Write the alerts that only one raised.")
-    ] = None,
+    config: Path | None = option("FILE", "The first settings; or else the defaults.", None),
+    against: Path | None = option("FILE", "The second settings; or else the first.", None),
+    sensitivity: float | None = option("X", "The second's sensitivity.", None, min=0, max=1),
+    preset: str | None = option("NAME", "The second's preset.", None),
+    output: Path | None = option("OUT", "Write the alerts that only one raised.", None),
     limit: options.Limit = 20,
 ) -> None:
     """Replay two settings on the same data, and list what only one of them raised."""
@@ -75,18 +68,10 @@ def compare(
 def tune(
     given: options.ReplayOptions,
     config: options.ConfigFile = None,
-    budget: Annotated[
-        float | None, typer.Option(metavar="N", min=0, help="The most alerts a day, in all series.")
-    ] = None,
-    verdicts: Annotated[
-        str | None, typer.Option(metavar="URL", help="Fit the alerts marked true in this store.")
-    ] = None,
-    holdout: Annotated[
-        float, typer.Option(metavar="SHARE", help="The latest part, kept back for the check.")
-    ] = 0.3,
-    output: Annotated[
-        Path | None, typer.Option(metavar="OUT.toml", help="Write the tuned settings.")
-    ] = None,
+    budget: float | None = option("N", "The most alerts a day, in all series.", None, min=0),
+    verdicts: str | None = option("URL", "Fit the alerts marked true in this store.", None),
+    holdout: float = option("SHARE", "The latest part, kept back for the check.", 0.3),
+    output: Path | None = option("OUT.toml", "Write the tuned settings.", None),
 ) -> None:
     """Choose the sensitivity for a budget of alerts, or for labels, and check it on later data."""
     if verdicts and not (given.files or given.from_kafka or given.from_store):

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from typer import Option
 
+from tsmon_cli.option_groups import option
 from tsmon_cli.reading import reading_options
 from tsmon_cli.series import options
 
@@ -21,22 +21,17 @@ def classify(
     test: Annotated[
         Path | None, typer.Argument(metavar="[TEST]", help="Series to classify; or cross-validate.")
     ] = None,
-    method: Annotated[
-        Literal["knn", "centroid", "words"],
-        Option(help="Nearest neighbours, nearest class average, or a bag of SAX words."),
-    ] = "knn",
-    neighbours: Annotated[
-        int, Option("-k", "--neighbours", metavar="N", min=1, help="Voters.")
-    ] = 1,
-    weights: Annotated[
-        Literal["uniform", "distance", "hubness"], Option(help="How much each vote counts.")
-    ] = "uniform",
+    method: Literal["knn", "centroid", "words"] = option(
+        "", "Nearest neighbours, nearest class average, or a bag of SAX words.", "knn"
+    ),
+    neighbours: int = option("-k --neighbours N", "Voters.", 1, min=1),
+    weights: Literal["uniform", "distance", "hubness"] = option(
+        "", "How much each vote counts.", "uniform"
+    ),
     metric: options.Metric = "dtw",
-    radius: Annotated[
-        str | None, Option(metavar="R", help="How far DTW may warp: points, 10%, or learn.")
-    ] = None,
+    radius: str | None = option("R", "How far DTW may warp: points, 10%, or learn.", None),
     form: options.Form = None,
-    size: Annotated[int | None, Option(metavar="N", min=1, help="A form's or word's size.")] = None,
+    size: int | None = option("N", "A form's or word's size.", None, min=1),
     alphabet: options.Alphabet = 4,
     wavelet: options.WaveletName = "haar",
     normalise: options.Normalise = False,
@@ -68,29 +63,25 @@ def cluster(
     fields: Any,
     out: options.SeriesOutput,
     file: options.File,
-    method: Annotated[
-        Literal["kmeans", "kshape", "kmedoids", "hierarchical", "dbscan"],
-        Option(help="The method."),
-    ] = "kmeans",
-    clusters: Annotated[
-        int | None,
-        Option("-k", "--clusters", metavar="N", min=1, help="By default, the best of 2 to 10."),
-    ] = None,
+    method: Literal["kmeans", "kshape", "kmedoids", "hierarchical", "dbscan"] = option(
+        "", "The method.", "kmeans"
+    ),
+    clusters: int | None = option(
+        "-k --clusters N", "By default, the best of 2 to 10.", None, min=1
+    ),
     metric: options.Metric = "dtw",
     radius: options.Radius = None,
     form: options.Form = None,
     size: options.Size = 16,
     alphabet: options.Alphabet = 4,
     wavelet: options.WaveletName = "haar",
-    linkage: Annotated[
-        Literal["single", "complete", "average", "ward"], Option(help="For hierarchical.")
-    ] = "average",
-    eps: Annotated[float | None, Option(metavar="X", help="DBSCAN's reach.")] = None,
-    min_samples: Annotated[int, Option(metavar="N", min=1, help="DBSCAN's density.")] = 5,
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="For random starts.")] = 0,
-    cut: Annotated[
-        int | None, Option(metavar="N", min=2, help="Cut each series into pieces of N points.")
-    ] = None,
+    linkage: Literal["single", "complete", "average", "ward"] = option(
+        "", "For hierarchical.", "average"
+    ),
+    eps: float | None = option("X", "DBSCAN's reach.", None),
+    min_samples: int = option("N", "DBSCAN's density.", 5, min=1),
+    seed: int = option("N", "For random starts.", 0, min=0, max=2**32 - 1),
+    cut: int | None = option("N", "Cut each series into pieces of N points.", None, min=2),
     normalise: options.Normalise = False,
     label: options.Label = None,
     layout: options.Layout = "auto",

@@ -12,6 +12,7 @@ import typer
 import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 from tsmon_cli.outputs import check_outputs, check_page_name
 
 if TYPE_CHECKING:
@@ -27,31 +28,23 @@ FormName = Literal["sax", "paa", "dft", "wavelet"]
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The series; - is standard input.")]
 Layout = Annotated[
     LayoutName,
-    typer.Option(
-        help="A reading a row (columns), a series a row (rows), or that with its class first (ucr)."
+    option(
+        "", "A reading a row (columns), a series a row (rows), or that with its class first (ucr)."
     ),
 ]
-Jobs = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Threads; all cores by default.")
-]
-Count = Annotated[int, typer.Option("-k", "--count", metavar="N", min=1, help="How many to find.")]
+Jobs = Annotated[int | None, option("N", "Threads; all cores by default.", min=1)]
+Count = Annotated[int, option("-k --count N", "How many to find.", min=1)]
 Window = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=2, help="A shape's length in points; or else the period."),
+    int | None, option("N", "A shape's length in points; or else the period.", min=2)
 ]
-Metric = Annotated[MetricName, typer.Option(help="The distance between two series.")]
-Radius = Annotated[
-    str | None,
-    typer.Option(metavar="R", help="How far DTW may warp: points, or a share such as 10%."),
-]
-Form = Annotated[FormName | None, typer.Option(help="Compare this representation of each series.")]
-Size = Annotated[int, typer.Option(metavar="N", min=1, help="Coefficients or letters in a form.")]
-Alphabet = Annotated[int, typer.Option(metavar="N", min=2, max=26, help="SAX's number of letters.")]
-WaveletName = Annotated[str, typer.Option(metavar="NAME", help="A wavelet, such as haar or db4.")]
-Label = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The column of each series' class.")
-]
-Normalise = Annotated[bool, typer.Option(help="Ignore level and scale, by z-normalising.")]
+Metric = Annotated[MetricName, option("", "The distance between two series.")]
+Radius = Annotated[str | None, option("R", "How far DTW may warp: points, or a share such as 10%.")]
+Form = Annotated[FormName | None, option("", "Compare this representation of each series.")]
+Size = Annotated[int, option("N", "Coefficients or letters in a form.", min=1)]
+Alphabet = Annotated[int, option("N", "SAX's number of letters.", min=2, max=26)]
+WaveletName = Annotated[str, option("NAME", "A wavelet, such as haar or db4.")]
+Label = Annotated[str | None, option("COLUMN", "The column of each series' class.")]
+Normalise = Annotated[bool, option("", "Ignore level and scale, by z-normalising.")]
 
 
 @dataclass
@@ -59,10 +52,7 @@ class SeriesFile:
     file: File
     fields: Any
     layout: Layout = "auto"
-    only: Annotated[
-        list[str] | None,
-        typer.Option("--series", metavar="NAME", help="Use only this series. May be repeated."),
-    ] = None
+    only: list[str] | None = option("--series NAME", "Use only this series. May be repeated.", None)
 
     def read(self) -> "list[Series]":
         from tsmon_reports.series.inputs import read_series
@@ -72,13 +62,8 @@ class SeriesFile:
 
 @dataclass
 class SeriesOutput:
-    output: Annotated[
-        Path | None,
-        typer.Option(metavar="OUT", help="Write the table as CSV, JSON Lines or Parquet."),
-    ] = None
-    plot: Annotated[
-        Path | None, typer.Option(metavar="OUT.html", help="Write a page of charts.")
-    ] = None
+    output: Path | None = option("OUT", "Write the table as CSV, JSON Lines or Parquet.", None)
+    plot: Path | None = option("OUT.html", "Write a page of charts.", None)
 
     @contextmanager
     def report(self, title: str, *inputs: Path | None) -> Iterator["Report"]:

@@ -3,12 +3,14 @@
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 
 if TYPE_CHECKING:
     from tsmon_dashboard.settings import DashboardSettings
@@ -16,20 +18,16 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Port = Annotated[
-    int | None, typer.Option(min=0, max=65535, help="8501 by default; 0 takes any free port.")
+    int | None, option("", "8501 by default; 0 takes any free port.", min=0, max=65535)
 ]
 
 
 @commands.command()
 def dashboard(
-    store: Annotated[
-        str | None, typer.Option(metavar="URL", help="By default, the store of the settings.")
-    ] = None,
+    store: str | None = option("URL", "By default, the store of the settings.", None),
     port: Port = None,
-    host: Annotated[
-        str | None, typer.Option(help="127.0.0.1 by default. Any other address needs a login.")
-    ] = None,
-    config: Annotated[Path | None, typer.Option(help="A settings file.")] = None,
+    host: str | None = option("", "127.0.0.1 by default. Any other address needs a login.", None),
+    config: Path | None = option("", "A settings file.", None),
 ) -> None:
     """Show a store's alerts, series and health in the browser."""
     with _until_interrupted():
@@ -47,19 +45,13 @@ def dashboard(
                 console.note(
                     f"{error} Until then, only the Replay and Tables pages have work to do."
                 )
-            serve(
-                site,
-                listener,
-                lambda url: console.say(f"The dashboard is at {url} (Ctrl-C stops it)"),
-            )
+            serve(site, listener, partial(_announce, "dashboard"))
 
 
 @commands.command()
 def demo(
     port: Port = None,
-    seed: Annotated[
-        int, typer.Option(min=0, help="Another seed gives other noise and faults.")
-    ] = 0,
+    seed: int = option("", "Another seed gives other noise and faults.", 0, min=0),
 ) -> None:
     """Watch simulated sensors, machines and payments on the dashboard. It needs no broker."""
     with _until_interrupted():
@@ -77,11 +69,11 @@ def demo(
                 warm_up()  # now, since compiling beside the first page would slow it
             running.go_live()
             with closing(Site(running.url, own, running.banner)) as site:
-                serve(
-                    site,
-                    listener,
-                    lambda url: console.say(f"The demo is at {url} (Ctrl-C stops it)"),
-                )
+                serve(site, listener, partial(_announce, "demo"))
+
+
+def _announce(what: str, url: str) -> None:
+    console.say(f"The {what} is at {url} (Ctrl-C stops it)")
 
 
 def _dashboard_settings(table: dict[str, Any], **options: Any) -> "DashboardSettings":

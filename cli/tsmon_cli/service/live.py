@@ -1,5 +1,8 @@
 """`tsmon run`, `check` and `send`: the live service, and what feeds it."""
 
+import gc
+import signal
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,6 +12,7 @@ import typer
 
 from tsmon.errors import InputError, ServiceError
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 from tsmon_cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -24,14 +28,11 @@ commands = typer.Typer()
 @commands.command()
 def run(
     config: Config,
-    until_caught_up: Annotated[
-        bool, typer.Option("--until-caught-up", help="Stop once nothing is left to read.")
-    ] = False,
+    until_caught_up: bool = option(
+        "--until-caught-up", "Stop once nothing is left to read.", False
+    ),
 ) -> None:
     """Run the live service. SIGHUP reloads the settings; SIGTERM or Ctrl-C saves and stops."""
-    import gc
-    import signal
-    import threading
 
     from tsmon.settings import load_settings
     from tsmon_streams.logs import set_up_logs
@@ -59,9 +60,7 @@ def run(
 @commands.command()
 def check(
     config: Config,
-    notify: Annotated[
-        bool, typer.Option("--notify", help="Also send each receiver a test message.")
-    ] = False,
+    notify: bool = option("--notify", "Also send each receiver a test message.", False),
 ) -> None:
     """Check the settings, and try the store, the sources and the receivers."""
     from tsmon_streams import checks
@@ -83,22 +82,16 @@ def check(
 def send(
     fields: Any,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="What replay can read.")],
-    kafka: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Brokers, parted by commas.")
-    ] = None,
-    topic: Annotated[str | None, typer.Option(metavar="T", help="Made if it is absent.")] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Use the first Kafka source here, with its TLS and SASL."
-        ),
-    ] = None,
-    speed: Annotated[
-        float | None,
-        typer.Option(metavar="X", min=1e-6, help="X times real time; by default, all at once."),
-    ] = None,
-    points_per_message: Annotated[int, typer.Option(metavar="N", min=1, max=5000)] = 1,
-    partitions: Annotated[int, typer.Option(metavar="N", min=1, help="Of a new topic.")] = 1,
+    kafka: str | None = option("HOST:PORT", "Brokers, parted by commas.", None),
+    topic: str | None = option("T", "Made if it is absent.", None),
+    config: Path | None = option(
+        "FILE", "Use the first Kafka source here, with its TLS and SASL.", None
+    ),
+    speed: float | None = option(
+        "X", "X times real time; by default, all at once.", None, min=1e-06
+    ),
+    points_per_message: int = option("N", None, 1, min=1, max=5000),
+    partitions: int = option("N", "Of a new topic.", 1, min=1),
 ) -> None:
     """Publish the points of files to Kafka in time order, keyed by series."""
     from tsmon.monitors.settings import MonitorSettings

@@ -1,13 +1,16 @@
 """`tsmon alerts`, `rejected`, `ack` and `silence`: a store, from the command line."""
 
+import getpass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
 import tsmon
 from tsmon.errors import InputError, suggest
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 
 if TYPE_CHECKING:
     from tsmon_streams.store import Store
@@ -16,11 +19,9 @@ DEFAULT_STORE = "sqlite:///tsmon.db"
 _SHOWN = 200
 _PAYLOAD_SHOWN = 80
 
-StoreUrl = Annotated[str, typer.Option(metavar="URL", help="A store's URL, or a SQLite file.")]
-Monitor = Annotated[str | None, typer.Option(metavar="NAME", help="Only this monitor.")]
-Output = Annotated[
-    Path | None, typer.Option(metavar="OUT", help="Write them all: .csv, .jsonl or .parquet.")
-]
+StoreUrl = Annotated[str, option("URL", "A store's URL, or a SQLite file.")]
+Monitor = Annotated[str | None, option("NAME", "Only this monitor.")]
+Output = Annotated[Path | None, option("OUT", "Write them all: .csv, .jsonl or .parquet.")]
 
 commands = typer.Typer()
 
@@ -30,17 +31,12 @@ def alerts(
     store: StoreUrl = DEFAULT_STORE,
     output: Output = None,
     monitor: Monitor = None,
-    series: Annotated[str, typer.Option(metavar="PATTERN", help="As in 'boiler-*'.")] = "*",
-    severity: Annotated[
-        str, typer.Option(metavar="LEAST", help="info, warning or critical.")
-    ] = "info",
-    since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Raised since then, or so long ago, as 7d.")
-    ] = None,
-    open_only: Annotated[bool, typer.Option("--open", help="Only those not over.")] = False,
+    series: str = option("PATTERN", "As in 'boiler-*'.", "*"),
+    severity: str = option("LEAST", "info, warning or critical.", "info"),
+    since: str | None = option("TIME", "Raised since then, or so long ago, as 7d.", None),
+    open_only: bool = option("--open", "Only those not over.", False),
 ) -> None:
     """List or export stored alerts."""
-    from fnmatch import fnmatchcase
 
     from tsmon.alerts.alert import SEVERITIES
     from tsmon.offline.analysis.summary import incident_table
@@ -73,13 +69,9 @@ def rejected(
     store: StoreUrl = DEFAULT_STORE,
     output: Output = None,
     monitor: Monitor = None,
-    kind: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="undecodable, future, late, duplicate or refused."),
-    ] = None,
+    kind: str | None = option("NAME", "undecodable, future, late, duplicate or refused.", None),
 ) -> None:
     """List or export the messages and readings that were set aside, with the reasons."""
-    from typing import get_args
 
     import pandas as pd
 
@@ -113,7 +105,6 @@ def ack(
     store: StoreUrl = DEFAULT_STORE,
 ) -> None:
     """Acknowledge alerts. Each stays quiet until it recovers."""
-    import getpass
 
     from tsmon_streams.store.alerts import alerts_by_id
     from tsmon_streams.store.queries_triage import acknowledge
@@ -130,14 +121,13 @@ def silence(
     pattern: Annotated[
         str | None, typer.Argument(metavar="[PATTERN]", help="Series, as in 'boiler-*'.")
     ] = None,
-    length: Annotated[str, typer.Option("--for", metavar="DURATION")] = "1h",
-    comment: Annotated[str, typer.Option(metavar="TEXT")] = "",
-    end: Annotated[int | None, typer.Option(metavar="ID", help="End this silence now.")] = None,
+    length: str = option("--for DURATION", None, "1h"),
+    comment: str = option("TEXT", None, ""),
+    end: int | None = option("ID", "End this silence now.", None),
     store: StoreUrl = DEFAULT_STORE,
     monitor: Monitor = None,
 ) -> None:
     """Hold back the notifications of some series, and list the running silences."""
-    import getpass
 
     from tsmon.offline.analysis.summary import when
     from tsmon.options import Duration, convert

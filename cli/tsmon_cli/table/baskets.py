@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from tsmon.errors import InputError
+from tsmon_cli.option_groups import option
 from tsmon_cli.reading import table_options
 from tsmon_cli.table import mining_options, options
 from tsmon_cli.table.mining_options import MiningOutput, MinSupport, given
-from tsmon_cli.table.options import column, flag, option
 
 commands = typer.Typer()
 
@@ -23,13 +23,11 @@ class BasketFile:
         typer.Argument(metavar="FILE", help="A basket a line, a long table, or any other table."),
     ]
     fields: Any
-    layout: Annotated[
-        str, option("--layout", "auto|lines|long|table", "How the file holds baskets.")
-    ] = "auto"
-    basket: Annotated[str | None, column("--basket", "What names a long table's baskets.")] = None
+    layout: str = option("--layout auto|lines|long|table", "How the file holds baskets.", "auto")
+    basket: str | None = option("--basket COLUMN", "What names a long table's baskets.", None)
     item: mining_options.Item = None
     ignore: options.Ignore = None
-    bins: Annotated[int, option("--bins", "N", "How many ranges a numeric column is cut into.")] = 4
+    bins: int = option("--bins N", "How many ranges a numeric column is cut into.", 4)
 
     def mine(self, job: Callable[[Any], Any]) -> Any:
         from tsmon.patterns.inputs.loading import RecordLayout, load_baskets
@@ -42,18 +40,18 @@ class BasketFile:
 
 @dataclass
 class ItemConstraints:
-    containing: Annotated[
-        list[str] | None, option("--containing", "ITEM", "An item to require. May be repeated.")
-    ] = None
-    excluding: Annotated[
-        list[str] | None, option("--excluding", "ITEM", "An item to leave out. May be repeated.")
-    ] = None
-    supports: Annotated[
-        list[str] | None, option("--item-support", "ITEM=SHARE", "An item's own minimum support.")
-    ] = None
-    hierarchy: Annotated[
-        Path | None, option("--hierarchy", "FILE", "Lines of an item, its group, and wider groups.")
-    ] = None
+    containing: list[str] | None = option(
+        "--containing ITEM", "An item to require. May be repeated.", None
+    )
+    excluding: list[str] | None = option(
+        "--excluding ITEM", "An item to leave out. May be repeated.", None
+    )
+    supports: list[str] | None = option(
+        "--item-support ITEM=SHARE", "An item's own minimum support.", None
+    )
+    hierarchy: Path | None = option(
+        "--hierarchy FILE", "Lines of an item, its group, and wider groups.", None
+    )
 
     def settings(self) -> dict[str, Any]:
         from tsmon.patterns.inputs.loading import load_hierarchy
@@ -76,16 +74,15 @@ def itemsets(
     least: MinSupport,
     constraints: ItemConstraints,
     out: MiningOutput,
-    kind: Annotated[str, option("--kind", "all|closed|maximal", "Which sets to keep.")] = "all",
-    algorithm: Annotated[
-        str,
-        option("--method -m --algorithm", "eclat|apriori|fpgrowth", "All give the same result."),
-    ] = "eclat",
+    kind: str = option("--kind all|closed|maximal", "Which sets to keep.", "all"),
+    algorithm: str = option(
+        "--method -m --algorithm eclat|apriori|fpgrowth", "All give the same result.", "eclat"
+    ),
     min_length: mining_options.MinLength = 1,
     max_length: mining_options.MaxLength = None,
-    error: Annotated[
-        float | None, option("--error", "SHARE", "Mine a sample, with supports this far off.")
-    ] = None,
+    error: float | None = option(
+        "--error SHARE", "Mine a sample, with supports this far off.", None
+    ),
     limit: mining_options.Limit = None,
 ) -> None:
     """Find the sets of items that many baskets hold."""
@@ -107,22 +104,22 @@ def rules(
     least: MinSupport,
     constraints: ItemConstraints,
     out: MiningOutput,
-    confidence: Annotated[
-        float, option("--min-confidence --confidence", "SHARE", "How often a rule must hold.")
-    ] = 0.5,
-    lift: Annotated[float, option("--min-lift", "X", "How far it must beat chance.")] = 0.0,
-    consequents: Annotated[
-        list[str] | None, option("--consequent", "ITEM", "An item that rules may lead to.")
-    ] = None,
-    widest: Annotated[int, option("--max-consequent", "N", "The most items it leads to.")] = 1,
-    redundant: Annotated[
-        bool, flag("--keep-redundant", "Keep the rules that a shorter one matches.")
-    ] = False,
-    test: Annotated[str, option("--test", "fisher|chi_square", "The test of chance.")] = "fisher",
-    correction: Annotated[
-        str, option("--correction", "holm|bonferroni|fdr", "For the number of rules tried.")
-    ] = "holm",
-    alpha: Annotated[float, option("--alpha", "P", "The highest corrected p-value.")] = 1.0,
+    confidence: float = option(
+        "--min-confidence --confidence SHARE", "How often a rule must hold.", 0.5
+    ),
+    lift: float = option("--min-lift X", "How far it must beat chance.", 0.0),
+    consequents: list[str] | None = option(
+        "--consequent ITEM", "An item that rules may lead to.", None
+    ),
+    widest: int = option("--max-consequent N", "The most items it leads to.", 1),
+    redundant: bool = option(
+        "--keep-redundant", "Keep the rules that a shorter one matches.", False
+    ),
+    test: str = option("--test fisher|chi_square", "The test of chance.", "fisher"),
+    correction: str = option(
+        "--correction holm|bonferroni|fdr", "For the number of rules tried.", "holm"
+    ),
+    alpha: float = option("--alpha P", "The highest corrected p-value.", 1.0),
     max_length: mining_options.MaxLength = None,
     limit: mining_options.Limit = None,
 ) -> None:
@@ -145,12 +142,10 @@ def formulas(
     source: BasketFile,
     least: MinSupport,
     out: MiningOutput,
-    among: Annotated[
-        list[str] | None, option("--among", "ITEM", "An item to use; all by default.")
-    ] = None,
+    among: list[str] | None = option("--among ITEM", "An item to use; all by default.", None),
     max_length: mining_options.MaxLength = 3,
-    widest: Annotated[int, option("--max-alternatives", "N", "The most items in an 'or'.")] = 2,
-    positive: Annotated[bool, flag("--no-negations", "Leave 'not' out.")] = False,
+    widest: int = option("--max-alternatives N", "The most items in an 'or'.", 2),
+    positive: bool = option("--no-negations", "Leave 'not' out.", False),
     limit: mining_options.Limit = None,
 ) -> None:
     """Find frequent Boolean formulas, such as "(tea or coffee) and not sugar"."""

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import tsmon
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 from tsmon_cli.outputs import check_outputs
 from tsmon_cli.table import options
-from tsmon_cli.table.options import column, option
 from tsmon_cli.table.output import show, working
 
-MinLength = Annotated[int, option("--min-length", "N", "The fewest items in a pattern.")]
-MaxLength = Annotated[int | None, option("--max-length", "N", "The most items in a pattern.")]
-Limit = Annotated[int | None, option("--limit", "N", "Stop with advice past this many patterns.")]
-Item = Annotated[str | None, column("--item", "A long table's items.")]
+MinLength = Annotated[int, option("--min-length N", "The fewest items in a pattern.")]
+MaxLength = Annotated[int | None, option("--max-length N", "The most items in a pattern.")]
+Limit = Annotated[int | None, option("--limit N", "Stop with advice past this many patterns.")]
+Item = Annotated[str | None, option("--item COLUMN", "A long table's items.")]
 
 
 def given(**settings: Any) -> dict[str, Any]:
@@ -27,15 +25,10 @@ def given(**settings: Any) -> dict[str, Any]:
 
 @dataclass
 class MinSupport:
-    share: Annotated[
-        float | None,
-        option(
-            "--min-support --support", "SHARE", "As in 0.05. By default, what shows a fair number."
-        ),
-    ] = None
-    count: Annotated[int | None, option("--min-count", "N", "The minimum support, as a count.")] = (
-        None
+    share: float | None = option(
+        "--min-support --support SHARE", "As in 0.05. By default, what shows a fair number.", None
     )
+    count: int | None = option("--min-count N", "The minimum support, as a count.", None)
 
     def support(self) -> Any:
         from tsmon_reports.mining.patterns import Support
@@ -45,10 +38,7 @@ class MinSupport:
 
 @dataclass
 class MiningOutput:
-    top: Annotated[
-        int,
-        typer.Option("--top", min=0, max=500, metavar="N", help="Rows to print; -o writes all."),
-    ] = 20
+    top: int = option("--top N", "Rows to print; -o writes all.", 20, min=0, max=500)
     output: options.Output = None
     report: options.Report = None
 

@@ -8,11 +8,12 @@ import typer
 import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 from tsmon_cli.outputs import check_outputs
 from tsmon_cli.reading import table_options
 from tsmon_cli.table import options
 from tsmon_cli.table.model_options import LabelledFile, MethodOptions, OrderBy, SplitOptions
-from tsmon_cli.table.options import TableFile, flag, option
+from tsmon_cli.table.options import TableFile
 from tsmon_cli.table.output import deliver, show, working
 
 commands = typer.Typer()
@@ -23,7 +24,7 @@ commands = typer.Typer()
 def train(
     source: LabelledFile,
     chosen: MethodOptions,
-    save: Annotated[Path | None, option("--save --output -o", "MODEL", "Save the model.")] = None,
+    save: Path | None = option("--save --output -o MODEL", "Save the model.", None),
     order_by: OrderBy = None,
     report: options.Report = None,
     n_jobs: options.Jobs = None,
@@ -53,7 +54,6 @@ def predict(
     n_jobs: options.Jobs = None,
 ) -> None:
     """Add a saved model's predictions to a table, and measure them if it has the target."""
-    from tsmon.tables.evaluation.runs import evaluate_on
     from tsmon_reports.tables import jobs, results
 
     check_outputs([model, file], report, table=output)
@@ -64,7 +64,7 @@ def predict(
         console.note(text)
     deliver(table, output)
     if report or (saved.targets and len(frame.reindex(columns=saved.targets).dropna())):
-        outcome = evaluate_on(saved, frame)[1]
+        outcome = tsmon.tables.evaluate_on(saved, frame)[1]
         title = f"Against the target in {file.name}"
         show(title, lambda document: results.add_outcome(document, outcome, title), report)
 
@@ -75,8 +75,8 @@ def evaluate(
     source: LabelledFile,
     chosen: MethodOptions,
     split: SplitOptions,
-    test: Annotated[Path | None, option("--test", "FILE", "Test on this table instead.")] = None,
-    curve: Annotated[bool, flag("--learning-curve", "Also try fewer rows.")] = False,
+    test: Path | None = option("--test FILE", "Test on this table instead.", None),
+    curve: bool = option("--learning-curve", "Also try fewer rows.", False),
     output: options.Output = None,
     report: options.Report = None,
     n_jobs: options.Jobs = None,
@@ -103,9 +103,9 @@ def evaluate(
 def compare(
     source: LabelledFile,
     split: SplitOptions,
-    methods: Annotated[
-        list[str] | None, option("--method -m", "METHOD", "Give two or more; six by default.")
-    ] = None,
+    methods: list[str] | None = option(
+        "--method -m METHOD", "Give two or more; six by default.", None
+    ),
     steps: options.Steps = None,
     output: options.Output = None,
     report: options.Report = None,

@@ -9,48 +9,31 @@ import typer
 import tsmon
 from tsmon.errors import InputError
 from tsmon_cli import console
-
-
-def option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(*flag.split(), metavar=metavar, help=text)
-
-
-def flag(name: str, text: str) -> Any:
-    return typer.Option(name, help=text)
-
-
-def column(name: str, text: str) -> Any:
-    return option(name, "COLUMN", text)
-
+from tsmon_cli.option_groups import option
 
 File = Annotated[
     Path, typer.Argument(metavar="FILE", help="A table: CSV, ARFF, Parquet, JSON or Excel.")
 ]
 Method = Annotated[
-    str, option("--method -m", "METHOD", "A name from `tsmon table list`, or 'name(setting=3)'.")
+    str, option("--method -m METHOD", "A name from `tsmon table list`, or 'name(setting=3)'.")
 ]
 Settings = Annotated[
-    list[str] | None, option("--set", "NAME=VALUE", "A setting of the method. May be repeated.")
+    list[str] | None, option("--set NAME=VALUE", "A setting of the method. May be repeated.")
 ]
 Steps = Annotated[
     list[str] | None,
     option(
-        "--step -s",
-        "STEP",
-        "A step of preparation, such as 'pca(n_components=3)'. May be repeated.",
+        "--step -s STEP", "A step of preparation, such as 'pca(n_components=3)'. May be repeated."
     ),
 ]
 Ignore = Annotated[
-    list[str] | None, option("--ignore", "COLUMN", "A column to leave out. May be repeated.")
+    list[str] | None, option("--ignore COLUMN", "A column to leave out. May be repeated.")
 ]
 Output = Annotated[
-    Path | None, option("--output -o", "OUT", "Write CSV, JSON Lines, Parquet or ARFF, by suffix.")
+    Path | None, option("--output -o OUT", "Write CSV, JSON Lines, Parquet or ARFF, by suffix.")
 ]
-Report = Annotated[Path | None, option("--report", "OUT.html", "Write a report with charts.")]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use; all by default."),
-]
+Report = Annotated[Path | None, option("--report OUT.html", "Write a report with charts.")]
+Jobs = Annotated[int | None, option("--jobs -j N", "Cores to use; all by default.", min=1)]
 
 
 @dataclass
@@ -60,13 +43,11 @@ class TableFile:
     ignore: Ignore = None
     nominal: Annotated[
         list[str] | None,
-        option("--nominal", "COLUMN", "A column whose numbers are categories. May be repeated."),
+        option("--nominal COLUMN", "A column whose numbers are categories. May be repeated."),
     ] = None
     ordinal: Annotated[
         list[str] | None,
-        option(
-            "--ordinal", "COLUMN=A,B,C", "A column's categories, lowest first. May be repeated."
-        ),
+        option("--ordinal COLUMN=A,B,C", "A column's categories, lowest first. May be repeated."),
     ] = None
 
     def read(self) -> Any:

@@ -1,5 +1,6 @@
 """`tsmon table list | profile | prepare`."""
 
+import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,15 +9,16 @@ import typer
 import tsmon
 from tsmon.errors import InputError, suggest
 from tsmon_cli import console
+from tsmon_cli.option_groups import option
 from tsmon_cli.outputs import check_outputs
 from tsmon_cli.reading import table_options
 from tsmon_cli.table import options
-from tsmon_cli.table.options import TableFile, option
+from tsmon_cli.table.options import TableFile
 from tsmon_cli.table.output import deliver, show, working
 
 commands = typer.Typer()
 
-Target = Annotated[str | None, option("--target -t", "COLUMN", "The class or number to predict.")]
+Target = Annotated[str | None, option("--target -t COLUMN", "The class or number to predict.")]
 
 
 @commands.command("list")
@@ -24,9 +26,7 @@ def list_methods(
     name: Annotated[str | None, typer.Argument(help="A method, a family or a task.")] = None,
 ) -> None:
     """List the methods, or explain one and its settings."""
-    from tsmon.tables.catalogue import entries
-
-    known, name = entries(), name and name.replace("-", "_")
+    known, name = tsmon.tables.entries(), name and name.replace("-", "_")
     for entry in known:
         if entry.name == name:
             _explain(entry)
@@ -41,7 +41,6 @@ def list_methods(
 
 
 def _explain(entry: Any) -> None:
-    import inspect
 
     from tsmon.tables.catalogue import load_class, parameters
 
@@ -74,16 +73,14 @@ def prepare(
     steps: options.Steps = None,
     output: options.Output = None,
     target: Target = None,
-    keep: Annotated[
-        list[str] | None, option("--keep", "COLUMN", "A column to pass through. May be repeated.")
-    ] = None,
-    save: Annotated[Path | None, option("--save", "MODEL", "Save the fitted steps.")] = None,
-    like: Annotated[Path | None, option("--like", "MODEL", "Apply saved steps instead.")] = None,
+    keep: list[str] | None = option(
+        "--keep COLUMN", "A column to pass through. May be repeated.", None
+    ),
+    save: Path | None = option("--save MODEL", "Save the fitted steps.", None),
+    like: Path | None = option("--like MODEL", "Apply saved steps instead.", None),
     jobs: options.Jobs = None,
 ) -> None:
     """Fill in, scale, cut, sample, select, reduce or deduplicate, to give a new table."""
-    from tsmon.tables.describing import describe
-    from tsmon.tables.preparing import prepare_like, prepare_table
 
     if bool(steps) == bool(like):
         raise InputError("Give either --step, with a name from `tsmon table list`, or --like.")
@@ -91,10 +88,10 @@ def prepare(
     frame = source.read()
     with working("Preparing", jobs):
         if like:
-            table = prepare_like(model := tsmon.tables.load_model(like), frame)
+            table = tsmon.tables.prepare_like(model := tsmon.tables.load_model(like), frame)
         else:
-            table, model = prepare_table(frame, steps or [], target, keep or [])
-    if text := describe(model.estimator):
+            table, model = tsmon.tables.prepare_table(frame, steps or [], target, keep or [])
+    if text := tsmon.tables.describe(model.estimator):
         console.note(f"{text}\n")
     console.note(
         "{:,} rows and {:,} columns became {:,} and {:,}.".format(*frame.shape, *table.shape)

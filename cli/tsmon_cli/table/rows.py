@@ -5,27 +5,28 @@ from typing import Annotated, Any
 
 import typer
 
+import tsmon
+from tsmon_cli.option_groups import option
 from tsmon_cli.reading import table_options
 from tsmon_cli.table import options
 from tsmon_cli.table.mining_options import MiningOutput, given
-from tsmon_cli.table.options import TableFile, column, flag, option
+from tsmon_cli.table.options import TableFile
 
 commands = typer.Typer()
 
 Columns = Annotated[
     list[str] | None,
-    column("--column", "A column to use; all but identifiers, times and labels by default."),
+    option("--column COLUMN", "A column to use; all but identifiers, times and labels by default."),
 ]
-Save = Annotated[Path | None, option("--save", "MODEL", "Keep the model, for `table predict`.")]
+Save = Annotated[Path | None, option("--save MODEL", "Keep the model, for `table predict`.")]
 
 
 def _model(
     method: str, task: str, settings: list[str] | None, jobs: int | None, **more: Any
 ) -> Any:
-    from tsmon.tables.catalogue import build
     from tsmon.tables.recipes import parse_settings
 
-    model = build(method, task, **given(**more) | parse_settings(settings or ()))
+    model = tsmon.tables.build(method, task, **given(**more) | parse_settings(settings or ()))
     return model.set_params(n_jobs=jobs) if jobs and hasattr(model, "n_jobs") else model
 
 
@@ -35,14 +36,14 @@ def cluster(
     source: TableFile,
     out: MiningOutput,
     method: options.Method = "kmeans",
-    k: Annotated[int | None, option("--clusters -k", "N", "How many; chosen by default.")] = None,
-    metric: Annotated[str | None, option("--metric", "NAME", "mixed, manhattan, cosine...")] = None,
+    k: int | None = option("--clusters -k N", "How many; chosen by default.", None),
+    metric: str | None = option("--metric NAME", "mixed, manhattan, cosine...", None),
     settings: options.Settings = None,
-    reference: Annotated[str | None, column("--reference", "Known groups to compare with.")] = None,
-    useful_for: Annotated[
-        str | None, column("--useful-for", "Measure how far the clusters help to predict this.")
-    ] = None,
-    stability: Annotated[bool, flag("--stability", "Cluster ten resamples, and compare.")] = False,
+    reference: str | None = option("--reference COLUMN", "Known groups to compare with.", None),
+    useful_for: str | None = option(
+        "--useful-for COLUMN", "Measure how far the clusters help to predict this.", None
+    ),
+    stability: bool = option("--stability", "Cluster ten resamples, and compare.", False),
     columns: Columns = None,
     save: Save = None,
     jobs: options.Jobs = None,
@@ -63,12 +64,11 @@ def outliers(
     source: TableFile,
     out: MiningOutput,
     method: options.Method = "outlier_ensemble",
-    share: Annotated[
-        float | None,
-        option("--contamination", "SHARE", "The share to flag; by default, what stands clear."),
-    ] = None,
+    share: float | None = option(
+        "--contamination SHARE", "The share to flag; by default, what stands clear.", None
+    ),
     settings: options.Settings = None,
-    labels: Annotated[str | None, column("--labels", "Known outliers, to measure with.")] = None,
+    labels: str | None = option("--labels COLUMN", "Known outliers, to measure with.", None),
     columns: Columns = None,
     save: Save = None,
     jobs: options.Jobs = None,
@@ -89,19 +89,18 @@ def recommend(
     file: options.File,
     fields: Any,
     out: MiningOutput,
-    method: Annotated[
-        str | None,
-        option("--method -m", "METHOD", "By default factorisation, or hybrid for purchases."),
-    ] = None,
-    users: Annotated[
-        list[str] | None, option("--for", "USER", "Whom to recommend to; everyone by default.")
-    ] = None,
-    n: Annotated[int, option("--items -n", "N", "How many items each user gets.")] = 10,
+    method: str | None = option(
+        "--method -m METHOD", "By default factorisation, or hybrid for purchases.", None
+    ),
+    users: list[str] | None = option(
+        "--for USER", "Whom to recommend to; everyone by default.", None
+    ),
+    n: int = option("--items -n N", "How many items each user gets.", 10),
     settings: options.Settings = None,
-    user: Annotated[str | None, column("--user", "Who rated or bought.")] = None,
-    item: Annotated[str | None, column("--item", "What they rated or bought.")] = None,
-    rating: Annotated[str | None, column("--rating", "The rating; '' for purchases.")] = None,
-    evaluate: Annotated[bool, flag("--evaluate", "Measure on a hidden fifth of the rows.")] = False,
+    user: str | None = option("--user COLUMN", "Who rated or bought.", None),
+    item: str | None = option("--item COLUMN", "What they rated or bought.", None),
+    rating: str | None = option("--rating COLUMN", "The rating; '' for purchases.", None),
+    evaluate: bool = option("--evaluate", "Measure on a hidden fifth of the rows.", False),
     save: Save = None,
     jobs: options.Jobs = None,
 ) -> None:

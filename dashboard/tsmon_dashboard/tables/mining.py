@@ -65,9 +65,10 @@ def _layout(upload: Uploaded, owner: str, kinds: list[str]) -> RecordLayout:
     return RecordLayout(kind, names, item, time)
 
 
-def _mine(
-    upload: Uploaded, title: str, job: Any, load: Any, layout: RecordLayout, **options: Any
-) -> None:
+def _mine(upload: Uploaded, job: Any, layout: RecordLayout, **options: Any) -> None:
+    title = job.__name__.title()
+    load = load_sequences if job is patterns.sequences else load_baskets
+
     def work() -> Findings:
         return patterns.on_records(load(upload.path, layout, Fields()), partial(job, **options))
 
@@ -109,7 +110,7 @@ def itemsets(upload: Uploaded) -> None:
     layout, places = _layout(upload, "basket", list(_LAYOUTS)), st.columns(3)
     support, options = _support(places[0]), {"max_length": _longest(places[1])}
     options["kind"] = places[2].selectbox("Sets", ["all", "closed", "maximal"])
-    _mine(upload, "Itemsets", patterns.itemsets, load_baskets, layout, support=support, **options)
+    _mine(upload, patterns.itemsets, layout, support=support, **options)
 
 
 def rules(upload: Uploaded) -> None:
@@ -120,16 +121,7 @@ def rules(upload: Uploaded) -> None:
         "drop_redundant": st.checkbox("Drop redundant rules", True),
         "alpha": 0.05 if st.checkbox("Only rules that chance cannot explain") else 1.0,
     }
-    _mine(
-        upload,
-        "Rules",
-        patterns.rules,
-        load_baskets,
-        layout,
-        support=support,
-        mining=mining,
-        **options,
-    )
+    _mine(upload, patterns.rules, layout, support=support, mining=mining, **options)
 
 
 def sequences(upload: Uploaded) -> None:
@@ -138,9 +130,7 @@ def sequences(upload: Uploaded) -> None:
     options["max_gap"] = (
         places[2].text_input("Greatest gap", placeholder="2h, or 3 steps as 3") or None
     )
-    _mine(
-        upload, "Sequences", patterns.sequences, load_sequences, layout, support=support, **options
-    )
+    _mine(upload, patterns.sequences, layout, support=support, **options)
 
 
 def episodes(upload: Uploaded) -> None:

@@ -22,7 +22,7 @@ Card = TypeVar("Card")
 
 CLUSTERED = 500  # the latest alerts
 ACROSS = 4
-MOST_LANES = 20
+MOST_SERIES = 20
 
 
 def show() -> None:
@@ -116,9 +116,9 @@ def _modes() -> None:
     heading("Modes", 2, "The labelled example that each series has most resembled, over time.")
     place = st.container()
     several = len({monitor for (monitor, _), _ in histories}) > 1
-    lanes = {
+    rows = {
         f"{name} ({monitor})" if several else name: spells
-        for (monitor, name), spells in histories[paged(len(histories), MOST_LANES, "modes")]
+        for (monitor, name), spells in histories[paged(len(histories), MOST_SERIES, "modes")]
     }
     with place:
-        show_chart(modes_chart(lanes, current().clock_for(histories[0][1][-1].end)), "modes")
+        show_chart(modes_chart(rows, current().clock_for(histories[0][1][-1].end)), "modes")

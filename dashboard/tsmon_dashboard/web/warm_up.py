@@ -8,6 +8,7 @@ from importlib import import_module
 
 import numpy as np
 
+import tsmon
 from tsmon_dashboard.ui.links import PAGES
 from tsmon_dashboard.web.plotly_script import compressed_plotly
 
@@ -33,7 +34,7 @@ def warming_up() -> Iterator[None]:
 
 def _steps() -> list[Callable[[], object]]:
     pages = [partial(import_module, f"tsmon_dashboard.views.{path}") for path in PAGES]
-    return [compressed_plotly, _plotly, *pages, _words, _distances, _alignment]
+    return [compressed_plotly, _plotly, *pages, _kernels]
 
 
 def _plotly() -> None:
@@ -43,20 +44,10 @@ def _plotly() -> None:
     explanation_chart(_HUMP, _HUMP, 0)
 
 
-def _words() -> None:
-    from tsmon.series import SAX
-
-    SAX(size=8, alphabet=4).transform([_HUMP])
-
-
-def _distances() -> None:
+def _kernels() -> None:
     from tsmon.monitors.naming.signature import distances, signature
 
     signature(tuple(_HUMP), 16)
     distances([_HUMP] * 40, [_HUMP] * 40)
-
-
-def _alignment() -> None:
-    from tsmon.series import dtw_path
-
-    dtw_path(_HUMP, _HUMP, 1)
+    tsmon.series.SAX(size=8, alphabet=4).transform([_HUMP])
+    tsmon.series.dtw_path(_HUMP, _HUMP, 1)

@@ -21,7 +21,7 @@ def extremes(values: ArrayLike, limit: int = CHART_POINTS) -> Ints:
     if count <= limit:
         return np.arange(count)
     width = -(-count // max(1, (limit - 2) // 2))
-    stretches = _rows(readings, width)
+    stretches = np.pad(readings, (0, -count % width), constant_values=np.nan).reshape(-1, width)
     absent = ~np.isfinite(stretches)
     starts = np.arange(0, count, width)
     lowest = starts + np.where(absent, np.inf, stretches).argmin(axis=1)
@@ -35,7 +35,3 @@ def envelope(low: Floats, high: Floats, limit: int = CHART_POINTS) -> tuple[Ints
     if len(starts) == len(low):
         return starts, low, high
     return starts, np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)
-
-
-def _rows(values: Floats, width: int) -> Floats:
-    return np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)

@@ -6,45 +6,34 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from tsmon.alerts.alert import SEVERITIES, Alert, nanoseconds
+from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Ints
 from tsmon.engine.processor import Points
 from tsmon.offline.analysis.result import Replay
 from tsmon.offline.points import joined, take
 from tsmon_reports.figures.clock import DisplayClock
-from tsmon_reports.figures.series_chart import hover_text, points_chart
-from tsmon_reports.figures.style import GREEN, SEVERITY_COLOURS, SEVERITY_SYMBOLS, chart, ticks
+from tsmon_reports.figures.series_chart import alert_markers, points_chart
+from tsmon_reports.figures.style import GREEN, chart, ticks
 
-_LANES = 20
+_SERIES = 20
 _ROWS_BEFORE, _ROWS_AFTER = 240, 60  # of a close-up; what comes much later would set its scale
 
 
 def timeline(alerts: Sequence[Alert]) -> go.Figure:
-    """A lane for each of the busiest series, so that what fired together lines up."""
+    """A row for each of the busiest series, so that what fired together lines up."""
     clock = DisplayClock(timed=alerts[0].timed)
     counts = Counter(alert.series for alert in alerts)
-    lanes = {name: lane for lane, (name, _) in enumerate(counts.most_common(_LANES))}
-    titles = [name if len(name) <= 40 else f"{name[:18]}…{name[-21:]}" for name in lanes]
-    if len(counts) > _LANES:
-        titles.append(f"{len(counts) - _LANES:,} more")
-    traces = []
-    for severity in reversed(SEVERITIES):
-        if chosen := [alert for alert in alerts if alert.severity == severity]:
-            marker = {"color": SEVERITY_COLOURS[severity], "symbol": SEVERITY_SYMBOLS[severity]}
-            traces.append(
-                go.Scatter(
-                    x=clock.axis([nanoseconds(alert.raised) for alert in chosen]),
-                    y=[lanes.get(alert.series, _LANES) for alert in chosen],
-                    name=severity.capitalize(),
-                    mode="markers",
-                    marker=marker | {"size": 9},
-                    text=[hover_text(f"{alert.series}: {alert.summary}") for alert in chosen],
-                    hovertemplate="%{x}<br>%{text}<extra></extra>",
-                )
-            )
-    lanes_axis = ticks(titles) | {"range": [len(titles) - 0.5, -0.5], "zeroline": False}
+    rows = {name: row for row, (name, _) in enumerate(counts.most_common(_SERIES))}
+    titles = [name if len(name) <= 40 else f"{name[:18]}…{name[-21:]}" for name in rows]
+    if len(counts) > _SERIES:
+        titles.append(f"{len(counts) - _SERIES:,} more")
+    traces = alert_markers(
+        alerts, clock, lambda a: rows.get(a.series, _SERIES), lambda a: f"{a.series}: {a.summary}"
+    )
+    traces = [each.update(marker_size=9) for each in traces]
+    rows_axis = ticks(titles) | {"range": [len(titles) - 0.5, -0.5], "zeroline": False}
     height = 100 + 22 * len(titles)
-    return chart(traces, height, xaxis=clock.axis_layout(), yaxis=lanes_axis, showlegend=True)
+    return chart(traces, height, xaxis=clock.axis_layout(), yaxis=rows_axis, showlegend=True)
 
 
 def close_up(result: Replay, alerts: Sequence[Alert]) -> Iterator[tuple[Alert, go.Figure]]:

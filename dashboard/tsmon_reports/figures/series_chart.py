@@ -1,7 +1,7 @@
 """One series with its expected range and its alerts."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,10 +43,8 @@ def series_chart(
     moments = np.asarray(times).astype("datetime64[ns]").astype(np.int64)
     readings = as_floats(values)
     gaps = _silences(moments, alerts)
-    moments, readings = (
-        np.insert(moments, gaps, moments[gaps - 1]),
-        np.insert(readings, gaps, np.nan),
-    )
+    moments = np.insert(moments, gaps, moments[gaps - 1])
+    readings = np.insert(readings, gaps, np.nan)
     traces = []
     if low is not None and high is not None:
         lowest, highest = (np.insert(as_floats(side), gaps, np.nan) for side in (low, high))
@@ -124,28 +122,39 @@ def _markers(
     """Each alert sits on the last reading at or before the time it was raised."""
     present = np.isfinite(readings)
     moments, readings = moments[present], readings[present]
-    traces = []
-    for severity in reversed(SEVERITIES):
-        chosen = [alert for alert in alerts if alert.severity == severity]
-        if not chosen or not len(moments):
-            continue
-        raised = np.array([nanoseconds(alert.raised) for alert in chosen])
-        rows = np.maximum(np.searchsorted(moments, raised, "right") - 1, 0)
-        marker = {"color": SEVERITY_COLOURS[severity], "symbol": SEVERITY_SYMBOLS[severity]}
-        traces.append(
-            go.Scatter(
-                x=clock.axis(raised),
-                y=readings[rows],
-                name=f"{severity.capitalize()} alert",
-                mode="markers",
-                marker=marker | {"size": 11, "line": {"color": "white", "width": 1}},
-                unselected={"marker": {"opacity": 1}},
-                text=[hover_text(alert.summary) for alert in chosen],
-                customdata=[alert.id for alert in chosen],
-                hovertemplate="%{x}<br>%{text}<extra></extra>",
-            )
+    if not len(moments):
+        return []
+
+    def height(alert: Alert) -> float:
+        row = int(moments.searchsorted(nanoseconds(alert.raised), "right")) - 1
+        return float(readings[max(row, 0)])
+
+    outline = {"size": 11, "line": {"color": "white", "width": 1}}
+    traces = alert_markers(alerts, clock, height, lambda alert: alert.summary)
+    return [each.update(name=f"{each.name} alert", marker=outline) for each in traces]
+
+
+def alert_markers(
+    alerts: Sequence[Alert],
+    clock: DisplayClock,
+    height: Callable[[Alert], float],
+    text: Callable[[Alert], str],
+) -> list[go.Scatter]:
+    return [
+        go.Scatter(
+            x=clock.axis([nanoseconds(alert.raised) for alert in chosen]),
+            y=[*map(height, chosen)],
+            name=severity.capitalize(),
+            mode="markers",
+            marker={"color": SEVERITY_COLOURS[severity], "symbol": SEVERITY_SYMBOLS[severity]},
+            unselected={"marker": {"opacity": 1}},
+            text=[hover_text(text(alert)) for alert in chosen],
+            customdata=[alert.id for alert in chosen],
+            hovertemplate="%{x}<br>%{text}<extra></extra>",
         )
-    return traces
+        for severity in reversed(SEVERITIES)
+        if (chosen := [alert for alert in alerts if alert.severity == severity])
+    ]
 
 
 def _shade(alert: Alert, last: int, clock: DisplayClock) -> dict[str, Any]:

@@ -46,17 +46,17 @@ def strokes(pieces: Sequence[tuple[Any, Any]], name: str, line: dict[str, Any]) 
 
 
 def modes_chart(spells: Mapping[str, Sequence[Spell]], clock: DisplayClock) -> go.Figure:
-    """A lane for each series, coloured by the mode that it was in."""
-    every = [(lane, spell) for lane, own in enumerate(spells.values()) for spell in own]
+    """A row for each series, coloured by the mode that it was in."""
+    every = [(row, spell) for row, own in enumerate(spells.values()) for spell in own]
     bars = []
     for index, mode in enumerate(sorted({spell.mode for _, spell in every})):
-        lanes, own = zip(*(pair for pair in every if pair[1].mode == mode), strict=True)
+        rows, own = zip(*(pair for pair in every if pair[1].mode == mode), strict=True)
         pattern = {"shape": _PATTERNS[index % len(_PATTERNS)], "fillmode": "overlay", "size": 6}
         bars.append(
             go.Bar(
                 base=clock.axis([spell.start for spell in own]),
                 x=[(spell.end - spell.start) / (1e6 if clock.timed else 1) for spell in own],
-                y=lanes,
+                y=rows,
                 orientation="h",
                 name=inert(mode),
                 marker={"color": colour(index), "pattern": pattern | {"solidity": 0.15}},

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import DAY
@@ -82,8 +83,6 @@ def _evenly_spaced(one: Series) -> tuple[Floats, int, Any]:
 
 def _calendar(times: Ints) -> Any:
     """Months and working days have no one length, but pandas knows their rules."""
-    import pandas as pd
-
     return pd.DatetimeIndex(times, freq="infer").freq
 
 
@@ -92,8 +91,6 @@ def _times_after(last: int, step: int, calendar: Any, steps: int) -> Ints:
         raise InputError(f"{steps} steps reach past the year 2262, where times end.")
     if calendar is None:
         return last + step * np.arange(1, steps + 1)
-    import pandas as pd
-
     future = pd.date_range(pd.Timestamp(last), periods=steps + 1, freq=calendar, unit="ns")
     return np.asarray(future[1:].asi8)
 

@@ -37,11 +37,8 @@ def prepare(report: Report, series: Sequence[Series], length: int | None) -> Non
 
 def transform(report: Report, series: Sequence[Series], form: Form, normalise: bool) -> None:
     def job(one: Series, _: Progress) -> None:
-        values = (
-            znormalise(filled(one, report.note))
-            if normalise or isinstance(form, SAX)
-            else filled(one, report.note)
-        )
+        values = filled(one, report.note)
+        values = znormalise(values) if normalise or isinstance(form, SAX) else values
         code = form.transform(values)
         report.add_rows(series=one.name, label=one.label, **_columns(form, code[None]))
 

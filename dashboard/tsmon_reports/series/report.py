@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -17,19 +18,16 @@ if TYPE_CHECKING:
 LINES_ON_PAGE, ROWS_ON_PAGE, MOST_SECTIONS = 40, 1000, 30
 
 
+@dataclass
 class Report:
     """`note` is told remarks as they come, and `progress` opens a bar with a label."""
 
-    def __init__(
-        self,
-        note: Note,
-        progress: Callable[[str], AbstractContextManager[Callable[[float], None]]],
-        charted: bool,
-    ) -> None:
-        self.note, self.progress, self._charted = note, progress, charted
-        self.lines: list[str] = []
-        self._parts: list[dict[str, Any]] = []
-        self._sections: list[tuple[str, Sequence[Any]]] = []
+    note: Note
+    progress: Callable[[str], AbstractContextManager[Callable[[float], None]]]
+    charted: bool
+    lines: list[str] = field(default_factory=list)
+    _parts: list[dict[str, Any]] = field(default_factory=list)
+    _sections: list[tuple[str, Sequence[Any]]] = field(default_factory=list)
 
     def say(self, line: str) -> None:
         self.lines.append(line)
@@ -43,7 +41,7 @@ class Report:
 
     def add_charts(self, heading: str, draw: Callable[[ModuleType], Sequence[Any]]) -> None:
         """`draw` is given `charts`, which loads Plotly, and so only if there is a page."""
-        if self._charted and len(self._sections) < MOST_SECTIONS:
+        if self.charted and len(self._sections) < MOST_SECTIONS:
             from tsmon_reports.series import charts
 
             self._sections.append((heading, draw(charts)))

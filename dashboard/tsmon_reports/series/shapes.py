@@ -20,14 +20,7 @@ _SHORTEST_SHAPE = 8
 
 
 def search(
-    report: Report,
-    series: Sequence[Series],
-    query: Series | slice,
-    count: int,
-    metric: str,
-    radius: float | None,
-    normalise: bool,
-    jobs: int | None,
+    report: Report, series: Sequence[Series], query: Series | slice, count: int, **options: Any
 ) -> None:
     """The best matches in all the series. A query may be a stretch of the only series."""
     own = query if isinstance(query, slice) else slice(0)
@@ -37,16 +30,7 @@ def search(
     def job(one: Series, progress: Progress) -> None:
         values = one.values.copy()
         values[own] = np.nan
-        matches = tsmon.series.search(
-            shape,
-            values,
-            count,
-            metric,
-            radius,
-            normalise=normalise,
-            n_jobs=jobs,
-            progress=progress,
-        )
+        matches = tsmon.series.search(shape, values, count, progress=progress, **options)
         found.extend((match, one) for match in matches)
 
     report.each("Searching", series, job)
@@ -54,7 +38,7 @@ def search(
     for rank, (match, one) in enumerate(found, 1):
         _add_windows(report, one, [match.start], len(shape), rank=rank, distance=match.distance)
     curves = [one.values[match.start :][: len(shape)] for match, one in found]
-    names = "Query", "Matches"
+    names, normalise = ("Query", "Matches"), options["normalise"]
     report.add_charts("Shapes", lambda charts: [charts.family(shape, curves, names, normalise)])
 
     def draw_in(one: Series) -> None:

@@ -99,7 +99,7 @@ def test_a_wild_value_does_not_move_a_median():
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 def test_dbscan_equals_scikit_learn(metric):
     theirs = sklearn_cluster.DBSCAN(0.9, min_samples=4, metric=metric).fit_predict(CLOUD)
-    model = DBSCAN(0.9, 4, metric, "none").fit(CLOUD)
+    model = DBSCAN(0.9, 4, metric=metric, scale="none").fit(CLOUD)
     assert adjusted_rand_score(theirs, model.labels_) == 1
     assert ((theirs < 0) == (model.predict(CLOUD) < 0)).all()
     assert (DBSCAN(1e-9, metric=metric).fit(CLOUD).predict(CLOUD) == -1).all()

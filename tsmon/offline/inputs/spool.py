@@ -79,7 +79,7 @@ class SpoolEntry:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Going to another process, it takes its rows along."""
-        return _arrive, (self.spool, self.content())
+        return Spool.write, (self.spool, self.content())
 
     def content(self) -> bytes:
         return self.spool.read(self.start, self.size)
@@ -101,10 +101,6 @@ class SpoolEntry:
         batch = Batch(names, columns=tuple(columns), tags=tags, keyed=keyed, timed=timed, **own)
         batch = replace(batch, by_field=by_field, sparse=sparse)
         return batch, extras
-
-
-def _arrive(spool: Spool, content: bytes) -> SpoolEntry:
-    return spool.write(content)
 
 
 def _encode(table: Columns) -> dict[str, Any]:

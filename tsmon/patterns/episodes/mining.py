@@ -104,7 +104,7 @@ class EpisodeSearch:
         known = (self.codes, self.later, found.starts, found.ends)
         ranges = (*known, lows, highs, wanted.start, wanted.stop)
         tallies = np.zeros((2, self.n_codes), np.int64)
-        _scan(*ranges, tallies, np.full(self.n_codes, -1), np.empty((2, 0), np.int64))
+        _scan(ranges, tallies, np.full(self.n_codes, -1), np.empty((2, 0), np.int64))
         sizes, separate = tallies.copy()
         sizes[separate < self.least] = 0
         if sizes.sum() > _MOST_OCCURRENCES:
@@ -113,7 +113,7 @@ class EpisodeSearch:
             )
         bounds = np.cumsum(sizes)
         out = np.empty((2, sizes.sum()), np.int64)
-        _scan(*ranges, tallies, np.where(sizes > 0, bounds - sizes, -1), out)
+        _scan(ranges, tallies, np.where(sizes > 0, bounds - sizes, -1), out)
         longer = []
         for code in np.flatnonzero(sizes).tolist():
             starts, ends = out[:, bounds[code] - sizes[code] : bounds[code]]
@@ -122,23 +122,12 @@ class EpisodeSearch:
 
 
 @kernel
-def _scan(
-    codes: Ints,
-    later: Ints,
-    starts: Ints,
-    ends: Ints,
-    lows: Ints,
-    highs: Ints,
-    lowest: int,
-    beyond: int,
-    tallies: Ints,
-    cursors: Ints,
-    out: Ints,
-) -> None:
+def _scan(ranges: tuple[Any, ...], tallies: Ints, cursors: Ints, out: Ints) -> None:
     """Extend each occurrence by the first event of each code in its range.
 
     Counts all the results and the separate ones, and writes those of the codes with a cursor.
     """
+    codes, later, starts, ends, lows, highs, lowest, beyond = ranges
     last_occurrence = np.full(len(cursors), -1)
     free_from = np.zeros(len(cursors), np.int64)
     for occurrence in range(len(starts)):

@@ -16,6 +16,7 @@ from tsmon.patterns.itemsets.levels import Levels
 from tsmon.patterns.limits import STEPS_PER_RESULT
 
 ALL, CLOSED, MAXIMAL = range(3)
+_Shape = tuple[int, int, int]
 _WORDS_PER_ITEM = 6  # words of a bitset that can be intersected in the time to count one item
 
 
@@ -39,7 +40,7 @@ def eclat(baskets: Baskets, search: Search, kind: int = ALL) -> Levels:
             items = _companions(text, held, least, tally)
             items.sort()
             bits, row = _project(text, held, items, tally), int(items.searchsorted(first))
-        stream, budget = _descend(bits, items, row, count, least, *shape, budget)
+        stream, budget = _descend(bits, items, row, count, least, shape, budget)
         if budget < 0:
             search.stop()
         streams.append(stream)
@@ -128,21 +129,14 @@ def _with_room(bits: Bits, items: Codes, used: int, rows: int) -> tuple[Bits, Co
 
 @kernel
 def _descend(
-    bits: Bits,
-    items: Codes,
-    row: int,
-    count: int,
-    least: int,
-    kind: int,
-    min_length: int,
-    max_length: int,
-    budget: float,
+    bits: Bits, items: Codes, row: int, count: int, least: int, shape: _Shape, budget: float
 ) -> tuple[Codes, float]:
     """The families that start with the item in `row`, and what is left of the budget.
 
     Bitsets live in one pool, used as a stack: a node's siblings are the rows from `low` to `top`,
     and its children go above them.
     """
+    kind, min_length, max_length = shape
     stream = [np.int32(0) for _ in range(0)]
     base, always = np.empty(len(items), np.int32), np.empty(len(items), np.int32)
     counts = np.empty(len(items), np.int64)

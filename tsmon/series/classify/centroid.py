@@ -1,6 +1,5 @@
 """Classes by the nearest class average."""
 
-from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from tsmon.series.estimators import SeriesClassifier
 from tsmon.series.jobs import Progress
 
 
-@dataclass(eq=False, repr=False)
 class NearestCentroidClassifier(SeriesClassifier):
     """Each class is one series of `centroids_`: its DTW barycentre, its mean or its shape.
 
@@ -25,8 +23,6 @@ class NearestCentroidClassifier(SeriesClassifier):
 
     metric: str = "dtw"
     radius: float | None = None
-    _: KW_ONLY
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
         series = self._training_series(X)

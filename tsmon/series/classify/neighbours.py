@@ -1,6 +1,6 @@
 """Classes by the vote of the nearest series."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,6 @@ WEIGHTS = ("uniform", "distance", "hubness")
 BANDS = (*(percent / 100 for percent in range(21)), 0.3, 0.5, None)
 
 
-@dataclass(eq=False, repr=False)
 class NearestNeighborClassifier(SeriesClassifier):
     """k-NN under any metric of `pairwise_distances`, on raw series or a representation.
 
@@ -38,7 +37,6 @@ class NearestNeighborClassifier(SeriesClassifier):
     radius: float | str | None = None
     weights: str = "uniform"
     representation: Form | str | None = None
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
         series = self._training_series(X)

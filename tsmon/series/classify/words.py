@@ -1,7 +1,6 @@
 """Classes by which short shapes a series holds, wherever they lie in it."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,7 +32,6 @@ class Word(NamedTuple):
     weight: float
 
 
-@dataclass(eq=False, repr=False)
 class BagOfWordsClassifier(SeriesClassifier):
     """A ridge classifier on the tf-idf of sliding SAX words. A run of one word counts once.
 
@@ -44,8 +42,6 @@ class BagOfWordsClassifier(SeriesClassifier):
     window: int | Sequence[int] | None = None
     size: int = 6
     alphabet: int = 4
-    _: KW_ONLY
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: ArrayLike, *, progress: Progress = None) -> Self:
         series = self._training_series(X)

@@ -1,12 +1,13 @@
 """Clusters around averages: k-means and k-Shape."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import TransformerTags
 
-from tsmon.arrays import Floats, Ints, as_floats
+from tsmon.arrays import Floats, as_floats
 from tsmon.errors import check_choice
 from tsmon.series.checks import whole
 from tsmon.series.cluster.base import ClusterCount, SeriesClusterer
@@ -35,20 +36,19 @@ class _CentreClusterer(SeriesClusterer):
                 return _euclidean_partition(prepared, k, runs, rounds, self.tol, random)
             return lloyd(measure, prepared, k, runs, rounds, self.tol, random, progress)
 
-        best = self._with_best_k(cluster, _labels, measure.among(prepared), len(series), progress)
+        best = self._with_best_k(
+            cluster, lambda run: run.labels, measure.among(prepared), len(series), progress
+        )
         self._keep(measure, best.labels, best.centres, np.arange(len(best.centres)))
         self.inertia_, self.n_iter_ = best.inertia, best.rounds
         return best.centres
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import TransformerTags
-
         tags = super().__sklearn_tags__()
         tags.transformer_tags = TransformerTags()
         return tags
 
 
-@dataclass(eq=False, repr=False)
 class KMeans(_CentreClusterer):
     """k-means with DTW barycentres, or with plain means for "euclidean" and "znormalised".
 
@@ -69,7 +69,6 @@ class KMeans(_CentreClusterer):
     max_iter: int = 50
     tol: float = 1e-3
     random_state: Any = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series = self._training_series(X)
@@ -79,7 +78,6 @@ class KMeans(_CentreClusterer):
         return self
 
 
-@dataclass(eq=False, repr=False)
 class KShape(_CentreClusterer):
     """Paparrizos and Gravano's k-Shape: clusters of one shape at any shift, level and scale.
 
@@ -92,7 +90,6 @@ class KShape(_CentreClusterer):
     max_iter: int = 100
     tol: float = 1e-3
     random_state: Any = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series = self._training_series(X)
@@ -101,10 +98,6 @@ class KShape(_CentreClusterer):
         centres = self._fit_centres(measure, series, progress)
         self.cluster_centers_ = centres.unpacked() * math.sqrt(size)
         return self
-
-
-def _labels(partition: LloydResult) -> Ints:
-    return partition.labels
 
 
 def _euclidean_partition(

@@ -1,6 +1,6 @@
 """Clusters from distances alone, under any metric and representation. Centres are medoids."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +44,6 @@ class _DistanceClusterer(SeriesClusterer):
         return np.array(found, np.int64)
 
 
-@dataclass(eq=False, repr=False)
 class KMedoids(_DistanceClusterer):
     """Clusters around series of X itself. `inertia_` sums the distances to them.
 
@@ -60,7 +59,6 @@ class KMedoids(_DistanceClusterer):
     representation: Form | str | None = None
     method: str = "auto"
     random_state: Any = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series, seed = self._training_series(X), int(generator(self.random_state).integers(2**31))
@@ -77,7 +75,6 @@ class KMedoids(_DistanceClusterer):
         return self
 
 
-@dataclass(eq=False, repr=False)
 class Hierarchical(_DistanceClusterer):
     """Agglomerative clustering, cut into `n_clusters`, or at `distance_threshold` if that is set.
 
@@ -92,7 +89,6 @@ class Hierarchical(_DistanceClusterer):
     representation: Form | str | None = None
     linkage: str = "average"
     distance_threshold: float | None = None
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series, height = self._training_series(X), self.distance_threshold
@@ -112,7 +108,6 @@ class Hierarchical(_DistanceClusterer):
         return self
 
 
-@dataclass(eq=False, repr=False)
 class DBSCAN(_DistanceClusterer):
     """Clusters of series with `min_samples` neighbours within `eps`. Noise has the label -1.
 
@@ -125,7 +120,6 @@ class DBSCAN(_DistanceClusterer):
     _: KW_ONLY
     min_samples: int = 5
     representation: Form | str | None = None
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, progress: Progress = None) -> Self:
         series = self._training_series(X)

@@ -77,7 +77,7 @@ def matrix_profile(
     distances = np.empty(len(matches))
 
     def measure(part: slice) -> None:
-        _measure(*own[:3], *theirs[:3], matches, part.start, distances[part])
+        _measure(own, theirs, matches, part.start, distances[part])
 
     run_pieces(measure, slices(len(matches), 16 * window), n_jobs, None)
     return MatrixProfile(distances, matches, window)
@@ -139,18 +139,9 @@ def _best_of(tables: list[Floats]) -> Floats:
 
 
 @kernel
-def _measure(
-    a: Floats,
-    a_means: Floats,
-    a_scales: Floats,
-    b: Floats,
-    b_means: Floats,
-    b_scales: Floats,
-    matches: Ints,
-    first: int,
-    out: Floats,
-) -> None:
+def _measure(own: Moments, theirs: Moments, matches: Ints, first: int, out: Floats) -> None:
     """Distances from the points themselves: a correlation near 1 keeps only half the digits."""
+    (a, a_means, a_scales, _), (b, b_means, b_scales, _) = own, theirs
     gaps = np.empty(len(a) - len(a_means) + 1)
     for place in range(len(out)):
         i = first + place

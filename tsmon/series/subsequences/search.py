@@ -24,6 +24,7 @@ from tsmon.series.preparation import znormalise
 
 # From this length of query on, the FFT beats summing each window.
 _LONG_QUERY = 1024
+_Windows = tuple[Floats, Floats, Floats]
 
 
 class Match(NamedTuple):
@@ -142,7 +143,7 @@ class _Scan:
         padded = np.empty(self.count + LANES)
 
         def bound(part: slice) -> None:
-            _bound_windows(*self.windows, lower, upper, part.start, part.stop, padded)
+            _bound_windows(self.windows, lower, upper, part.start, part.stop, padded)
 
         parts = slices(-(-self.count // LANES), LANES * len(lower))
         run_pieces(bound, parts, self.n_jobs, progress)
@@ -151,7 +152,7 @@ class _Scan:
     def _exact(self, starts: Ints, radius: int, limit: float) -> Floats:
         def warp(part: slice) -> Floats:
             members = starts[part.start * LANES : part.stop * LANES]
-            return _warp_windows(*self.windows, self.query, members, radius, limit)
+            return _warp_windows(self.windows, self.query, members, radius, limit)
 
         cells = LANES * len(self.query) * min(len(self.query), 2 * radius + 1)
         parts = slices(-(-len(starts) // LANES), cells)
@@ -184,15 +185,9 @@ def _infinite_at_gaps(squares: Floats) -> Floats:
 
 @kernel
 def _bound_windows(
-    values: Floats,
-    means: Floats,
-    scales: Floats,
-    lower: Floats,
-    upper: Floats,
-    first: int,
-    stop: int,
-    out: Floats,
+    windows: _Windows, lower: Floats, upper: Floats, first: int, stop: int, out: Floats
 ) -> None:
+    values, means, scales = windows
     for start in range(first * LANES, stop * LANES, LANES):
         mean, scale, total = load(means, start), load(scales, start), fill(0.0)
         for j in range(len(lower)):
@@ -203,14 +198,9 @@ def _bound_windows(
 
 @kernel
 def _warp_windows(
-    values: Floats,
-    means: Floats,
-    scales: Floats,
-    query: Floats,
-    starts: Ints,
-    radius: int,
-    limit: float,
+    windows: _Windows, query: Floats, starts: Ints, radius: int, limit: float
 ) -> Floats:
+    values, means, scales = windows
     block, row, out = aligned(len(query)), aligned(len(query) + 1), np.empty(len(starts))
     for first in range(0, len(starts), LANES):
         for lane in range(LANES):

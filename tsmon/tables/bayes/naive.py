@@ -1,21 +1,19 @@
 """Naive Bayes on nominal and numeric columns together."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.special import ndtr
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.columns import Table
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import TableClassifier, Within
 from tsmon.tables.prepare.cuts import cross_count
 
 # No one column may rule a class out altogether.
 _LEAST_LIKELIHOOD = 1e-75
 
 
-@dataclass(eq=False, repr=False)
 class NaiveBayesClassifier(TableClassifier):
     """Counts start at `alpha` (1 is Laplace's smoothing), and a missing value is left out.
 
@@ -23,10 +21,9 @@ class NaiveBayesClassifier(TableClassifier):
     mean gap between its distinct values, which keeps a column of few values from dominating.
     """
 
-    alpha: float = 1.0
+    alpha: Annotated[float, Within(1e-12)] = 1.0
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> Self:
-        check_range("alpha", self.alpha, 1e-12)
         matrix, labels, weights = self._training_rows(X, y, sample_weight)
         n_classes = len(self.declared_classes_)
         self.class_counts_ = np.bincount(labels, weights, n_classes) + self.alpha

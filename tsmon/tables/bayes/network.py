@@ -1,10 +1,9 @@
 """A discrete Bayesian network as a classifier."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from math import prod
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -12,7 +11,7 @@ from sklearn.utils import check_random_state
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
 from tsmon.errors import InputError, check_choice, suggest
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import OneOf, TableClassifier, Within, check_range
 from tsmon.tables.bayes.inference import blocks, condition, joint_posteriors, marginal, posterior
 from tsmon.tables.bayes.structure import (
     MAX_TABLE_CELLS,
@@ -23,7 +22,6 @@ from tsmon.tables.bayes.structure import (
 from tsmon.tables.prepare.cuts import METHODS, Bins
 
 
-@dataclass(eq=False, repr=False)
 class BayesianNetworkClassifier(TableClassifier):
     """`structure` is naive, tan, search (up to `max_parents` columns each), or {child: [parents]}.
 
@@ -36,15 +34,13 @@ class BayesianNetworkClassifier(TableClassifier):
     structure: Any = "search"
     hidden: Mapping[str, int] | None = None
     max_parents: int = 2
-    alpha: float = 0.5
-    discretise: str = "mdl"
+    alpha: Annotated[float, Within(1e-9)] = 0.5
+    discretise: Annotated[str, OneOf(METHODS)] = "mdl"
     bins: int = 5
     em_steps: int = 50
     random_state: Any = 0
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_choice("discretise", self.discretise, METHODS)
-        check_range("alpha", self.alpha, 1e-9)
         hidden = self.hidden or {}
         if not isinstance(hidden, Mapping):
             raise InputError("hidden maps names to numbers of states, such as {cause: 3}.")
@@ -118,10 +114,8 @@ class BayesianNetworkClassifier(TableClassifier):
         expected = [np.zeros_like(table) for _, table in self.network_]
         for rows in blocks(codes):
             part = codes[rows]
-            joints, unknown = (
-                joint_posteriors(condition(self.network_, part)),
-                part.min(axis=0) < 0,
-            )
+            joints = joint_posteriors(condition(self.network_, part))
+            unknown = part.min(axis=0) < 0
             for (family, _), counts in zip(self.network_, expected, strict=True):
                 free = tuple(variable for variable in family if unknown[variable])
                 fixed = [variable for variable in family if not unknown[variable]]

@@ -1,8 +1,8 @@
 """What every clusterer shares: the distance, the choice of k, and placing new rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -12,7 +12,7 @@ from tsmon.columns import Table
 from tsmon.proximity.density import NOISE
 from tsmon.proximity.distances import Distances, check_cluster_count, nearest
 from tsmon.proximity.silhouette import choose_k
-from tsmon.tables.base import TableEstimator, check_range
+from tsmon.tables.base import TableEstimator, Within
 from tsmon.tables.cluster.point_tree import PointTree
 from tsmon.tables.distances import TableDistance
 
@@ -37,11 +37,8 @@ class Clusterer(ClusterMixin, TableEstimator):
     and mixed for others. `scale` is applied before a euclidean, Minkowski or cosine distance.
     """
 
-    n_clusters: int | str
-    max_clusters: int
-    random_state: int | None
     metric, scale, p = "euclidean", "zscore", 2.0
-    weights: Any = None
+    weights = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
         metric, schema = self.metric, self._learn_schema(X)
@@ -79,26 +76,6 @@ class Clusterer(ClusterMixin, TableEstimator):
         return numbers[labels]
 
     def _partition(self, points: Any) -> Partition:
-        self.silhouettes_: dict[int, float] = {}
-        if self.n_clusters != "auto":
-            k = check_cluster_count(self.n_clusters, len(points))
-            return self._prepare(points, k)(k)
-        check_range("max_clusters", self.max_clusters, 2, whole=True)
-        most = min(self.max_clusters, len(points) - 1)
-        if most < 2 or not self.distances(np.arange(1), np.arange(len(points))).any():
-            return self._prepare(points, 1)(1)
-        found, self.silhouettes_ = choose_k(
-            self._prepare(points, most),
-            lambda partition: partition.labels,
-            self.distances,
-            len(points),
-            range(2, most + 1),
-            self.random_state,
-        )
-        return found
-
-    def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
-        """Do the work that every k up to `most` shares, and give what does the rest for one k."""
         raise NotImplementedError
 
     def _suits_tree(self) -> bool:
@@ -116,3 +93,44 @@ class Clusterer(ClusterMixin, TableEstimator):
         """Every row joins its nearest anchor. With no labels, each anchor is a cluster."""
         labels = np.arange(len(anchors)) if anchor_labels is None else anchor_labels
         return Partition(labels[self._nearest(points, anchors)[0]], anchors, labels)
+
+
+class CountedClusterer(Clusterer):
+    """One that is told how many clusters to find, or tries up to `max_clusters`."""
+
+    n_clusters: int | str = "auto"
+    _: KW_ONLY
+    max_clusters: Annotated[int, Within(2, whole=True)] = 10
+    random_state: int | None = 0
+
+    def _partition(self, points: Any) -> Partition:
+        self.silhouettes_: dict[int, float] = {}
+        if self.n_clusters != "auto":
+            k = check_cluster_count(self.n_clusters, len(points))
+            return self._prepare(points, k)(k)
+        most = min(self.max_clusters, len(points) - 1)
+        if most < 2 or not self.distances(np.arange(1), np.arange(len(points))).any():
+            return self._prepare(points, 1)(1)
+        found, self.silhouettes_ = choose_k(
+            self._prepare(points, most),
+            lambda partition: partition.labels,
+            self.distances,
+            len(points),
+            range(2, most + 1),
+            self.random_state,
+        )
+        return found
+
+    def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
+        """Do the work that every k up to `most` shares, and give what does the rest for one k."""
+        raise NotImplementedError
+
+
+class AnyDistanceClusterer(Clusterer):
+    """One that works under any `TableDistance`."""
+
+    _: KW_ONLY
+    metric: str = "auto"
+    scale: str = "zscore"
+    p: float = 2.0
+    weights: Any = None

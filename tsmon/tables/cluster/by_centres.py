@@ -1,18 +1,16 @@
 """Clusters around means or medians."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
-from tsmon.errors import check_choice
 from tsmon.proximity.distances import check_cluster_count, sample
 from tsmon.proximity.hierarchy import agglomerate
-from tsmon.tables.base import check_range
-from tsmon.tables.cluster.base import Clusterer, Partition
+from tsmon.tables.base import Count, Within, check_range
+from tsmon.tables.cluster.base import CountedClusterer, Partition
 from tsmon.tables.cluster.centres import fit_quietly, typical_row
 
 _MOST_ROUNDS = 100
@@ -20,8 +18,7 @@ _MOST_ROUNDS = 100
 _TRIAL_ROWS = 20_000
 
 
-@dataclass(eq=False, repr=False)
-class KMeans(Clusterer):
+class KMeans(CountedClusterer):
     """scikit-learn's k-means, on scaled numbers and a 0/1 column for each category.
 
     `variant` is lloyd, elkan, minibatch or bisecting. `cluster_centers_` is in the table's units.
@@ -30,16 +27,11 @@ class KMeans(Clusterer):
     [0, 0, 0, 1, 1]
     """
 
-    n_clusters: int | str = "auto"
-    variant: str = "lloyd"
-    n_init: int = 5
+    variant: Literal["lloyd", "elkan", "minibatch", "bisecting"] = "lloyd"
+    n_init: Count = 5
     scale: str = "zscore"
-    max_clusters: int = 10
-    random_state: int | None = 0
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_choice("variant", self.variant, ("lloyd", "elkan", "minibatch", "bisecting"))
-        check_range("n_init", self.n_init, 1, whole=True)
         encoder = super().fit(X).distance_.encoder_
         centres = self.anchors_[np.argsort(self.anchor_labels_)]
         self.cluster_centers_ = centres * encoder.spreads_ + encoder.centres_
@@ -64,8 +56,7 @@ class KMeans(Clusterer):
         return fit_quietly(model, points).cluster_centers_
 
 
-@dataclass(eq=False, repr=False)
-class KMedians(Clusterer):
+class KMedians(CountedClusterer):
     """Centres of medians and modes, which the mixed distance makes the best ones.
 
     On a table of categories this is k-modes.
@@ -73,14 +64,10 @@ class KMedians(Clusterer):
 
     metric = "mixed"
 
-    n_clusters: int | str = "auto"
-    n_init: int = 5
+    n_init: Count = 5
     weights: Any = None
-    max_clusters: int = 10
-    random_state: int | None = 0
 
     def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
-        check_range("n_init", self.n_init, 1, whole=True)
         trial = points[sample(len(points), max(_TRIAL_ROWS // 4, 100 * most), self.random_state)]
 
         def cluster(k: int) -> Partition:
@@ -111,14 +98,10 @@ class KMedians(Clusterer):
         return centres, float(gaps.sum())
 
 
-@dataclass(eq=False, repr=False)
-class GaussianClusters(Clusterer):
+class GaussianClusters(CountedClusterer):
     """scikit-learn's Gaussian mixture. `memberships` gives each row's share in each cluster."""
 
-    n_clusters: int | str = "auto"
-    covariance_type: str = "full"
-    max_clusters: int = 10
-    random_state: int | None = 0
+    covariance_type: Literal["full", "tied", "diag", "spherical"] = "full"
 
     def memberships(self, X: Table) -> Floats:
         points = self._points(X)
@@ -132,8 +115,6 @@ class GaussianClusters(Clusterer):
         """A mixture has a likelihood, so "auto" goes by BIC, and may find a single cluster."""
         from sklearn.mixture import GaussianMixture
 
-        check_choice("covariance_type", self.covariance_type, ("full", "tied", "diag", "spherical"))
-        check_range("max_clusters", self.max_clusters, 2, whole=True)
         counts = range(1, min(self.max_clusters, max(1, len(points) // 5)) + 1)
         if self.n_clusters != "auto":
             counts = range(k := check_cluster_count(self.n_clusters, len(points)), k + 1)
@@ -148,27 +129,22 @@ class GaussianClusters(Clusterer):
         return Partition(self.mixture_.predict(points), means, np.arange(len(means)))
 
 
-@dataclass(eq=False, repr=False)
-class Birch(Clusterer):
+class Birch(CountedClusterer):
     """scikit-learn's BIRCH packs the rows into summaries, and Ward's method merges their centres.
 
     `threshold` is a summary's greatest radius, in scaled units. If None it is chosen to give some
     hundreds of summaries, since a fixed one gives a summary a row in a wide table.
     """
 
-    n_clusters: int | str = "auto"
     threshold: float | None = None
-    branching_factor: int = 50
+    branching_factor: Annotated[int, Within(2, whole=True)] = 50
     scale: str = "zscore"
-    max_clusters: int = 10
-    random_state: int | None = 0
 
     def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
         from sklearn import cluster
 
         self.threshold_ = self._radius(points, most) if self.threshold is None else self.threshold
         check_range("threshold", self.threshold_, 1e-300)
-        check_range("branching_factor", self.branching_factor, 2, whole=True)
         # Its sums of squares lose the low digits of points far from zero.
         middle = points.mean(axis=0)
         options = {"threshold": self.threshold_, "branching_factor": self.branching_factor}

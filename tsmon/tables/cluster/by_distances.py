@@ -1,43 +1,33 @@
 """Clusters over any distance, by the same code as the series library's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Ints
 from tsmon.columns import Table
-from tsmon.errors import InputError, check_choice
+from tsmon.errors import InputError
 from tsmon.proximity.density import NOISE, choose_eps, dbscan
 from tsmon.proximity.distances import Distances, blocks, from_matrix, sample
 from tsmon.proximity.hierarchy import LARGEST_TREE, Dendrogram, agglomerate
 from tsmon.proximity.medoids import LARGEST_MATRIX, METHODS, k_medoids
-from tsmon.tables.base import check_range
-from tsmon.tables.cluster.base import Clusterer, Partition
+from tsmon.tables.base import Count, OneOf, Within
+from tsmon.tables.cluster.base import AnyDistanceClusterer, CountedClusterer, Partition
 from tsmon.tables.cluster.point_tree import PointTree
 
 _LARGEST_PAM = 20_000  # its matrix takes 3.2 GB
 
 
-@dataclass(eq=False, repr=False)
-class KMedoids(Clusterer):
+class KMedoids(AnyDistanceClusterer, CountedClusterer):
     """Clusters around rows of the table, whose numbers are `medoid_indices_`.
 
     `method` is pam, clara or clarans; "auto" is PAM up to 5,000 rows, and then CLARA.
     """
 
-    n_clusters: int | str = "auto"
-    method: str = "auto"
-    metric: str = "auto"
-    scale: str = "zscore"
-    p: float = 2.0
-    weights: Any = None
-    max_clusters: int = 10
-    random_state: int | None = 0
+    method: Annotated[str, OneOf(METHODS)] = "auto"
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_choice("method", self.method, METHODS)
         medoids = self._nearest(super().fit(X).anchors_, self.distance_.points_)[0]
         self.medoid_indices_ = medoids[np.argsort(self.anchor_labels_)]
         return self
@@ -57,27 +47,18 @@ class KMedoids(Clusterer):
         return cluster
 
 
-@dataclass(eq=False, repr=False)
-class Hierarchical(Clusterer):
+class Hierarchical(AnyDistanceClusterer, CountedClusterer):
     """SciPy's single, complete, average or ward linkage. `merges_` is its linkage matrix.
 
     `height` cuts the tree at a distance, in place of `n_clusters`. Past `max_samples` rows, a
     sample is merged, and each other row joins its nearest.
     """
 
-    n_clusters: int | str = "auto"
     linkage: str = "ward"
-    height: float | None = None
-    metric: str = "auto"
-    scale: str = "zscore"
-    p: float = 2.0
-    weights: Any = None
-    max_samples: int = LARGEST_TREE
-    max_clusters: int = 10
-    random_state: int | None = 0
+    height: Annotated[float | None, Within(0)] = None
+    max_samples: Annotated[int, Within(2, 2 * LARGEST_TREE, whole=True)] = LARGEST_TREE
 
     def _partition(self, points: Any) -> Partition:
-        check_range("max_samples", self.max_samples, 2, 2 * LARGEST_TREE, whole=True)
         if self.height is not None and self.n_clusters != "auto":
             raise InputError("Give either n_clusters or height, not both.")
         leaves = sample(len(points), self.max_samples, self.random_state)
@@ -89,7 +70,6 @@ class Hierarchical(Clusterer):
         self.merges_, self.leaves_, self.leaf_of_ = tree.merges, tree.leaves, tree.leaf_of
         if self.height is None:
             return super()._partition(points)
-        check_range("height", self.height, 0)
         self.silhouettes_ = {}
         return self._from_labels(points, tree.cut_at(self.height))
 
@@ -101,20 +81,15 @@ class Hierarchical(Clusterer):
         return Partition(labels, points[self.leaves_], labels[self.leaves_])
 
 
-@dataclass(eq=False, repr=False)
-class DBSCAN(Clusterer):
+class DBSCAN(AnyDistanceClusterer):
     """Rows with `min_samples` within `eps`, themselves included, are cores; near cores cluster.
 
     Rows near no core are noise, labelled -1. `eps` is in scaled units. If None it is where the
     distances to the `min_samples`-th neighbour start to be outliers, and is kept in `eps_`.
     """
 
-    eps: float | None = None
-    min_samples: int = 5
-    metric: str = "auto"
-    scale: str = "zscore"
-    p: float = 2.0
-    weights: Any = None
+    eps: Annotated[float | None, Within(0, 1e150)] = None
+    min_samples: Count = 5
 
     def predict(self, X: Table) -> Ints:
         points = self._points(X)
@@ -124,9 +99,7 @@ class DBSCAN(Clusterer):
         return np.where(gaps <= self.eps_ * (1 + 1e-13), self.anchor_labels_[places], NOISE)
 
     def _partition(self, points: Any) -> Partition:
-        check_range("min_samples", self.min_samples, 1, whole=True)
-        check_range("eps", self.eps or 0, 0, 1e150)
-        self.silhouettes_ = {}
+        self.silhouettes_: dict[int, float] = {}
         if self._suits_tree() and self.min_samples <= len(points):
             tree, rows = PointTree(points), blocks(np.arange(len(points)), self.min_samples)
             radii = np.concatenate(

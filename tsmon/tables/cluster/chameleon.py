@@ -1,21 +1,19 @@
 """Chameleon (Karypis, Han and Kumar): cut a neighbour graph small, then merge alike parts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import sparse
 
 from tsmon.arrays import Floats, Ints
 from tsmon.proximity.distances import sample
-from tsmon.tables.base import check_range
-from tsmon.tables.cluster.base import Clusterer, Partition
+from tsmon.tables.base import Count, Within, check_range
+from tsmon.tables.cluster.base import AnyDistanceClusterer, CountedClusterer, Partition
 from tsmon.tables.cluster.neighbour_graph import Graph, bisect, neighbour_graph, pieces
 
 
-@dataclass(eq=False, repr=False)
-class Chameleon(Clusterer):
+class Chameleon(AnyDistanceClusterer, CountedClusterer):
     """Merges the two parts whose joint is most like their insides, in weight and in closeness.
 
     A pair scores its relative interconnectivity times its relative closeness to the power `alpha`.
@@ -23,22 +21,12 @@ class Chameleon(Clusterer):
     `max_samples` rows, a sample is clustered, and each other row joins its nearest.
     """
 
-    n_clusters: int | str = "auto"
-    n_neighbors: int = 10
-    n_parts: int = 30
-    alpha: float = 2.0
-    metric: str = "auto"
-    scale: str = "zscore"
-    p: float = 2.0
-    weights: Any = None
+    n_neighbors: Count = 10
+    n_parts: Count = 30
+    alpha: Annotated[float, Within(0, 100)] = 2.0
     max_samples: int = 4000
-    max_clusters: int = 10
-    random_state: int | None = 0
 
     def _prepare(self, points: Any, most: int) -> Callable[[int], Partition]:
-        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
-        check_range("n_parts", self.n_parts, 1, whole=True)
-        check_range("alpha", self.alpha, 0, 100)
         check_range("max_samples", self.max_samples, most, 10_000, whole=True)
         rows = sample(len(points), self.max_samples, self.random_state)
         distances = self.distances(rows, rows)

@@ -1,39 +1,33 @@
 """CURE (Guha, Rastogi and Shim): a cluster is a few scattered points, shrunk towards its mean."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from tsmon.arrays import Floats, Ints
 from tsmon.proximity.distances import sample
-from tsmon.tables.base import check_range
-from tsmon.tables.cluster.base import Clusterer, Partition
+from tsmon.tables.base import Count, Within, check_range
+from tsmon.tables.cluster.base import CountedClusterer, Partition
 
 # A cluster that is this many times smaller than the average is taken for outliers.
 _STUNTED = 5
 
 
-@dataclass(eq=False, repr=False)
-class CURE(Clusterer):
+class CURE(CountedClusterer):
     """Merges a sample by the nearest representatives, and gives each row to its nearest one.
 
     `shrink` runs from 0, like single linkage, to 1, like centroid linkage. Clusters that are slow
     to grow are dropped along the way, so that stray rows neither form clusters nor join two.
     """
 
-    n_clusters: int | str = "auto"
-    n_representatives: int = 10
-    shrink: float = 0.3
+    n_representatives: Count = 10
+    shrink: Annotated[float, Within(0, 1)] = 0.3
     scale: str = "zscore"
     max_samples: int = 2500
-    max_clusters: int = 10
-    random_state: int | None = 0
 
     def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
-        check_range("n_representatives", self.n_representatives, 1, whole=True)
-        check_range("shrink", self.shrink, 0, 1)
         check_range("max_samples", self.max_samples, most, 10_000, whole=True)
         chosen = points[sample(len(points), self.max_samples, self.random_state)]
         merger, stages = _Merger(chosen, self.n_representatives, self.shrink), {}

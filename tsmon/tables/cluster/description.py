@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.extmath import randomized_svd
 
 from tsmon.arrays import Floats
 from tsmon.columns import Column, Table
@@ -73,8 +74,6 @@ def map_rows(model: Clusterer, most: int = 1500) -> pd.DataFrame:
 
     The index holds the rows' numbers.
     """
-    from sklearn.utils.extmath import randomized_svd
-
     rows = sample(len(model.labels_), most, 0)
     products = -0.5 * model.distances(rows, rows) ** 2
     products -= products.mean(axis=0)

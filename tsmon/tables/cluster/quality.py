@@ -1,11 +1,13 @@
 """How good clusters are: in themselves, against a reference, for a task, and under resampling."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table, as_frame
@@ -128,7 +130,6 @@ def usefulness(
     accuracy for classes, and R² for numbers. Clusters are fitted again inside each fold.
     `estimator` is a linear model by default.
     """
-    from sklearn.dummy import DummyClassifier, DummyRegressor
     from sklearn.model_selection import KFold
 
     from tsmon.tables.catalogue import build
@@ -143,7 +144,7 @@ def usefulness(
     truth = target.to_numpy(float, na_value=np.nan) if numeric else pd.factorize(target)[0]
     if estimator is None:
         estimator = build("linear" if numeric else "logistic", "regress" if numeric else "classify")
-    guess, scores = DummyRegressor() if numeric else DummyClassifier(), []
+    guess, scores = DummyRegressor() if numeric else DummyClassifier(), defaultdict(list)
     name = "cluster" + "_" * max(map(len, frame.columns))  # longer than any, so it is new
     for split in KFold(folds, shuffle=True, random_state=0).split(rows):
         train, test = (rows[part] for part in split)
@@ -157,12 +158,7 @@ def usefulness(
             "columns": (learner, both[frame.columns]),
             "both": (learner, both),
         }
-        scores.append(
-            {
-                trial: clone(method)
-                .fit(table[: len(train)], truth[train])
-                .score(table[len(train) :], truth[test])
-                for trial, (method, table) in trials.items()
-            }
-        )
+        for trial, (method, table) in trials.items():
+            fitted = clone(method).fit(table[: len(train)], truth[train])
+            scores[trial].append(fitted.score(table[len(train) :], truth[test]))
     return {str(trial): float(score) for trial, score in pd.DataFrame(scores).mean().items()}

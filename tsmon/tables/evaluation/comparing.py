@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from tsmon.patterns.rules import significance
 from tsmon.tables.evaluation.predictions import Predictions
 
 
@@ -34,10 +35,9 @@ def ranking(names: Sequence[str], outcomes: Sequence[Predictions]) -> pd.DataFra
     table.insert(0, "method", list(names))
     table = table.sort_values(outcomes[0].HEADLINE, ascending=not outcomes[0].RISES, kind="stable")
     best, *others = (outcomes[at] for at in table.index)
-    corrected = np.array([paired_t_test(best, other) for other in others])
-    order = np.argsort(corrected)
-    corrected[order] = np.maximum.accumulate(corrected[order] * np.arange(len(others), 0, -1))
+    tests = np.array([paired_t_test(best, other) for other in others])
+    corrected = significance.corrected(tests, len(others), "holm")
     table["plain p"] = [np.nan, *(paired_t_test(best, other, False) for other in others)]
-    table["p"] = [np.nan, *corrected.clip(max=1)]
+    table["p"] = [np.nan, *corrected]
     table["verdict"] = ["best", *("worse" if p < 0.05 else "not clearly worse" for p in corrected)]
     return table.reset_index(drop=True)

@@ -1,5 +1,6 @@
 """What every outlier method shares: the threshold, scikit-learn's interface, and reasons."""
 
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
@@ -41,7 +42,7 @@ class OutlierScorer(OutlierMixin, TableEstimator):
     are flagged, which may be none. A new row that equals a fitted one gets that row's score.
     """
 
-    contamination: float | str
+    contamination: float | str = field(default="auto", kw_only=True)
     scale = "robust"
 
     def fit(self, X: Table, y: Any = None) -> Self:

@@ -1,6 +1,6 @@
 """Outliers that show in single columns."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 from tsmon.arrays import Floats
 from tsmon.columns import Schema
 from tsmon.errors import InputError
-from tsmon.tables.base import check_range
+from tsmon.tables.base import Within
 from tsmon.tables.outliers.base import OutlierScorer
 from tsmon.tables.outliers.space import category_counts, centre_and_scale, tamed
 
@@ -30,7 +30,6 @@ def _greatest(values: Floats, centres: Floats, spreads: Floats) -> Floats:
     return np.asarray(np.nan_to_num(np.abs(values - centres) / spreads).max(axis=1))
 
 
-@dataclass(eq=False, repr=False)
 class ZScoreOutliers(OutlierScorer):
     """The greatest z-score among a row's numeric cells.
 
@@ -38,12 +37,10 @@ class ZScoreOutliers(OutlierScorer):
     alone would pass 3. `scale="zscore"` uses the plain mean and standard deviation.
     """
 
-    limit: float | None = None
+    limit: Annotated[float | None, Within(0)] = None
     scale: str = "robust"
-    contamination: float | str = "auto"
 
     def _fit(self, matrix: Floats) -> None:
-        check_range("limit", self.limit or 0, 0)
         columns = numeric_part(self.schema_, matrix).T
         self.centres_, self.spreads_ = np.array(
             [centre_and_scale(c, self.scale) for c in columns]
@@ -57,7 +54,6 @@ class ZScoreOutliers(OutlierScorer):
         return by_chance if self.limit is None else float(self.limit)
 
 
-@dataclass(eq=False, repr=False)
 class GrubbsOutliers(OutlierScorer):
     """Grubbs' test, repeated in each numeric column until it removes no more.
 
@@ -65,11 +61,9 @@ class GrubbsOutliers(OutlierScorer):
     that were kept, as a multiple of the furthest that the test allows.
     """
 
-    alpha: float = FALSE_ALARM
-    contamination: float | str = "auto"
+    alpha: Annotated[float, Within(1e-12, 0.5)] = FALSE_ALARM
 
     def _fit(self, matrix: Floats) -> None:
-        check_range("alpha", self.alpha, 1e-12, 0.5)
         columns = numeric_part(self.schema_, matrix).T
         tests = [
             _grubbs(values[~np.isnan(values)], self.alpha / len(columns)) for values in columns
@@ -108,18 +102,15 @@ def _grubbs(values: Floats, alpha: float) -> tuple[float, float]:
     return median + mean, reach or removed.min(initial=np.inf) / 2
 
 
-@dataclass(eq=False, repr=False)
 class HistogramOutliers(OutlierScorer):
     """HBOS: the sum over columns of log(tallest bar / this row's bar).
 
     `n_bins` bars span a column but for its wild values, which get more bars of that width.
     """
 
-    n_bins: int = 10
-    contamination: float | str = "auto"
+    n_bins: Annotated[int, Within(1, 1e6, whole=True)] = 10
 
     def _fit(self, matrix: Floats) -> None:
-        check_range("n_bins", self.n_bins, 1, 1e6, whole=True)
         self.grids_, self.bars_, self.surprises_, self.typical_ = [], [], [], []
         for column, values in zip(self.schema_.columns, matrix.T, strict=True):
             values, grid = values[~np.isnan(values)], (0.0, 1.0)

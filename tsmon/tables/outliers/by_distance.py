@@ -1,14 +1,14 @@
 """Outliers that lie far from their neighbours, or from every large cluster."""
 
 import math
-from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tsmon.arrays import Floats, Ints
-from tsmon.errors import check_choice
 from tsmon.proximity.distances import blocks
-from tsmon.tables.base import check_range
+from tsmon.tables.base import Count, Within, check_range
 from tsmon.tables.cluster.centres import fit_quietly
 from tsmon.tables.cluster.point_tree import PointTree
 from tsmon.tables.outliers.base import OutlierScorer, fence
@@ -29,7 +29,6 @@ def _neighbours(tree: PointTree, points: Floats, k: int, n_jobs: int | None) -> 
     )
 
 
-@dataclass(eq=False, repr=False)
 class KNNOutliers(OutlierScorer):
     """The `largest` or the `mean` distance to the nearest rows, among `max_samples` if given.
 
@@ -37,17 +36,14 @@ class KNNOutliers(OutlierScorer):
     [1.0, 1.0, 1.0, 7.0]
     """
 
-    n_neighbors: int = 5
-    method: str = "largest"
+    n_neighbors: Count = 5
+    method: Literal["largest", "mean"] = "largest"
     scale: str = "robust"
     max_samples: int | None = None
-    contamination: float | str = "auto"
     n_jobs: int | None = None
     random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
-        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
-        check_choice("method", self.method, ("largest", "mean"))
         self.tree_ = PointTree(self._sampled_points(matrix, self.max_samples, self.random_state))
 
     def _score(self, matrix: Floats) -> Floats:
@@ -66,7 +62,6 @@ def _distances(tree: PointTree, points: Floats, k: int, method: str, n_jobs: int
     return scores
 
 
-@dataclass(eq=False, repr=False)
 class DistanceOutliers(OutlierScorer):
     """DB(p, d): a row is an outlier if at least a share `p` of the others lie further than `d`.
 
@@ -75,16 +70,14 @@ class DistanceOutliers(OutlierScorer):
     """
 
     p: float | None = None
-    d: float | None = None
+    d: Annotated[float | None, Within(0)] = None
     scale: str = "robust"
-    contamination: float | str = "auto"
     n_jobs: int | None = None
 
     def _fit(self, matrix: Floats) -> None:
         others = len(matrix) - 1
         self.p_ = max(0.99, 1 - 100 / others) if self.p is None else self.p
         check_range("p", self.p_, 1e-9, 1)
-        check_range("d", self.d or 0, 0)
         self.n_neighbors_ = others - math.ceil(self.p_ * others * (1 - 1e-12)) + 1
         self.tree_ = PointTree(self.space_.points(matrix))
 
@@ -96,20 +89,17 @@ class DistanceOutliers(OutlierScorer):
         return _distance_fence(scores, self.scale) if self.d is None else float(self.d)
 
 
-@dataclass(eq=False, repr=False)
 class LOFOutliers(OutlierScorer):
     """The local outlier factor: how many times denser a row's neighbours lie than it does.
 
     A heap of equal rows counts as no denser than the densest other place, not as infinitely dense.
     """
 
-    n_neighbors: int = 20
+    n_neighbors: Count = 20
     scale: str = "robust"
-    contamination: float | str = "auto"
     n_jobs: int | None = None
 
     def _fit(self, matrix: Floats) -> Floats:
-        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
         self.tree_ = tree = PointTree(self.space_.points(matrix))
         distances, found = _neighbours(tree, tree.points, self.n_neighbors, self.n_jobs)
         self.radii_ = distances[:, -1].copy()
@@ -130,7 +120,6 @@ class LOFOutliers(OutlierScorer):
         return max(fence(scores), 2.0)  # factors crowd round 1, so a fence alone sits too low
 
 
-@dataclass(eq=False, repr=False)
 class ClusterOutliers(OutlierScorer):
     """CBLOF: the distance to the centre of the nearest large cluster that k-means finds.
 
@@ -138,20 +127,16 @@ class ClusterOutliers(OutlierScorer):
     half and the next is `beta` times smaller. `weighted` multiplies by the row's cluster's size.
     """
 
-    n_clusters: int = 8
-    alpha: float = 0.9
-    beta: float = 5.0
+    n_clusters: Count = 8
+    alpha: Annotated[float, Within(0, 1)] = 0.9
+    beta: Annotated[float, Within(1)] = 5.0
     weighted: bool = False
     scale: str = "robust"
-    contamination: float | str = "auto"
     random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         from sklearn.cluster import KMeans
 
-        check_range("n_clusters", self.n_clusters, 1, whole=True)
-        check_range("alpha", self.alpha, 0, 1)
-        check_range("beta", self.beta, 1)
         k = min(self.n_clusters, len(matrix))
         model = fit_quietly(KMeans(k, random_state=self.random_state), self.space_.points(matrix))
         sizes = np.bincount(model.labels_, minlength=k)
@@ -162,8 +147,6 @@ class ClusterOutliers(OutlierScorer):
         self.n_large_ = int(np.argmax((held >= self.alpha) | (steep & (held >= 0.5)))) + 1
 
     def _score(self, matrix: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
-
         distances = cdist(self.space_.points(matrix), self.centres_)
         weights = self.sizes_[distances.argmin(axis=1)] if self.weighted else 1
         return np.asarray(distances[:, : self.n_large_].min(axis=1) * weights)

@@ -1,34 +1,29 @@
 """Outliers found by classifiers and regressors."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
-from tsmon.arrays import Floats, Ints
-from tsmon.errors import InputError, check_choice, suggest
+from tsmon.arrays import Floats
 from tsmon.proximity.distances import blocks
-from tsmon.tables.base import as_names, check_range
+from tsmon.tables.base import Count, Within, check_range
 from tsmon.tables.outliers.base import OutlierScorer, fence
 from tsmon.tables.outliers.by_column import chance_limit, numeric_part
 from tsmon.tables.outliers.space import centre_and_scale, tamed
 
 
-@dataclass(eq=False, repr=False)
 class IsolationOutliers(OutlierScorer):
     """How few random cuts isolate a row: about 0.5 or less for usual rows, and near 1 for odd."""
 
-    n_estimators: int = 100
-    max_samples: int = 256
-    contamination: float | str = "auto"
+    n_estimators: Count = 100
+    max_samples: Annotated[int, Within(2, whole=True)] = 256
     random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
         from sklearn.ensemble import IsolationForest
 
-        check_range("n_estimators", self.n_estimators, 1, whole=True)
-        check_range("max_samples", self.max_samples, 2, whole=True)
         self.model_ = IsolationForest(
             n_estimators=self.n_estimators,
             max_samples=min(self.max_samples, len(matrix)),
@@ -42,7 +37,6 @@ class IsolationOutliers(OutlierScorer):
         return min(fence(scores), 0.7)  # scores end at 1, so they have no long tail
 
 
-@dataclass(eq=False, repr=False)
 class SVMOutliers(OutlierScorer):
     """A one-class SVM with a Gaussian kernel, fitted on at most `max_samples` rows.
 
@@ -50,11 +44,10 @@ class SVMOutliers(OutlierScorer):
     and goes on rising where that has levelled off. `gamma` is 1 / (4 x total variance) if None.
     """
 
-    nu: float = 0.5
+    nu: Annotated[float, Within(1e-6, 0.99)] = 0.5
     gamma: float | None = None
     scale: str = "robust"
     max_samples: int = 2000
-    contamination: float | str = "auto"
     random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
@@ -63,14 +56,11 @@ class SVMOutliers(OutlierScorer):
         points = self._sampled_points(matrix, self.max_samples, self.random_state)
         variance = sum(tamed(axis).var() for axis in points.T) or 1.0
         self.gamma_ = 1 / (4 * variance) if self.gamma is None else self.gamma
-        check_range("nu", self.nu, 1e-6, 0.99)
         check_range("gamma", self.gamma_, 0)
         model = OneClassSVM(nu=self.nu, gamma=self.gamma_).fit(points)
         self.vectors_, self.weights_ = model.support_vectors_, model.dual_coef_[0]
 
     def _score(self, matrix: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
-
         points, scores = self.space_.points(matrix), np.empty(len(matrix))
         for rows in blocks(np.arange(len(points)), len(self.vectors_)):
             exponents = -self.gamma_ * cdist(points[rows], self.vectors_, "sqeuclidean")
@@ -78,7 +68,6 @@ class SVMOutliers(OutlierScorer):
         return scores
 
 
-@dataclass(eq=False, repr=False)
 class ResidualOutliers(OutlierScorer):
     """Predict numeric columns from the rest. The score is a row's greatest error, as a z-score.
 
@@ -86,14 +75,12 @@ class ResidualOutliers(OutlierScorer):
     """
 
     target: Any = None
-    model: str = "linear"
-    contamination: float | str = "auto"
+    model: Literal["linear", "boosting"] = "linear"
     random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:
-        check_choice("model", self.model, ("linear", "boosting"))
         numeric_part(self.schema_, matrix)
-        self.columns_ = self._target_columns()
+        self.columns_ = np.array([at for at, _ in self._numeric_columns(self.target)])
         points = self._sampled_points(matrix, 20_000, self.random_state)
         # Wild rows would bend the fit towards themselves.
         sizes = np.abs(points).max(axis=1)
@@ -105,14 +92,6 @@ class ResidualOutliers(OutlierScorer):
         scalings = [centre_and_scale(errors, "robust") for errors in self._errors(matrix).T]
         self.centres_, spreads = np.array(scalings).T
         self.spreads_ = np.maximum(spreads, 1e-3)  # an exact relation leaves only rounding
-
-    def _target_columns(self) -> Ints:
-        names = [column.name for column in self.schema_.columns if column.is_numeric]
-        wanted = names if self.target is None else as_names(self.target)
-        for name in wanted:
-            if name not in names:
-                raise InputError(f"There is no numeric column {name!r}. {suggest(name, names)}")
-        return np.array([self.schema_.names.index(name) for name in wanted])
 
     def _regressor(self) -> Any:
         from sklearn.ensemble import HistGradientBoostingRegressor

@@ -1,7 +1,5 @@
 """The default outlier method."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tsmon.arrays import Floats
@@ -28,7 +26,6 @@ class _FurthestAxis(OutlierScorer):
         return np.asarray(np.nan_to_num(np.abs(self.space_.with_gaps(matrix))).max(axis=1))
 
 
-@dataclass(eq=False, repr=False)
 class OutlierEnsemble(OutlierScorer):
     """The mean of four standardised scores, each of which sees what another misses.
 
@@ -45,7 +42,6 @@ class OutlierEnsemble(OutlierScorer):
     ['heat is 95 (similar rows: 22)']
     """
 
-    contamination: float | str = "auto"
     n_jobs: int | None = None
     random_state: int | None = 0
 

@@ -1,7 +1,5 @@
 """Outliers that one Gaussian, or a mixture of them, finds unlikely."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import chdtri
 
@@ -17,7 +15,6 @@ _SLACK = 0.01
 _MOST_ROWS = 20_000
 
 
-@dataclass(eq=False, repr=False)
 class MahalanobisOutliers(OutlierScorer):
     """Distance from the centre, allowing for how the columns vary together.
 
@@ -26,7 +23,6 @@ class MahalanobisOutliers(OutlierScorer):
     """
 
     robust: bool = True
-    contamination: float | str = "auto"
 
     def _fit(self, matrix: Floats) -> None:
         if not self.robust:
@@ -59,7 +55,6 @@ class MahalanobisOutliers(OutlierScorer):
         return max(float(by_chance), minority_guard(scores))
 
 
-@dataclass(eq=False, repr=False)
 class MixtureOutliers(OutlierScorer):
     """Minus the log density under a Gaussian mixture. "auto" picks 1 to 8 components by BIC.
 
@@ -68,7 +63,6 @@ class MixtureOutliers(OutlierScorer):
     """
 
     n_components: int | str = "auto"
-    contamination: float | str = "auto"
     random_state: int | None = 0
 
     def _fit(self, matrix: Floats) -> None:

@@ -1,7 +1,6 @@
 """Classes that matter unequally: weights when fitting, and costs when deciding."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -42,11 +41,9 @@ def cost_matrix(costs: Any, classes: list[str]) -> Floats:
     return matrix
 
 
-@dataclass(eq=False, repr=False)
 class CostSensitiveClassifier(Wrapper):
     """Gives the answer with the least expected cost. `costs` is as for `cost_matrix`."""
 
-    estimator: Any = None
     costs: Any = None
 
     def fit(self, X: Table, y: Any) -> Self:
@@ -62,11 +59,9 @@ class CostSensitiveClassifier(Wrapper):
         return self.declared_classes_[present[expected[:, present].argmin(axis=1)]]
 
 
-@dataclass(eq=False, repr=False)
 class ClassWeightedClassifier(Wrapper):
     """`weights` maps classes to weights, or is "balanced", for an equal total in each class."""
 
-    estimator: Any = None
     weights: Any = "balanced"
 
     def fit(self, X: Table, y: Any) -> Self:

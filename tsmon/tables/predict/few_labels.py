@@ -1,7 +1,6 @@
 """Learning when labels are scarce: from unlabelled rows, by asking, and from a related table."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,12 @@ from sklearn.utils import check_random_state
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Column, Table, label, require_columns
-from tsmon.errors import InputError, check_choice, suggest
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.errors import InputError, suggest
+from tsmon.tables.base import Count, TableClassifier, Within, check_range
 from tsmon.tables.encoder import TableEncoder
 from tsmon.tables.predict.wrapper import Wrapper
 
 
-@dataclass(eq=False, repr=False)
 class SelfTrainer(TableClassifier):
     """scikit-learn's self-training, with a missing class as the mark of an unlabelled row."""
 
@@ -41,7 +39,6 @@ class SelfTrainer(TableClassifier):
         return shares
 
 
-@dataclass(eq=False, repr=False)
 class ActiveLearner(Wrapper):
     """Asks for the labels that it is least sure of, by `strategy`: margin, entropy or confidence.
 
@@ -50,15 +47,12 @@ class ActiveLearner(Wrapper):
     a batch at a time, and `used_` lists them.
     """
 
-    estimator: Any = None
-    strategy: str = "margin"
-    batch: int = 10
+    strategy: Literal["margin", "entropy", "confidence"] = "margin"
+    batch: Count = 10
     budget: int | None = None
     random_state: Any = 0
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_choice("strategy", self.strategy, ("margin", "entropy", "confidence"))
-        check_range("batch", self.batch, 1, whole=True)
         frame, labels = self._rows(X, y)
         used = labelled = np.flatnonzero(labels >= 0)
         if self.budget is not None:
@@ -92,7 +86,6 @@ class ActiveLearner(Wrapper):
         return super().describe() + (f"\n\nLabel these rows next: {rows}." if rows else "")
 
 
-@dataclass(eq=False, repr=False)
 class TransferClassifier(Wrapper):
     """For the few rows whose `domain` column has the value `target`, with help from the rest.
 
@@ -102,13 +95,11 @@ class TransferClassifier(Wrapper):
 
     _WEIGHTS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
 
-    estimator: Any = None
     domain: str | None = None
     target: Any = None
-    folds: int = 5
+    folds: Annotated[int, Within(2, whole=True)] = 5
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("folds", self.folds, 2, whole=True)
         frame, labels = self._rows(X, y)
         own = self._own_rows(frame) & (labels >= 0)
         rows = np.flatnonzero(own)[np.argsort(labels[own], kind="stable")]

@@ -1,7 +1,6 @@
 """Linear classifiers that scikit-learn lacks: Winnow, and Rocchio with negative examples."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -11,7 +10,7 @@ from sklearn.utils import check_random_state
 from tsmon.arrays import Bools, Floats, Ints, as_floats
 from tsmon.columns import Table
 from tsmon.compiled import kernel
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import Count, TableClassifier, Within
 from tsmon.tables.encoder import TableEncoder
 
 
@@ -43,7 +42,6 @@ def _winnow(
     return mean
 
 
-@dataclass(eq=False, repr=False)
 class WinnowClassifier(TableClassifier):
     """Littlestone's Winnow, one class against the rest. A mistake multiplies or divides the
     weights of the row's active inputs by `alpha`. `balanced` adds a negative weight to each.
@@ -52,20 +50,16 @@ class WinnowClassifier(TableClassifier):
     complement. Probabilities rank the rows, but are not calibrated.
     """
 
-    alpha: float = 2.0
+    alpha: Annotated[float, Within(1.0001, 100)] = 2.0
     balanced: bool = False
-    epochs: int = 20
+    epochs: Count = 20
     random_state: Any = 0
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("alpha", self.alpha, 1.0001, 100)
-        check_range("epochs", self.epochs, 1, whole=True)
         matrix, labels, _ = self._training_rows(X, y)
         self.encoder_ = TableEncoder("range").fit(X)
-        rows, order = (
-            self._inputs(matrix),
-            check_random_state(self.random_state).permutation(len(labels)),
-        )
+        rows = self._inputs(matrix)
+        order = check_random_state(self.random_state).permutation(len(labels))
         options = float(self.alpha), bool(self.balanced), int(self.epochs)
         codes = range(len(self.declared_classes_))
         self.weights_ = np.array([_winnow(rows, labels == c, order, *options) for c in codes])
@@ -82,7 +76,6 @@ class WinnowClassifier(TableClassifier):
         return as_floats(softmax(4 * np.arcsinh(margins), axis=1) + 1e-300)
 
 
-@dataclass(eq=False, repr=False)
 class RocchioClassifier(TableClassifier):
     """A class's prototype is `beta` times the mean of its rows, less `gamma` times the mean of the
     others. A row goes to the prototype with the greatest cosine.
@@ -90,13 +83,11 @@ class RocchioClassifier(TableClassifier):
     `scale` is TableEncoder's; none suits counts of words. Probabilities are not calibrated.
     """
 
-    beta: float = 16.0
-    gamma: float = 4.0
+    beta: Annotated[float, Within(1e-9)] = 16.0
+    gamma: Annotated[float, Within(0)] = 4.0
     scale: str = "zscore"
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("beta", self.beta, 1e-9)
-        check_range("gamma", self.gamma, 0)
         matrix, labels, _ = self._training_rows(X, y)
         self.encoder_ = TableEncoder(self.scale).fit(X)
         rows, count = normalize(self.encoder_.expand(matrix)), len(self.declared_classes_)

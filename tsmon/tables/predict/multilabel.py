@@ -1,6 +1,5 @@
 """Several nominal targets at once, through scikit-learn's multi-output reductions."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from tsmon.tables.base import TableEstimator, class_codes
 from tsmon.tables.encoder import TableEncoder
 
 
-@dataclass(eq=False, repr=False)
 class MultilabelClassifier(ClassifierMixin, TableEstimator):
     """One model for each column of y. In a `chain`, each also sees the answers before it.
 

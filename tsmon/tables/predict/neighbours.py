@@ -1,16 +1,14 @@
 """Nearest neighbours under any table distance, with votes weighted against bad hubs."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
-from tsmon.errors import check_choice
 from tsmon.proximity.distances import blocks
 from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import Count, TableClassifier
 from tsmon.tables.distances import TableDistance
 
 
@@ -29,7 +27,6 @@ def nearest_rows(distance: TableDistance, k: int, points: Any = None) -> tuple[I
     return np.concatenate(found), np.concatenate(gaps)
 
 
-@dataclass(eq=False, repr=False)
 class NeighbourClassifier(TableClassifier):
     """`weights` is uniform, distance or hubness. `metric` and its options are TableDistance's.
 
@@ -37,15 +34,13 @@ class NeighbourClassifier(TableClassifier):
     neighbour of a row of another class.
     """
 
-    n_neighbors: int = 5
-    weights: str = "uniform"
+    n_neighbors: Count = 5
+    weights: Literal["uniform", "distance", "hubness"] = "uniform"
     metric: str = "mixed"
     p: float = 2.0
     column_weights: Any = None
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_choice("weights", self.weights, ("uniform", "distance", "hubness"))
-        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
         matrix, self.labels_, _ = self._training_rows(X, y)
         self.distance_ = TableDistance(self.metric, self.p, self.column_weights, scale="range")
         self.distance_.fit(self.schema_.decode(matrix))

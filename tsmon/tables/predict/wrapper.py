@@ -17,8 +17,7 @@ from tsmon.tables.describing import describe
 class Wrapper(TableClassifier):
     """`estimator_` is fitted on the classes' names."""
 
-    estimator: Any
-    estimator_: Any
+    estimator: Any = None
 
     def _rows(self, X: Table, y: Any) -> tuple[pd.DataFrame, Ints]:
         """Every row, and its class code or -1."""

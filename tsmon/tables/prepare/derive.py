@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -77,7 +76,6 @@ def compute(formula: str, frame: pd.DataFrame) -> Any:
     return np.where(np.isfinite(result), result, np.nan)
 
 
-@dataclass(eq=False, repr=False)
 class Deriver(TableTransformer):
     """`formulas` maps new names to formulas. What has no finite result is missing."""
 

@@ -1,18 +1,15 @@
 """Numeric columns as ordered intervals."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tsmon.columns import Column, Table
-from tsmon.errors import check_choice
-from tsmon.tables.base import TableTransformer, check_range, class_codes
+from tsmon.tables.base import OneOf, TableTransformer, Within, class_codes
 from tsmon.tables.prepare.cuts import METHODS, SUPERVISED, find_cuts, interval_names
 
 
-@dataclass(eq=False, repr=False)
 class Discretiser(TableTransformer):
     """`method` is width or frequency (with `bins`), pki, one_r (with `min_bucket`) or mdl.
 
@@ -23,15 +20,12 @@ class Discretiser(TableTransformer):
     ['<= 25', '<= 25', '> 25', '> 25']
     """
 
-    method: str = "frequency"
-    bins: int = 5
-    min_bucket: int = 6
+    method: Annotated[str, OneOf(METHODS)] = "frequency"
+    bins: Annotated[int, Within(2, 100_000, whole=True)] = 5
+    min_bucket: Annotated[int, Within(1)] = 6
     columns: Any = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_choice("method", self.method, METHODS)
-        check_range("bins", self.bins, 2, 100_000, whole=True)
-        check_range("min_bucket", self.min_bucket, 1)
         matrix = self._learn_columns(X)
         labels = class_codes(y, len(matrix))[0] if self.method in SUPERVISED else None
         self.cuts_ = {

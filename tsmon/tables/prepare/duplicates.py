@@ -1,7 +1,7 @@
 """Rows that stand for the same thing: equal ones, similar ones, and ones that a model matches."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from tsmon.arrays import Floats, Ints, as_ints
 from tsmon.columns import Column, label, require_columns
 from tsmon.errors import InputError
-from tsmon.tables.base import as_names, check_range
+from tsmon.tables.base import Within, as_names, check_range
 from tsmon.tables.prepare.rows import Rows, RowStep
 
 _TARGET = "(target)"
@@ -64,8 +64,9 @@ def similarities(frame: pd.DataFrame, pairs: Ints) -> Floats:
 class _Deduplicator(RowStep):
     """Keeps each group's first row; or every row, with its group's number in the column `mark`."""
 
-    mark: str | None
-    columns: Any
+    _: KW_ONLY
+    columns: Any = None
+    mark: str | None = None
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
         raise NotImplementedError
@@ -90,18 +91,13 @@ class _Deduplicator(RowStep):
         return connected_components(links, directed=False)[1]
 
 
-@dataclass(eq=False, repr=False)
 class ExactDuplicates(_Deduplicator):
     """Rows that are equal in all the `columns`: by default, every one and the target."""
-
-    columns: Any = None
-    mark: str | None = None
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
         return compared.groupby(list(compared), dropna=False, sort=False, observed=True).ngroup()
 
 
-@dataclass(eq=False, repr=False)
 class SortedNeighbourhood(_Deduplicator):
     """Rows that sort near each other by one of the `keys`, and whose mean similarity reaches
     `threshold`. A value that only one of the two has counts as half alike.
@@ -113,12 +109,9 @@ class SortedNeighbourhood(_Deduplicator):
 
     keys: Any = None
     window: int = 5
-    threshold: float = 0.85
-    columns: Any = None
-    mark: str | None = None
+    threshold: Annotated[float, Within(0, 1)] = 0.85
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
-        check_range("threshold", self.threshold, 0, 1)
         pairs = candidate_pairs(compared, self.keys, self.window)
         alike, gaps = similarities(compared, pairs), compared.isna().to_numpy()
         counted = ~(gaps[pairs[0]] & gaps[pairs[1]])
@@ -127,7 +120,6 @@ class SortedNeighbourhood(_Deduplicator):
         return self._join(pairs[:, matched], len(frame))
 
 
-@dataclass(eq=False, repr=False)
 class LearntDuplicates(_Deduplicator):
     """Learns what a match looks like from the rows whose `entity` column (or else whose
     target) says who they are, and then matches the rest among their sorted neighbours.
@@ -137,8 +129,6 @@ class LearntDuplicates(_Deduplicator):
     keys: Any = None
     window: int = 5
     threshold: float = 0.5
-    columns: Any = None
-    mark: str | None = None
     random_state: Any = 0
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:

@@ -1,7 +1,6 @@
 """Filling in missing values. A value that is there is never changed."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from tsmon.arrays import Bools, Floats
 from tsmon.columns import Column, Table, label
 from tsmon.errors import check_choice
 from tsmon.proximity.distances import blocks, sample
-from tsmon.tables.base import TableTransformer, check_range, class_codes
+from tsmon.tables.base import Count, TableTransformer, class_codes
 from tsmon.tables.distances import TableDistance
 from tsmon.tables.encoder import TableEncoder
 
@@ -60,7 +59,6 @@ def _in_kind(old: pd.Series, column: Column, encoded: Floats, gaps: Bools) -> An
     return np.where(unseen, old.map(label), np.asarray(column.decode(encoded), object))
 
 
-@dataclass(eq=False, repr=False)
 class Imputer(_Filler):
     """Numbers get their mean, median or mode, and nominal columns their mode.
 
@@ -72,11 +70,10 @@ class Imputer(_Filler):
     [[10.0, 'sun'], [15.0, 'sun'], [20.0, 'sun']]
     """
 
-    method: str = "mean"
+    method: Literal["mean", "median", "mode"] = "mean"
     by_class: bool = False
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_choice("method", self.method, ("mean", "median", "mode"))
         self.fills_ = self._centres(self._learn_columns(X))
         return self
 
@@ -143,7 +140,6 @@ class ModelImputer(Imputer):
         return result
 
 
-@dataclass(eq=False, repr=False)
 class DonorImputer(_Filler):
     """Hot-deck: a row copies from the nearest training row that has all the values it lacks.
 
@@ -151,10 +147,9 @@ class DonorImputer(_Filler):
     With no donor that has them all, the values come from several.
     """
 
-    max_uses: int = 3
+    max_uses: Count = 3
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_range("max_uses", self.max_uses, 1, whole=True)
         matrix = self._learn_columns(X)
         rows = sample(len(matrix), MAX_EXAMPLES, seed=0)
         self.donors_ = matrix[rows]

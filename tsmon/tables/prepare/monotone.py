@@ -1,6 +1,5 @@
 """Monotonicity: a row that is at least as good in every column should not have a lower class."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -89,7 +88,6 @@ class Relabeller(RowStep):
         return frame, target.iloc[sources].reset_index(drop=True)
 
 
-@dataclass(eq=False, repr=False)
 class DistanceFromBest(TableTransformer):
     """Recode numeric columns as their distance from a best value, such as 37 for a body's heat.
 

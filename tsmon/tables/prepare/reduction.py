@@ -1,8 +1,7 @@
 """Few columns in place of many, where scikit-learn's own cannot take new rows or categories."""
 
-from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,10 @@ from sklearn.utils import check_random_state
 
 from tsmon.columns import Table, label
 from tsmon.proximity.distances import blocks, sample
-from tsmon.tables.base import TableTransformer, check_range
+from tsmon.tables.base import TableTransformer, Within
 from tsmon.tables.distances import ABSENT, TableDistance
 
 
-@dataclass(eq=False, repr=False)
 class LandmarkMDS(TableTransformer):
     """Classical multidimensional scaling under any table distance.
 
@@ -24,10 +22,9 @@ class LandmarkMDS(TableTransformer):
 
     n_components: int = 2
     metric: str = "mixed"
-    landmarks: int = 1000
+    landmarks: Annotated[int, Within(2, 10_000, whole=True)] = 1000
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_range("landmarks", self.landmarks, 2, 10_000, whole=True)
         frame = self._learn_schema(X).select(X)
         frame = frame.iloc[sample(len(frame), self.landmarks, seed=0)]
         self.distance_ = TableDistance(self.metric).fit(frame)
@@ -43,18 +40,16 @@ class LandmarkMDS(TableTransformer):
         return pd.DataFrame(np.concatenate(parts), frame.index).add_prefix("mds")
 
 
-@dataclass(eq=False, repr=False)
 class MinHash(TableTransformer):
     """Signatures whose share of equal cells estimates the Jaccard similarity of two rows.
 
     A row is a set of column=value items, as for the jaccard distance.
     """
 
-    n_hashes: int = 32
+    n_hashes: Annotated[int, Within(1, 4096, whole=True)] = 32
     random_state: Any = 0
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_range("n_hashes", self.n_hashes, 1, 4096, whole=True)
         self._learn_schema(X)
         random = check_random_state(self.random_state)
         self.seeds_ = random.randint(2**63, size=self.n_hashes, dtype=np.uint64)

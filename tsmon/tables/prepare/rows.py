@@ -1,7 +1,6 @@
 """Steps that change a table's rows. In a model, they act on the training rows only."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,8 @@ from sklearn.utils import check_random_state
 
 from tsmon.arrays import Ints
 from tsmon.columns import Column, Table, require_columns
-from tsmon.errors import InputError, check_choice
-from tsmon.tables.base import TableEstimator, as_names, as_target, check_range
+from tsmon.errors import InputError
+from tsmon.tables.base import TableEstimator, Within, as_names, as_target
 
 Rows = tuple[pd.DataFrame, pd.Series | None]
 
@@ -38,35 +37,30 @@ class RowStep(TableEstimator):
         return frame, None if target is None else target.iloc[rows].reset_index(drop=True)
 
 
-@dataclass(eq=False, repr=False)
 class DropMissing(RowStep):
     """Drop the rows in which over `max_share` of the `columns` (all by default) are missing."""
 
-    max_share: float = 0.0
+    max_share: Annotated[float, Within(0, 1)] = 0.0
     columns: Any = None
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
-        check_range("max_share", self.max_share, 0, 1)
         names = self.schema_.names if self.columns is None else as_names(self.columns)
         require_columns(frame, names)
         gaps = np.isnan(self._encode(frame))[:, frame.columns.get_indexer(names)]
         return self._take(frame, target, np.flatnonzero(gaps.mean(axis=1) <= self.max_share))
 
 
-@dataclass(eq=False, repr=False)
 class Noise(RowStep):
     """Add normal noise of `level` deviations to numbers, and change that share of categories.
 
     `target_level` does the same to the target.
     """
 
-    level: float = 0.1
-    target_level: float = 0.0
+    level: Annotated[float, Within(0, 1)] = 0.1
+    target_level: Annotated[float, Within(0, 1)] = 0.0
     random_state: Any = 0
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
-        check_range("level", self.level, 0, 1)
-        check_range("target_level", self.target_level, 0, 1)
         random = check_random_state(self.random_state)
         self.sample_indices_ = np.arange(len(frame))
         for name in frame.columns:
@@ -86,7 +80,6 @@ class Noise(RowStep):
         return values.mask(changed, pd.Series(distinct.take(others)))
 
 
-@dataclass(eq=False, repr=False)
 class Aggregator(RowStep):
     """One row for each combination of the `by` columns, with their number in the column `count`.
 
@@ -94,11 +87,10 @@ class Aggregator(RowStep):
     """
 
     by: Any = None
-    how: str = "mean"
+    how: Literal["mean", "median", "sum", "min", "max", "std"] = "mean"
     count: str | None = None
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
-        check_choice("how", self.how, ("mean", "median", "sum", "min", "max", "std"))
         if self.by is None:
             raise InputError("aggregate needs the columns to group by, as in by=[shop, day].")
         require_columns(frame, keys := as_names(self.by))

@@ -1,7 +1,6 @@
 """Random and stratified samples, and how large a sample must be."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
 from math import ceil, log
 from typing import Any
 
@@ -46,11 +45,8 @@ def sample_size(
         share = marked / population
 
     def too_small(size: Any) -> Any:
-        hits = (
-            stats.binom(size, share)
-            if bound == "binomial"
-            else stats.hypergeom(population, marked, size)
-        )
+        finite = bound == "hypergeometric"
+        hits = stats.hypergeom(population, marked, size) if finite else stats.binom(size, share)
         low, high = size * (share - error) - 1e-9, size * (share + error) + 1e-9
         return hits.cdf(np.ceil(low) - 1) + hits.sf(np.floor(high)) > 1 - confidence
 
@@ -63,7 +59,6 @@ def sample_size(
     return size
 
 
-@dataclass(eq=False, repr=False)
 class Sampler(RowStep):
     """`size` is a number of rows, or a share below 1. With none, `sample_size` chooses.
 

@@ -1,18 +1,15 @@
 """Numeric columns on a common scale, with every other column left as it is."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from tsmon.columns import Column, Table
-from tsmon.errors import check_choice
 from tsmon.tables.base import TableTransformer
 from tsmon.tables.encoder import centre_and_spread
 
 
-@dataclass(eq=False, repr=False)
 class ColumnScaler(TableTransformer):
     """`method` is range (0 to 1), zscore or mean_deviation. Missing values stay missing.
 
@@ -20,11 +17,10 @@ class ColumnScaler(TableTransformer):
     [0.0, 0.25, 1.0]
     """
 
-    method: str = "zscore"
+    method: Literal["range", "zscore", "mean_deviation"] = "zscore"
     columns: Any = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        check_choice("method", self.method, ("range", "zscore", "mean_deviation"))
         matrix = self._learn_columns(X)
         self.scales_ = {
             column.name: centre_and_spread(matrix[~np.isnan(matrix[:, at]), at], self.method)

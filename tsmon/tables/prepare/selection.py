@@ -1,7 +1,6 @@
 """Keeping the columns that matter. A nominal column is kept or dropped whole."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,15 +9,12 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from tsmon.arrays import Floats
 from tsmon.columns import Column, Table
-from tsmon.errors import check_choice
 from tsmon.tables.association import associate
-from tsmon.tables.base import TableTransformer, as_target, check_range
+from tsmon.tables.base import TableTransformer, Within, as_target
 from tsmon.tables.prepare.cuts import Bins, cross_count, equal_frequency, information
 
 
 class _Selector(TableTransformer):
-    kept_: list[str]
-
     def _change(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[[name for name in frame.columns if name in self.kept_]]
 
@@ -26,19 +22,16 @@ class _Selector(TableTransformer):
         return f"Kept: {', '.join(self.kept_)}"
 
 
-@dataclass(eq=False, repr=False)
 class FilterSelector(_Selector):
     """Keep the `k` columns, or that share, that say most about the target, each on its own.
 
     `by` is gain, gain_ratio (both on MDL intervals), or test (chi-square or F).
     """
 
-    k: float = 0.5
-    by: str = "gain_ratio"
+    k: Annotated[float, Within(1e-9)] = 0.5
+    by: Literal["gain", "gain_ratio", "test"] = "gain_ratio"
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_choice("by", self.by, ("gain", "gain_ratio", "test"))
-        check_range("k", self.k, 1e-9)
         matrix, names = self._learn_columns(X), self.schema_.names
         target = as_target(y, len(matrix))
         column = Column.learn("target", target)
@@ -77,20 +70,17 @@ class FilterSelector(_Selector):
         )
 
 
-@dataclass(eq=False, repr=False)
 class WrapperSelector(_Selector):
     """Add (forward) or remove (backward) the column that does most for an estimator's
     cross-validated score, until `k` are left or, with no `k`, until none helps.
     """
 
     estimator: Any = None
-    direction: str = "forward"
-    k: int | None = None
+    direction: Literal["forward", "backward"] = "forward"
+    k: Annotated[int | None, Within(1, whole=True)] = None
     folds: int = 5
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_choice("direction", self.direction, ("forward", "backward"))
-        check_range("k", 1 if self.k is None else self.k, 1, whole=True)
         frame = self._learn_schema(X).select(X)
         target = as_target(y, len(frame))
         frame, target = frame[target.notna().to_numpy()], target.dropna()

@@ -5,21 +5,22 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tsmon.arrays import Bools, Floats, Ints
 from tsmon.columns import Column, Table, as_frame, label
 from tsmon.errors import InputError
+from tsmon.estimator import Estimator
 from tsmon.proximity.distances import blocks
-from tsmon.tables.base import as_target, check_range
+from tsmon.tables.base import as_target, check_parameters, check_range
 
 # An average is pulled towards the overall mean as if by this many ordinary ratings.
 _DAMPING = 10
 _BASELINE_ROUNDS = 4
 
 
-class BaselineRecommender(RegressorMixin, BaseEstimator):
+class BaselineRecommender(RegressorMixin, Estimator):
     """The overall mean, plus the user's and the item's damped offsets. Every method falls back on
     this for a user or an item that it has not met.
 
@@ -32,6 +33,7 @@ class BaselineRecommender(RegressorMixin, BaseEstimator):
     """
 
     def fit(self, X: Table, y: Any = None) -> Self:
+        check_parameters(self)
         frame = user_item_columns(X)
         self.n_features_in_, self.rated_ = frame.shape[1], y is not None
         self.columns_, ratings = list(frame.columns[:2]), np.ones(len(frame))

@@ -1,6 +1,6 @@
 """Sparse matrix factorisation by regularised stochastic gradient descent."""
 
-from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
 from tsmon.errors import InputError
-from tsmon.tables.base import check_range
+from tsmon.tables.base import Count, Within
 from tsmon.tables.recommend.base import BaselineRecommender
 
 Singles = NDArray[np.float32]
@@ -17,7 +17,6 @@ _UNBOUGHT_PER_PURCHASE = 3
 _FIRST_SPREAD = 0.03
 
 
-@dataclass(eq=False, repr=False)
 class MatrixFactorisation(BaselineRecommender):
     """A rating is the mean, plus two offsets, plus the product of a user's and an item's factors.
 
@@ -25,17 +24,13 @@ class MatrixFactorisation(BaselineRecommender):
     learns from random pairs as ones that were not bought.
     """
 
-    n_factors: int = 64
-    n_epochs: int = 30
-    learning_rate: float = 0.01
-    regularisation: float = 0.05
+    n_factors: Annotated[int, Within(1, 4096, whole=True)] = 64
+    n_epochs: Count = 30
+    learning_rate: Annotated[float, Within(0, 1)] = 0.01
+    regularisation: Annotated[float, Within(0, 100)] = 0.05
     random_state: int | None = 0
 
     def _fit(self, users: Ints, items: Ints, ratings: Floats) -> None:
-        check_range("n_factors", self.n_factors, 1, 4096, whole=True)
-        check_range("n_epochs", self.n_epochs, 1, whole=True)
-        check_range("learning_rate", self.learning_rate, 0, 1)
-        check_range("regularisation", self.regularisation, 0, 100)
         random = np.random.default_rng(self.random_state)
         if not self.rated_:
             users, items = (np.tile(codes, 1 + _UNBOUGHT_PER_PURCHASE) for codes in (users, items))
@@ -55,7 +50,7 @@ class MatrixFactorisation(BaselineRecommender):
         rates = np.float32(self.learning_rate), np.float32(self.regularisation)
         for _ in range(self.n_epochs):
             items[unbought] = random.integers(len(self.items_), size=len(unbought))
-            _descend(users, items, targets, *model, *rates)
+            _descend(users, items, targets, model, *rates)
         if not all(np.isfinite(part).all() for part in model):
             raise InputError(
                 "The descent ran away. Lower learning_rate, or take the logarithm of the ratings "
@@ -76,16 +71,9 @@ class MatrixFactorisation(BaselineRecommender):
 
 @kernel(fastmath={"reassoc", "contract"})
 def _descend(
-    users: Ints,
-    items: Ints,
-    targets: Singles,
-    user_factors: Singles,
-    item_factors: Singles,
-    user_biases: Singles,
-    item_biases: Singles,
-    rate: np.float32,
-    penalty: np.float32,
+    users: Ints, items: Ints, targets: Singles, model: Any, rate: np.float32, penalty: np.float32
 ) -> None:
+    user_factors, item_factors, user_biases, item_biases = model
     kept, width = np.float32(1) - rate * penalty, np.uint64(user_factors.shape[1])
     for at in range(len(targets)):
         user, item = np.uint64(users[at]), np.uint64(items[at])

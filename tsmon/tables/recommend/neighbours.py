@@ -1,16 +1,14 @@
 """Collaborative filtering: what similar users thought of an item, or a user of similar items."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.compiled import kernel
-from tsmon.errors import check_choice
-from tsmon.tables.base import check_range
+from tsmon.tables.base import Count, Within
 from tsmon.tables.recommend.base import BaselineRecommender
 from tsmon.threads import map_threads
 
@@ -19,7 +17,6 @@ _BASELINE_WEIGHT = 0.1
 _TIE_BREAK = 1e-6
 
 
-@dataclass(eq=False, repr=False)
 class NeighbourRecommender(BaselineRecommender):
     """The baseline, plus the neighbours' mean departure from theirs, weighted by similarity.
 
@@ -29,17 +26,13 @@ class NeighbourRecommender(BaselineRecommender):
     summed similarity of the neighbours that vote, and popularity breaks ties.
     """
 
-    kind: str = "hybrid"
-    n_neighbors: int = 100
-    shrinkage: float = 10.0
-    user_share: float = 0.5
+    kind: Literal["user", "item", "hybrid"] = "hybrid"
+    n_neighbors: Count = 100
+    shrinkage: Annotated[float, Within(0)] = 10.0
+    user_share: Annotated[float, Within(0, 1)] = 0.5
     n_jobs: int | None = None
 
     def _fit(self, users: Ints, items: Ints, ratings: Floats) -> None:
-        check_choice("kind", self.kind, ("user", "item", "hybrid"))
-        check_range("n_neighbors", self.n_neighbors, 1, whole=True)
-        check_range("shrinkage", self.shrinkage, 0)
-        check_range("user_share", self.user_share, 0, 1)
         self.departures_ = ratings - self._baseline(users, items) if self.rated_ else ratings
         table = self._matrix(self.departures_)
         share = {"user": 1.0, "item": 0.0}.get(self.kind, self.user_share)

@@ -1,7 +1,6 @@
 """Classification by association rules (CBA)."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from tsmon.patterns.codes import offsets_of
 from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.itemsets.bitsets import bitsets_of, count_rows
 from tsmon.patterns.itemsets.mining import frequent_itemsets
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import TableClassifier, Within
 from tsmon.tables.prepare.discretise import Discretiser
 
 
@@ -23,7 +22,6 @@ class _Candidate(NamedTuple):
     verdict: int
 
 
-@dataclass(eq=False, repr=False)
 class AssociationRuleClassifier(TableClassifier):
     """An ordered list of rules, in which the first that fits a row decides.
 
@@ -32,14 +30,11 @@ class AssociationRuleClassifier(TableClassifier):
     where its training error is lowest. Numbers are put in ranges by entropy and MDL.
     """
 
-    min_support: float = 0.05
-    min_confidence: float = 0.5
-    max_conditions: int = 3
+    min_support: Annotated[float, Within(0, 1)] = 0.05
+    min_confidence: Annotated[float, Within(0, 1)] = 0.5
+    max_conditions: Annotated[int, Within(1)] = 3
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("min_support", self.min_support, 0, 1)
-        check_range("min_confidence", self.min_confidence, 0, 1)
-        check_range("max_conditions", self.max_conditions, 1)
         matrix, classes, _ = self._training_rows(X, y)
         self.discretiser_ = Discretiser(method="mdl").fit(self.schema_.decode(matrix), classes)
         self.ranges_ = Schema.learn(self._ranged(matrix))

@@ -1,15 +1,14 @@
 """Kohavi's decision table: look a row up by a few well-chosen columns."""
 
 import heapq
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import TableClassifier, Within
 from tsmon.tables.prepare.cuts import Bins, cross_count
 from tsmon.tables.trees.outline import class_answer
 
@@ -22,16 +21,14 @@ def _cells(codes: Ints, columns: Any, cells: Any = None) -> Ints:
     return np.asarray(cells)
 
 
-@dataclass(eq=False, repr=False)
 class DecisionTableClassifier(TableClassifier):
     """Best-first search chooses the columns by leave-one-out accuracy, and stops after `patience`
     steps with no gain. A row that is not in the table gets the commonest class.
     """
 
-    patience: int = 5
+    patience: Annotated[int, Within(1)] = 5
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("patience", self.patience, 1)
         matrix, labels, _ = self._training_rows(X, y)
         self.bins_ = Bins.learn(self.schema_, matrix, "mdl", 0, labels)
         codes = self.bins_.codes(matrix)
@@ -75,10 +72,8 @@ class DecisionTableClassifier(TableClassifier):
         return np.asarray(counts[np.minimum(cells, len(self.keys_))] + self.prior_)
 
     def describe(self) -> str:
-        names, tests = (
-            self._class_names(),
-            [self.bins_.tests(self.schema_, at) for at in self.columns_],
-        )
+        names = self._class_names()
+        tests = [self.bins_.tests(self.schema_, at) for at in self.columns_]
         rules = []
         for key, counts in sorted(
             zip(self.keys_.tolist(), self.counts_, strict=True), key=lambda row: row[0]

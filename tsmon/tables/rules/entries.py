@@ -8,6 +8,7 @@ def _entry(name: str, summary: str, home: str, **defaults: Any) -> Entry:
     return Entry(name, "rules", summary, classes, defaults=defaults)
 
 
+_PRISM = "prism:PrismClassifier"
 ENTRIES = [
     Entry(
         "zero_r",
@@ -21,12 +22,9 @@ ENTRIES = [
         "A look-up table on columns chosen by search",
         "decision_table:DecisionTableClassifier",
     ),
-    _entry("prism", "Exact covering rules, grown by accuracy", "prism:PrismClassifier"),
+    _entry("prism", "Exact covering rules, grown by accuracy", _PRISM),
     _entry(
-        "prism_gain",
-        "Exact covering rules, grown by information gain",
-        "prism:PrismClassifier",
-        criterion="gain",
+        "prism_gain", "Exact covering rules, grown by information gain", _PRISM, criterion="gain"
     ),
     _entry("tree_rules", "Shortened rules from a C4.5 tree", "tree_rules:TreeRulesClassifier"),
     _entry(

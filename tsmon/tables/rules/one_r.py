@@ -1,18 +1,16 @@
 """Holte's OneR: the one column that predicts the class best on its own."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats
 from tsmon.columns import Table
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import TableClassifier, Within
 from tsmon.tables.prepare.cuts import Bins, cross_count
 from tsmon.tables.trees.outline import class_answer
 
 
-@dataclass(eq=False, repr=False)
 class OneRClassifier(TableClassifier):
     """Missing is a value of its own. An interval holds at least `min_bucket` rows of one class.
 
@@ -24,10 +22,9 @@ class OneRClassifier(TableClassifier):
     Otherwise walk
     """
 
-    min_bucket: int = 6
+    min_bucket: Annotated[int, Within(1)] = 6
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("min_bucket", self.min_bucket, 1)
         matrix, labels, _ = self._training_rows(X, y)
         self.bins_ = Bins.learn(self.schema_, matrix, "one_r", 0, labels, self.min_bucket)
         self.bins_.upward = True  # as in Weka

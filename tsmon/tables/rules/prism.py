@@ -1,21 +1,18 @@
 """Cendrowska's Prism: for each class, cover its rows with rules that admit no others."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy.special import xlogy
 
 from tsmon.arrays import Bools, Floats, Ints, as_floats
 from tsmon.columns import Table
-from tsmon.errors import check_choice
-from tsmon.tables.base import check_range
+from tsmon.tables.base import OneOf, Within
 from tsmon.tables.prepare.cuts import METHODS, Bins
 from tsmon.tables.rules.rule_list import Condition, RuleListClassifier
 
 
-@dataclass(eq=False, repr=False)
 class PrismClassifier(RuleListClassifier):
     """A rule grows by the condition with the best `criterion`: accuracy, or information gain.
 
@@ -23,14 +20,11 @@ class PrismClassifier(RuleListClassifier):
     rule covers gets the commonest class. Where equal rows disagree, their commonest class wins.
     """
 
-    criterion: str = "accuracy"
-    discretise: str = "mdl"
-    bins: int = 5
+    criterion: Literal["accuracy", "gain"] = "accuracy"
+    discretise: Annotated[str, OneOf(METHODS)] = "mdl"
+    bins: Annotated[int, Within(2)] = 5
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_choice("criterion", self.criterion, ("accuracy", "gain"))
-        check_choice("discretise", self.discretise, METHODS)
-        check_range("bins", self.bins, 2)
         matrix, labels, _ = self._training_rows(X, y)
         self.bins_ = Bins.learn(self.schema_, matrix, self.discretise, self.bins, labels)
         codes, n_classes = self.bins_.codes(matrix), len(self.declared_classes_)

@@ -23,9 +23,6 @@ class RuleListClassifier(TableClassifier):
     that each covers, and last those behind the answer for rows that match none.
     """
 
-    rules_: list[list[Condition]]
-    counts_: Floats
-
     def _values(self, matrix: Floats) -> Any:
         """The matrix that conditions are tested on."""
         return matrix

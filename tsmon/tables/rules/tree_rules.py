@@ -1,7 +1,6 @@
 """Rules read off a C4.5 tree, each then shortened on its own."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +32,6 @@ def _count(bits: Any) -> int:
     return int(np.bitwise_count(bits).sum())
 
 
-@dataclass(eq=False, repr=False)
 class TreeRulesClassifier(RuleListClassifier):
     """Each path to a leaf drops conditions while its pessimistic error rate does not rise.
 
@@ -73,11 +71,8 @@ class TreeRulesClassifier(RuleListClassifier):
 
         def error_rate(covered: Any) -> float:
             total = float(_count(covered))
-            return (
-                upper_errors(total, total - _count(covered & right), *limits) / total
-                if total
-                else 1.0
-            )
+            wrong = total - _count(covered & right)
+            return upper_errors(total, wrong, *limits) / total if total else 1.0
 
         best = error_rate(np.bitwise_and.reduce([passing[c] for c in conditions]))
         while len(conditions) > 1:

@@ -1,7 +1,6 @@
 """CART: scikit-learn's binary trees, with a cost-complexity penalty chosen by cross-validation."""
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
@@ -10,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tsmon.arrays import Floats, as_floats
 from tsmon.columns import Table
-from tsmon.tables.base import TableClassifier, TableRegressor, check_range
+from tsmon.tables.base import TableClassifier, TableEstimator, TableRegressor, Within
 from tsmon.tables.encoder import TableEncoder
 from tsmon.tables.trees.outline import (
     Line,
@@ -44,18 +43,14 @@ def _held_out_losses(model: Any, X: Floats, y: Any, penalties: Floats) -> Floats
     return as_floats(losses[0])
 
 
-@dataclass(eq=False, repr=False)
-class _Cart(OutlinedTree):
-    schema_: Any = field(init=False)
-
+class _Cart(OutlinedTree, TableEstimator):
     ccp_alpha: float | None = None
     min_leaf: int = 2
     max_depth: int | None = None
-    folds: int = 5
+    folds: Annotated[int, Within(2)] = 5
     random_state: Any = 0
 
     def _fit(self, kind: Any, X: Table, matrix: Floats, target: Any) -> Self:
-        check_range("folds", self.folds, 2)
         self.encoder_ = TableEncoder(fill=False).fit(X)
         # The trees work in float32 with a fixed epsilon, which would blur times and tiny units.
         sources = self.encoder_.sources_
@@ -79,11 +74,7 @@ class _Cart(OutlinedTree):
         """The largest of the penalties with the least loss on held-out rows."""
         if len(y) < self.folds:
             return 0.0
-        root = (
-            float(np.var(y))
-            if not is_classifier(model)
-            else 1 - ((np.bincount(y) / len(y)) ** 2).sum()
-        )
+        root = 1 - ((np.bincount(y) / len(y)) ** 2).sum() if is_classifier(model) else np.var(y)
         penalties = root * np.geomspace(1, min(0.1 / len(y), 1e-5), _CANDIDATES)
         losses = sum(
             _held_out_losses(clone(model).fit(X[train], y[train]), X[test], y[test], penalties)

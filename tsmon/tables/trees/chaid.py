@@ -1,15 +1,14 @@
 """Kass's CHAID: multiway splits on merged categories, chosen by chi-square tests."""
 
-from dataclasses import dataclass
 from functools import cache
 from math import comb, factorial, log
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import TableClassifier, Within
 from tsmon.tables.prepare.cuts import Bins, cross_count
 from tsmon.tables.trees.merging import log_p_value, merge_alike
 from tsmon.tables.trees.outline import Line, OutlinedTree, class_answer, number, outline_of
@@ -37,7 +36,6 @@ def _close_gaps(groups: list[list[int]], missing: int) -> list[list[int]]:
     return [sorted(group) for group in groups]
 
 
-@dataclass(eq=False, repr=False)
 class ChaidClassifier(OutlinedTree, TableClassifier):
     """Merges a column's values until all differ at `alpha_merge`, then splits on the column with
     the least adjusted p-value, if that is under `alpha_split`.
@@ -46,17 +44,13 @@ class ChaidClassifier(OutlinedTree, TableClassifier):
     and missing values with any group.
     """
 
-    alpha_split: float = 0.05
-    alpha_merge: float = 0.05
+    alpha_split: Annotated[float, Within(1e-300, 1)] = 0.05
+    alpha_merge: Annotated[float, Within(1e-300, 1)] = 0.05
     min_leaf: int = 2
-    max_depth: int | None = None
-    bins: int = 10
+    max_depth: Annotated[int | None, Within(1, whole=True)] = None
+    bins: Annotated[int, Within(2, _MAX_GROUPS)] = 10
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("alpha_split", self.alpha_split, 1e-300, 1)
-        check_range("alpha_merge", self.alpha_merge, 1e-300, 1)
-        check_range("max_depth", 1 if self.max_depth is None else self.max_depth, 1, whole=True)
-        check_range("bins", self.bins, 2, _MAX_GROUPS)
         matrix, labels, _ = self._training_rows(X, y)
         self.bins_ = Bins.learn(self.schema_, matrix, "frequency", self.bins, None)
         codes, n_classes = self.bins_.codes(matrix), len(self.declared_classes_)

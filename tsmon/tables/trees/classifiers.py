@@ -1,7 +1,6 @@
 """Classification trees from the one builder: with any criterion, as C4.5, and as ID3."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -10,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from tsmon.arrays import Bools, Floats, Ints, as_floats
 from tsmon.columns import Table
 from tsmon.errors import check_choice
-from tsmon.tables.base import TableClassifier, check_range
+from tsmon.tables.base import OneOf, TableClassifier, Within
 from tsmon.tables.trees.builder import grow
 from tsmon.tables.trees.criteria import CRITERIA, EPSILON
 from tsmon.tables.trees.outline import Line, OutlinedTree, class_answer, outline_of, threshold_tests
@@ -18,7 +17,6 @@ from tsmon.tables.trees.pruning import collapse, prune_by_holdout, prune_pessimi
 from tsmon.tables.trees.routing import class_shares
 
 
-@dataclass(eq=False, repr=False)
 class TreeClassifier(OutlinedTree, TableClassifier):
     """A tree with a branch for each category, and two for a numeric column.
 
@@ -27,21 +25,21 @@ class TreeClassifier(OutlinedTree, TableClassifier):
     `holdout` share of the rows) or none. At least two branches of a split hold `min_leaf` rows.
     """
 
-    criterion: str = "gain_ratio"
+    criterion: Annotated[str, OneOf(CRITERIA)] = "gain_ratio"
     pruning: str | None = "pessimistic"
-    confidence: float = 0.25
+    confidence: Annotated[float, Within(1e-9, 0.5)] = 0.25
     subtree_raising: bool = True
-    min_leaf: float = 2
-    max_depth: int | None = None
-    power: float = 2 / 3
-    holdout: float = 1 / 3
+    min_leaf: Annotated[float, Within(0.001)] = 2
+    max_depth: Annotated[int | None, Within(1)] = None
+    power: Annotated[float, Within(-0.99, 10)] = 2 / 3
+    holdout: Annotated[float, Within(0.01, 0.9)] = 1 / 3
     random_state: Any = None
 
     def fit(self, X: Table, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(TreeClassifier(**self.get_params()), X, y, sample_weight)
 
     def _fit(self, options: "TreeClassifier", X: Table, y: Any, sample_weight: Any) -> Self:
-        options._check()
+        check_choice("pruning", self.pruning or "none", ("pessimistic", "reduced_error", "none"))
         matrix, labels, weights = self._training_rows(X, y, sample_weight)
         columns = as_floats(matrix.T)
         if options.pruning == "reduced_error":
@@ -59,15 +57,6 @@ class TreeClassifier(OutlinedTree, TableClassifier):
             prune_by_holdout(tree, *holdout)
         self.tree_ = tree.compact()
         return self
-
-    def _check(self) -> None:
-        check_choice("criterion", self.criterion, CRITERIA)
-        check_choice("pruning", self.pruning or "none", ("pessimistic", "reduced_error", "none"))
-        check_range("confidence", self.confidence, 1e-9, 0.5)
-        check_range("min_leaf", self.min_leaf, 0.001)
-        check_range("max_depth", 1 if self.max_depth is None else self.max_depth, 1)
-        check_range("power", self.power, -0.99, 10)
-        check_range("holdout", self.holdout, 0.01, 0.9)
 
     def _held_out(self, labels: Ints) -> Bools:
         """The same share of each class."""

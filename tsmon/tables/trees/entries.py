@@ -2,7 +2,8 @@ from typing import Any
 
 from tsmon.tables.entry import Entry
 
-_HERE = "tsmon.tables.trees"
+_HERE, _TREE = "tsmon.tables.trees", "classifiers:TreeClassifier"
+_REDUCED: dict[str, Any] = {"criterion": "entropy", "pruning": "reduced_error"}
 
 
 def _entry(name: str, summary: str, home: str, task: str = "classify", **defaults: Any) -> Entry:
@@ -12,18 +13,8 @@ def _entry(name: str, summary: str, home: str, task: str = "classify", **default
 ENTRIES = [
     _entry("c45", "C4.5, as Weka's J48", "classifiers:C45Classifier"),
     _entry("id3", "Information gain, with no pruning", "classifiers:ID3Classifier"),
-    _entry(
-        "tree",
-        "A multiway tree with any of seven criteria, and any pruning",
-        "classifiers:TreeClassifier",
-    ),
-    _entry(
-        "rep_tree",
-        "Information gain, with reduced-error pruning",
-        "classifiers:TreeClassifier",
-        criterion="entropy",
-        pruning="reduced_error",
-    ),
+    _entry("tree", "A multiway tree with any of seven criteria, and any pruning", _TREE),
+    _entry("rep_tree", "Information gain, with reduced-error pruning", _TREE, **_REDUCED),
     Entry(
         "cart",
         "trees",

@@ -1,14 +1,13 @@
 """M5 model trees (Quinlan; Wang and Witten's M5'): a regression tree with linear leaves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.columns import Table
-from tsmon.tables.base import TableRegressor, check_range
+from tsmon.tables.base import TableRegressor, Within
 from tsmon.tables.trees.leaf_models import fit_linear
 from tsmon.tables.trees.outline import Line, OutlinedTree, outline_of, threshold_tests
 
@@ -48,19 +47,16 @@ def _inflated(squared_error: float, rows: int, parameters: int) -> float:
     return float(np.sqrt(squared_error / rows) * factor)
 
 
-@dataclass(eq=False, repr=False)
 class M5Regressor(OutlinedTree, TableRegressor):
     """A node of under `min_split` rows is not split. A leaf's model is blended with those above
     it, each counting as `smoothing` rows. Missing values get the column's mean or mode.
     """
 
-    min_split: int = 4
-    smoothing: float = 15.0
+    min_split: Annotated[int, Within(2)] = 4
+    smoothing: Annotated[float, Within(0)] = 15.0
     prune: bool = True
 
     def fit(self, X: Table, y: Any) -> Self:
-        check_range("min_split", self.min_split, 2)
-        check_range("smoothing", self.smoothing, 0)
         matrix, target, _ = self._training_rows(X, y)
         self._learn_features(matrix, target)
         features = self._features(matrix)

@@ -59,9 +59,6 @@ class OutlinedTree:
     def get_n_nodes(self) -> int:
         return len(self.outline())
 
-    def get_depth(self) -> int:
-        return max(line.depth for line in self.outline())
-
     def describe(self) -> str:
         lines = self.outline()
         texts = [
