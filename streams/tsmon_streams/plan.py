@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from msgspec.structs import replace
+
+from tsmon.io.fields import Fields
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.settings import MonitorSettings
 from tsmon.options import convert
@@ -15,6 +18,8 @@ from tsmon_streams.sources.labels import LabelReader
 from tsmon_streams.sources.opening import open_source
 from tsmon_streams.sources.settings import KafkaSettings, SourceSettings, source_settings
 from tsmon_streams.sources.source import Decoder, Source
+from tsmon_streams.store.database import Store
+from tsmon_streams.store.points import read_history
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,20 @@ class MonitorPlan:
         alone = self.spans_series or self.settings.labels is not None
         return isinstance(self.source, KafkaSettings) and not alone
 
-    def open_source(self, retrying: Callable[[Decoder], Decoder]) -> Source:
+    def input_fields(self, store: Store) -> Fields:
+        fields = self.settings.input_fields
+        if fields.amount == "" and not fields.values:
+            for batch in filter(len, read_history(store, self.settings.name)):
+                parts = batch.names[batch.codes[0]].split("/")
+                key = parts if self.settings.kind.scores_events else parts[:-1]  # less the measure
+                return replace(fields, stored_names=tuple(key[-1:]))
+        return fields
+
+    def open_source(self, fields: Fields, retrying: Callable[[Decoder], Decoder]) -> Source:
         """`retrying` wraps a decoder that has to ask a registry for its schemas."""
         if isinstance(self.source, Source):
             return self.source
-        decoder = self.source.decoder(self.settings.input_fields)
+        decoder = self.source.decoder(fields)
         if isinstance(self.source, KafkaSettings) and self.source.schemas:
             decoder = retrying(decoder)
         return open_source(self.source, self.settings.name, decoder, self.shared)

@@ -224,7 +224,42 @@ def test_files_of_two_sensors_are_not_read_as_one(tmp_path):
         pd.DataFrame({"time": T + first + np.arange(9), "temp": 1.5}).to_csv(tmp_path / name)
     with pytest.raises(InputError, match="--per-file"):
         tsmon.replay([tmp_path / "a", tmp_path / "b"])
-    assert tsmon.replay([tmp_path / "a", tmp_path / "later"]).series_names == ["temp"]
+    joined = tsmon.replay([tmp_path / "a", tmp_path / "later"])
+    assert joined.series_names == ["temp"]
+    assert any("--per-file keeps them apart" in line for line in quality_lines(joined))
+
+
+def test_a_limit_never_changes_its_unit_unasked():
+    frame = pd.DataFrame({"time": T + np.arange(9), "power": ["5 kW"] * 8 + ["11 kW"]})
+    with pytest.raises(InputError, match=r'fields.units = \["kW"\]'):
+        tsmon.replay(frame, {"monitors": [{"high": 10}]})
+    result = tsmon.replay(frame, {"monitors": [{"high": 10, "fields": {"units": ["kW"]}}]})
+    assert result.alerts["observed"].tolist() == [11]
+
+
+def test_a_replay_says_that_it_reads_no_topic_of_labels():
+    frame = pd.DataFrame({"time": T + np.arange(9), "series": "c", "id": range(9), "value": 1.5})
+    labels = {"delay": "1d", "source": {"kind": "kafka", "topic": "labels"}}
+    monitor = {"fields": {"event_id": "id"}, "transactions": {}, "labels": labels}
+    lines = quality_lines(tsmon.replay(frame, {"monitors": [monitor]}))
+    assert any("labels.source is read only live" in line for line in lines)
+
+
+@pytest.mark.parametrize(("old", "key"), [(True, "shop/amount"), (False, "shop")])
+def test_events_keep_the_names_that_their_store_has(tmp_path, old, key):
+    """In events_0001.db.xz, 0.1.0 followed the first 30 records."""
+    url, path = tmp_path / "old.db", tmp_path / "a.jsonl"
+    if old:
+        url.write_bytes(lzma.decompress(Path(__file__).with_name("events_0001.db.xz").read_bytes()))
+    records = [{"series": "shop", "timestamp": T + 60 * step, "amount": 2} for step in range(50)]
+    for steps in (40, 50):
+        path.write_bytes(b"".join(json_lines(records[:steps])))
+        source = {"kind": "file", "path": str(path)}
+        catch_up(settings_for(str(url), source, name="sales", aggregate={"every": "1m"}))
+    with open_store(str(url)) as store:
+        batches = [each.batch for each in read_all_points(store, "sales")]
+    assert {name.rpartition("/")[0] for each in batches for name in each.names} == {key}
+    assert max(each.times.max() for each in batches) > (T + 60 * 45) * 10**9
 
 
 # names_0001.db.xz is a store in which 0.1.0 followed or loaded the first 30 records of each.

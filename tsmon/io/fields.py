@@ -38,6 +38,7 @@ class Fields(Options, frozen=True, kw_only=True):
     # A monitor fills these in from its other settings.
     watch: tuple[str, ...] = ()  # its rules' patterns
     amount: str | None = None  # a record is one event, with this value; "" is its first
+    stored_names: tuple[str, ...] = ()  # the parts of the name of a series that its store has
 
     # For files only.
     format: FileFormat | None = None

@@ -81,6 +81,17 @@ class SeriesReader:
             decimal=marks.pop() if len(marks) == 1 else self._given.decimal,
         )
 
+    def rescaled(self) -> dict[str, str]:
+        """The columns whose every cell is converted to a unit that nobody chose, with their own."""
+        found = {}
+        for name, numbers in self._numbers.items():
+            each = self._layout.columns[name]
+            if each.units and all(numbers.units.get(unit, 1) != 1 for unit in each.units):
+                unit = next(iter(each.units))
+                if naming.numbers_of(name, (*self._given.units, unit), each.mark).units[unit] == 1:
+                    found[name] = unit
+        return found
+
     def inferred(self) -> list[str]:
         """How the file is read, a line a subject."""
         return report.inferred(self._rows, self._layout, self._numbers)

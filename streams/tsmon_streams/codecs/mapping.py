@@ -106,7 +106,8 @@ class Mapping:
             naming.read_cell(*each, self.fields) is None for each in cells.items()
         ):
             raise InputError(f"there is no field {VALUE!r}, and no other number")
-        if self.fields.amount is not None:
+        # Version 0.1.0 named an event after its field too. A monitor that did so keeps its names.
+        if self.fields.amount is not None and found.keys().isdisjoint(self.fields.stored_names):
             return {VALUE: cells[VALUE] if VALUE in cells else next(iter(found.values()), None)}
         return found
 

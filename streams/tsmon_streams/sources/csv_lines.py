@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import structs
+from msgspec.structs import replace as with_changes
 
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
@@ -31,7 +32,8 @@ class CsvLines:
             return False
         first, fields = Upload(self._name, b"".join(lines)), self._given
         if self.listed:
-            fields = SeriesReader(first, fields).fields
+            found = SeriesReader(first, fields)
+            fields = with_changes(found.fields, units=(*fields.units, *found.rescaled().values()))
             numbers = read_table(first, fields).select_dtypes("number")
             values = tuple(name for name in fields.values or () if name in numbers)
             fields = structs.replace(fields, values=self._given.values or values or fields.values)

@@ -95,7 +95,8 @@ class Runner:
 
     def _open(self) -> None:
         retrying = partial(RetryingDecoder, backoff=self.backoff)
-        self._readers.append(SourceReader(partial(self.plan.open_source, retrying), ""))
+        fields = self.backoff(partial(self.plan.input_fields, self._store))
+        self._readers.append(SourceReader(partial(self.plan.open_source, fields, retrying), ""))
         if self.plan.label_source and self._labels:
             self._readers.append(
                 SourceReader(partial(self.plan.open_labels, self._labels), "labels ")

@@ -102,6 +102,11 @@ def _monitor_lines(result: Replay) -> list[str]:
     lines = [f"{extent}.", f"Data quality: {', '.join(counts)}."]
     if learning:
         lines.append(f"Too few readings to judge yet: {some(learning)}.")
+    joined = (pair for run in runs for pair in run.job.group.lone_columns())
+    if files := sorted({each.name for pair in joined for each in pair}):
+        lines.append(f"Joined by their column's name: {some(files)}. --per-file keeps them apart.")
+    if (labels := runs[0].job.monitor.labels) and labels.source:
+        lines.append("labels.source is read only live. A replay takes labels.file or --labels.")
     for pattern in unmatched_rules(runs[0].job.monitor, result.series_names):
         lines.append(f"The rule for {pattern!r} matches none of {some(result.series_names)}.")
     return lines

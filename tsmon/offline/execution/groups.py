@@ -30,18 +30,20 @@ class Group:
                 f"{names[True]} has times and {names[False]} has none, so their rows cannot be "
                 "put in one order. Replay them apart, or keep their series apart with --per-file."
             )
-        self._refuse_parallel_files()
-
-    def _refuse_parallel_files(self) -> None:
-        """Files of one column, such as `temp`, that cover the same time are several sensors."""
-        for one, other in pairwise(sorted(self.recordings, key=lambda each: each.span)):
-            (columns, keyed, by_field, _), (start, end) = one.layouts[0], other.span
-            lone = by_field and not keyed and len(columns) == 1 and one.keys != other.keys
-            if lone and one.series == other.series and 2 * one.span[1] > start + end:
+        for one, other in self.lone_columns():
+            if 2 * one.span[1] > sum(other.span):
                 raise InputError(
-                    f"{one.name} and {other.name} both hold {columns[0]!r} for the same time. "
+                    f"{one.name} and {other.name} both hold {min(one.series)!r} for the same time. "
                     f"Keep them apart with --per-file, or name each after its file with --value."
                 )
+
+    def lone_columns(self) -> Iterator[tuple[Recording, Recording]]:
+        """Files, each with the next, that are one series only by the name of their one column."""
+        for one, other in pairwise(sorted(self.recordings, key=lambda each: each.span)):
+            columns, keyed, by_field, _ = one.layouts[0]
+            lone = by_field and not keyed and len(columns) == 1 and one.keys != other.keys
+            if lone and one.series == other.series:
+                yield one, other
 
     @property
     def timed(self) -> bool:

@@ -106,6 +106,12 @@ class _Recorder:
             return replace(record(source.name, batches, self.spool), **vars(notes))
         reader = SeriesReader(source, monitor.input_fields)
         name = str(source) if isinstance(source, Path) else reader.name
+        if any((rule.low, rule.high) != (None, None) for rule in (monitor, *monitor.series)):
+            for column, unit in reader.rescaled().items():
+                raise InputError(
+                    f"{name}: {column!r} is written in {unit}, and `low` and `high` have no unit. "
+                    f'Say which they are in, as with fields.units = ["{unit}"].'
+                )
         batches = self._in_range(name, self._from_file(reader, meter or Meter(None, 0)))
         return replace(
             record(name, batches, self.spool),
