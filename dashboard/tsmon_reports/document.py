@@ -35,7 +35,7 @@ def add_figure(document: Document, make: Callable[..., Any], *arguments: Any) ->
         document.figure(make(*arguments))
 
 
-def written(value: object) -> str:
+def written(value: object, form: str = ".4g") -> str:
     """A cell as short text.
 
     >>> [written(value) for value in (12345, 0.123456, float("nan"), "a")]
@@ -47,4 +47,4 @@ def written(value: object) -> str:
         return str(value)
     number = float(value)
     whole = isinstance(value, Integral) or 1e4 <= abs(number) < 1e15
-    return f"{number:,.0f}" if whole else f"{number:.4g}"
+    return f"{number:,.0f}" if whole else format(number, form)

@@ -15,6 +15,7 @@ from plotly.offline import get_plotlyjs
 from tsmon_reports.document import written
 from tsmon_reports.figures.style import PLOTLY_CONFIG
 
+_NUMBER = ",.5g"
 _STYLE = """
 :root { color-scheme: light dark; --line: #8884; }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
@@ -74,7 +75,7 @@ class Page:
     def facts(self, facts: Iterable[tuple[str, object]]) -> None:
         """Headline figures side by side, each under its label."""
         cells = (
-            f"<div><dt>{escape(label)}</dt><dd>{escape(written(value))}</dd></div>"
+            f"<div><dt>{escape(label)}</dt><dd>{escape(written(value, _NUMBER))}</dd></div>"
             for label, value in facts
         )
         self._parts.append(f'<dl class="facts">{"".join(cells)}</dl>')
@@ -125,4 +126,4 @@ def _fingerprint(script: str) -> str:
 
 def _cell(value: object) -> str:
     kind = ' class="number"' if isinstance(value, Real) else ""
-    return f"<td{kind}>{escape(written(value))}</td>"
+    return f"<td{kind}>{escape(written(value, _NUMBER))}</td>"
