@@ -26,6 +26,7 @@ class Metrics:
         self._alerts = counter("alerts", "Alerts raised", ["monitor", "severity"])
         self.messages = counter("notifications", "Messages, by result", ["receiver", "result"])
         self.pending = gauge("outbox_pending", "Alerts yet to be delivered", ["receiver"])
+        self.failed = gauge("outbox_failed", "Alerts refused, until sent again", ["receiver"])
         self.lag = gauge(
             "lag", "Messages, or bytes of a file, yet to read", ["monitor", "partition"]
         )

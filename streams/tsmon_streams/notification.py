@@ -15,16 +15,21 @@ class OutboxEntry:
 
     event: Event
     created: int
-    status: Literal["pending", "held", "sent", "skipped"] = "pending"
+    status: Literal["pending", "held", "sent", "skipped", "failed"] = "pending"
     detail: str | None = None
     due: int | None = None
     attempts: int = 0
     message_key: str | None = None
     sent: int | None = None
+    first_sent: int | None = None
+    labels: dict[str, str] | None = None  # by which the receiver knows the alert
     # The rest is read along with it, and not written back.
     alert: Alert
     acknowledged: bool = False
-    announced: int | None = None  # when this receiver was last told that the alert was raised
+    announced: int | None = None  # when this receiver was first told that the alert was raised
+    announcing: bool = False  # an attempt to tell it so has begun, and another is to come
+    attempted: bool = False  # an attempt to tell it so has failed, and yet may have arrived
+    superseded: bool = False  # it has been told of a later event
     catching_up: bool = False  # the alert's partition is behind, so its end may be yet to be read
 
     @property
@@ -42,7 +47,10 @@ class Silence:
 
 class Outbox(Protocol):
     def due(self, receiver: str, now: int) -> list[OutboxEntry]:
-        """The entries to look at, oldest first."""
+        """The entries to look at that are in no message yet, oldest first."""
+
+    def unfinished(self, receiver: str) -> list[OutboxEntry]:
+        """The entries of messages that were begun and not delivered, oldest first."""
 
     def update(self, receiver: str, entries: Sequence[OutboxEntry]) -> None: ...
 

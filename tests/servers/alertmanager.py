@@ -8,12 +8,12 @@ from tests.servers.server import Server
 
 
 class Alertmanager(Server):
-    def __init__(self, webhook):
+    def __init__(self, webhook, group_interval="1s"):
         self._program = program("prometheus-alertmanager", "alertmanager")
         super().__init__()
         self.url = f"http://{self.address}"
         settings = {
-            "route": {"receiver": "test", "group_wait": "1s", "group_interval": "1s"},
+            "route": {"receiver": "test", "group_wait": "1s", "group_interval": group_interval},
             "receivers": [{"name": "test", "webhook_configs": [{"url": webhook}]}],
         }
         (self.folder / "settings.yml").write_text(json.dumps(settings))

@@ -10,6 +10,8 @@ class Webhook(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
         self.status = 200
+        self.answer = lambda path, data: self.status
+        self.headers = {"Location": "/elsewhere"}
         self.tried = []  # the headers and body of every request
         self.bodies = []  # of those that it accepted
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -21,13 +23,14 @@ class Webhook(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status = self.server.status
+        data = self.rfile.read(int(self.headers["Content-Length"]))
+        body, status = json.loads(data), self.server.answer(self.path, data)
         self.server.tried.append((self.headers, body))
         if status == 200:
             self.server.bodies.append(body)
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
+        self.send_response_only(status)
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
 
     def log_message(self, *_):

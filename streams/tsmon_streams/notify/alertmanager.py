@@ -10,22 +10,30 @@ from tsmon_streams.notify.endpoint import Endpoint
 from tsmon_streams.notify.message import Message, iso
 from tsmon_streams.notify.settings import AlertmanagerReceiver
 
-# Alertmanager tells nobody of an alert that ends within its own group_wait, 30 s by default.
-SHORTEST_FIRING = 90 * SECOND
-
 
 class Alertmanager(Channel):
     grouped = False
+    max_alerts = 500
     forgets = True
     repeat = 60 * SECOND
 
     def __init__(self, receiver: AlertmanagerReceiver, place: str) -> None:
         self.receiver, self._labels = receiver, receiver.labels
+        self._min_firing = receiver.min_firing
         self._endpoint = Endpoint(receiver, place)
 
     def send(self, message: Message) -> None:
         alerts = [self._translate(message, entry) for entry in message.entries]
         self._endpoint.call("POST", alerts, below="/api/v2/alerts")
+
+    def labels(self, entry: OutboxEntry) -> dict[str, str]:
+        """Other labels would be another alert there, so those first sent stay for its life."""
+        alert, stored = entry.alert, entry.labels or {}
+        if "alert_id" in stored:
+            return stored
+        own = {name: getattr(alert, name) for name in ("monitor", "series", "severity")}
+        # A store's upgrade knows no settings, so it can have kept only some of them.
+        return self._labels | own | {"alertname": alert.kind, "alert_id": alert.id} | stored
 
     def check(self) -> str:
         self._endpoint.call("GET", below="/api/v2/status")
@@ -33,17 +41,20 @@ class Alertmanager(Channel):
 
     def _translate(self, message: Message, entry: OutboxEntry) -> dict[str, Any]:
         alert = entry.alert
-        # Labels are the alert's identity there, so they hold only what never changes.
-        labels = {name: getattr(alert, name) for name in ("monitor", "series", "severity")}
         translated: dict[str, Any] = {
-            "labels": self._labels | labels | {"alertname": alert.kind, "alert_id": alert.id},
-            "annotations": {"summary": alert.summary, "shape": alert.shape or ""},
+            "labels": self.labels(entry),
+            "annotations": {
+                "summary": alert.summary,
+                "shape": alert.shape or "",
+                "kind": alert.kind,
+            },
             "startsAt": iso(min(alert.start, instant(message.now))),
         }
         if link := message.link(alert):
             translated["generatorURL"] = link
         if alert.end is not None:
-            fired = nanoseconds(alert.raised) if entry.announced else message.now
-            ends = max(fired + SHORTEST_FIRING, nanoseconds(alert.end))
+            # Alertmanager tells only of what is firing when it next looks at the alert's group.
+            fired = entry.announced or message.now
+            ends = max(fired + self._min_firing, nanoseconds(alert.end))
             translated["endsAt"] = iso(instant(ends))
         return translated

@@ -1,83 +1,195 @@
-"""From the outbox to one receiver: filter, group, send, record. Time is an argument."""
+"""From the outbox to one receiver: filter, group, send, record.
+
+A message's key is stored before it is sent, so a retry is the same message, even after a crash.
+Unfinished messages are tried oldest first, and new ones pass those that fail again.
+"""
 
 import hashlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from tsmon.batch import SECOND
 from tsmon_streams import logs
 from tsmon_streams.notification import Outbox, OutboxEntry
-from tsmon_streams.notify.channel import Channel, Refused, Undelivered
+from tsmon_streams.notify.channel import Away, Channel, Refused, TooLarge, Undelivered
 from tsmon_streams.notify.message import Message
 from tsmon_streams.notify.routing import EntryFilter
 from tsmon_streams.notify.settings import NotifySettings
 
-MOST_REFUSALS = 10  # after which a message is given up, so that later ones can go
+MOST_ATTEMPTS = 8  # about a minute of them, before the fault is put down to the message
+_FIRST_WAIT = SECOND // 2
+_LONGEST_WAIT = 60 * SECOND
+
+Entries = Sequence[OutboxEntry]
+Results = Iterator[Undelivered | None]
 
 
 class Dispatcher:
-    def __init__(self, channel: Channel, settings: NotifySettings, outbox: Outbox) -> None:
-        self._channel, self._settings, self._outbox = channel, settings, outbox
+    def __init__(
+        self, channel: Channel, settings: NotifySettings, outbox: Outbox, clock: Callable[[], int]
+    ) -> None:
+        self._channel, self._settings, self._outbox, self._clock = channel, settings, outbox, clock
         self._name = channel.receiver.name
-        self._gathering_until = self._refusals = 0
+        self._failure: Undelivered | None = Undelivered()  # None if the last attempt succeeded
+        self._found_away = False  # in this round
+        self._paused_until = 0  # by Retry-After
+        self._retry_at = 0  # for unfinished messages
+        self._new_at, self._new_wait = 0, _FIRST_WAIT  # for new ones, while the receiver fails
+        self._gathering_until = 0
 
-    def deliver(self, now: int, at_once: bool = False) -> bool:
-        """Send a message if one is ready, and say so. After Undelivered, the same one is next."""
-        if now < self._gathering_until and not at_once:
-            return False
-        entries = self._outbox.due(self._name, now)
-        key = next((entry.message_key for entry in entries if entry.message_key), None)
-        if key is None:
-            entries = self._filter(entries, now)
-            if not entries or (not at_once and self._is_gathering(entries, now)):
-                return False
-            key = _key(self._name, entries)
-            entries = [replace(entry, message_key=key) for entry in entries]
-            self._outbox.update(self._name, entries)
-        self._send(key, [entry for entry in entries if entry.message_key == key], now)
-        return True
+    def deliver(self, at_once: bool = False) -> Results:
+        """Send what is ready, and yield each attempt's error or None. `at_once` skips our waits."""
+        if self._clock() < self._paused_until:
+            return
+        self._found_away = False
+        new = self._ready(at_once)
+        # A receiver that has just come back should hear the older news first.
+        is_time = at_once or self._clock() >= self._retry_at or (new and self._failure)
+        if is_time and (unfinished := self._unfinished()):
+            # The store keeps a Retry-After across a restart.
+            self._paused_until = max(entry.due or 0 for one in unfinished for entry in one)
+            self._retry_at = 0
+            for entries in unfinished:
+                yield from self._send(entries)
+            new = self._ready(at_once)
+        size = self._channel.max_alerts or len(new) or 1
+        for at in range(0, len(new), size):
+            if self._is_away():
+                return
+            yield from self._send(self._begin(new[at : at + size]))
+            if self._failure and not isinstance(self._failure, Refused | Away):
+                # Each new message that fails is one more to deliver when the receiver is back,
+                # so ever fewer are begun, and alerts gather meanwhile.
+                self._new_at = self._clock() + self._new_wait
+                self._new_wait *= 2
+                return
 
-    def _filter(self, entries: Sequence[OutboxEntry], now: int) -> list[OutboxEntry]:
-        if not entries:
+    def _is_away(self) -> bool:
+        return self._found_away or self._clock() < self._paused_until
+
+    def _ready(self, at_once: bool) -> Entries:
+        """The entries for new messages."""
+        now = self._clock()
+        if now < max(self._gathering_until, self._new_at) and not at_once:
             return []
-        since = min(entry.created for entry in entries) - self._settings.stale_after
-        entry_filter = EntryFilter(self._channel, self._settings, self._outbox.silences(since), now)
-        verdicts = [entry_filter.set_aside(entry) for entry in entries]
-        self._outbox.update(self._name, [kept for kept in verdicts if kept])
-        return [entry for entry, kept in zip(entries, verdicts, strict=True) if not kept]
-
-    def _is_gathering(self, entries: Sequence[OutboxEntry], now: int) -> bool:
-        """While alerts keep coming they wait for each other, so that a storm is one message."""
-        if self._channel.grouped:
+        entries = self._filter(self._outbox.due(self._name, now))
+        if entries and self._channel.grouped and not at_once:
+            # While alerts keep coming they wait for each other, so that a storm is one message.
             times = [entry.due or now for entry in entries]
             self._gathering_until = min(
                 max(times) + self._settings.group_wait, min(times) + self._settings.group_limit
             )
-        return now < self._gathering_until
+        return entries if at_once or now >= self._gathering_until else []
 
-    def _send(self, key: str, entries: Sequence[OutboxEntry], now: int) -> None:
-        message = Message(key, entries, now, self._settings.dashboard_url)
+    def _unfinished(self) -> list[Entries]:
+        messages = defaultdict(list)
+        for entry in self._filter(self._outbox.unfinished(self._name)):
+            messages[entry.message_key].append(entry)
+        return list(messages.values())
+
+    def _filter(self, entries: Entries) -> Entries:
+        if not entries:
+            return []
+        since = min(entry.created for entry in entries) - self._settings.stale_after
+        silences = self._outbox.silences(since)
+        entry_filter = EntryFilter(self._channel, self._settings, silences, self._clock())
+        verdicts = [(entry, entry_filter.set_aside(entry)) for entry in entries]
+        changed = [kept for entry, kept in verdicts if kept and kept is not entry]
+        self._outbox.update(self._name, changed)
+        return [entry for entry, kept in verdicts if not kept]
+
+    def _begin(self, entries: Entries) -> Entries:
+        entries = self._keyed(entries)
+        self._outbox.update(self._name, entries)
+        return entries
+
+    def _keyed(self, entries: Entries) -> Entries:
+        events = sorted(f"{entry.alert.id} {entry.event} {entry.sent}" for entry in entries)
+        key = hashlib.sha256("\n".join([self._name, *events]).encode()).hexdigest()[:32]
+        return [
+            replace(
+                entry,
+                message_key=key,
+                labels=self._channel.labels(entry),
+                status="pending" if entry.status == "held" else entry.status,
+            )
+            for entry in entries
+        ]
+
+    def _send(self, entries: Entries) -> Results:
+        if self._is_away():
+            return
+        key = str(entries[0].message_key)
+        message = Message(key, entries, self._clock(), self._settings.dashboard_url)
+        took_the_last = self._failure is None
+        self._failure = error = self._attempt(message)
+        halves: Sequence[Entries] = ()
+        if error is None:
+            self._record_sent(message)
+        else:
+            halves = self._record_failure(message, error, took_the_last)
+        yield error
+        for half in halves:
+            yield from self._send(half)
+
+    def _attempt(self, message: Message) -> Undelivered | None:
         try:
             self._channel.send(message)
         except Undelivered as error:
-            failed = [replace(e, attempts=e.attempts + 1, detail=str(error)) for e in entries]
-            self._refusals = self._refusals + 1 if isinstance(error, Refused) else 0
-            if self._refusals >= MOST_REFUSALS:
-                logs.warning("notification given up", receiver=self._name, title=message.title)
-                failed = [replace(e, status="skipped", due=None, message_key=None) for e in failed]
-                self._refusals = 0
-            self._outbox.update(self._name, failed)
-            raise
-        self._refusals = 0
-        self._outbox.update(self._name, [self._as_sent(entry, now) for entry in entries])
-        if not all(entry.is_repeat for entry in entries):
+            return error
+        except Exception as error:  # a fault in one channel must not stop the service
+            return Undelivered(f"Sending raised {type(error).__name__}")  # its text may be secret
+        return None
+
+    def _record_sent(self, message: Message) -> None:
+        now = self._clock()
+        sent = [
+            replace(
+                entry,
+                status="sent",
+                sent=now,
+                first_sent=entry.first_sent or now,
+                due=self._next_reminder(entry),
+                attempts=0,
+                detail=None,
+                message_key=None,
+            )
+            for entry in message.entries
+        ]
+        self._outbox.update(self._name, sent)
+        self._new_at, self._new_wait = 0, _FIRST_WAIT
+        if not all(entry.is_repeat for entry in message.entries):
             logs.info("notified", receiver=self._name, title=message.title)
 
-    def _as_sent(self, entry: OutboxEntry, now: int) -> OutboxEntry:
-        repeat = self._channel.repeat if entry.alert.end is None else None
-        due = now + repeat if repeat else None
-        return replace(entry, status="sent", sent=now, due=due, detail=None, message_key=None)
+    def _record_failure(
+        self, message: Message, error: Undelivered, took_the_last: bool
+    ) -> Sequence[Entries]:
+        """Give the message's halves, if they are to be tried in its place."""
+        now = self._clock()
+        self._paused_until = now + int(error.retry_after * SECOND)
+        attempts = max(entry.attempts for entry in message.entries) + 1
+        entries = [
+            replace(entry, attempts=attempts, detail=str(error), due=self._paused_until)
+            for entry in message.entries
+        ]
+        retry_at = now + min(_FIRST_WAIT << min(attempts - 1, 16), _LONGEST_WAIT)
+        self._retry_at = min(self._retry_at, retry_at) if self._retry_at > now else retry_at
+        if isinstance(error, Away):
+            self._found_away, self._new_at = True, self._retry_at
+        is_suspect = isinstance(error, Refused) or (took_the_last and not isinstance(error, Away))
+        is_at_fault = isinstance(error, TooLarge) or (is_suspect and attempts >= MOST_ATTEMPTS)
+        halves: Sequence[Entries] = ()
+        if is_at_fault and (middle := len(entries) // 2):
+            halves = self._keyed(entries[:middle]), self._keyed(entries[middle:])
+            entries = [*halves[0], *halves[1]]
+        elif is_at_fault and isinstance(error, Refused):
+            logs.warning("notification refused", receiver=self._name, title=message.title)
+            due = self._next_reminder(entries[0]) if entries[0].is_repeat else None
+            entries = [replace(entries[0], status="failed", due=due, message_key=None)]
+        self._outbox.update(self._name, entries)
+        return halves
 
-
-def _key(receiver: str, entries: Sequence[OutboxEntry]) -> str:
-    events = sorted(f"{entry.alert.id} {entry.event} {entry.sent}" for entry in entries)
-    return hashlib.sha256("\n".join([receiver, *events]).encode()).hexdigest()[:32]
+    def _next_reminder(self, entry: OutboxEntry) -> int | None:
+        repeat = self._channel.repeat
+        return self._clock() + repeat if repeat and entry.alert.end is None else None

@@ -9,11 +9,11 @@ import msgspec
 
 from tsmon.errors import InputError
 from tsmon_streams.environment import expand
-from tsmon_streams.http_client import Unreachable, request
-from tsmon_streams.notify.channel import Refused, Undelivered
+from tsmon_streams.http_client import Unreachable, request, retry_after
+from tsmon_streams.notify.channel import Away, Refused, TooLarge, Undelivered
 from tsmon_streams.notify.settings import HttpReceiver
 
-_BAD_MESSAGE = (400, 413, 422)
+_FAILURES = {400: Refused, 413: TooLarge, 422: Refused, 429: Away, 503: Away}
 
 
 class Endpoint:
@@ -46,8 +46,9 @@ class Endpoint:
             with request(method, url.geturl(), **options) as answer:
                 status = answer.status_code
         except Unreachable as problem:
-            raise Undelivered(f"Cannot reach it: {problem}") from None
+            failure = Undelivered if problem.connected else Away
+            raise failure(f"Cannot reach it: {problem}") from None
         # Few webhooks know OPTIONS, so any answer to it will do.
         if method != "OPTIONS" and not answer.is_success:
-            failure = Refused if status in _BAD_MESSAGE else Undelivered
-            raise failure(f"It answered with status {status}")
+            failure = _FAILURES.get(status, Undelivered)
+            raise failure(f"It answered with status {status}", retry_after(answer))

@@ -11,7 +11,7 @@ import numpy as np
 from tsmon.alerts.alert import SEVERITIES, Alert, Severity
 from tsmon_streams.notification import OutboxEntry
 
-_LINES = 10
+MOST_LINES = 10
 _FIELDS = (
     *("id", "monitor", "series", "kind", "severity", "score", "observed", "expected_low"),
     *("expected_high", "detector", "summary", "shape", "event_id"),
@@ -48,10 +48,13 @@ class Message:
 
     @property
     def text(self) -> str:
+        return self.lines(MOST_LINES)
+
+    def lines(self, most: int) -> str:
         """The worst few alerts, a line each."""
-        lines = [_line(entry) for entry in self.worst_first()[:_LINES]]
-        if len(self.entries) > _LINES:
-            lines.append(f"And {len(self.entries) - _LINES:,} more.")
+        lines = [_line(entry) for entry in self.worst_first()[:most]]
+        if len(self.entries) > most:
+            lines.append(f"And {len(self.entries) - most:,} more.")
         return "\n".join(lines)
 
     @property

@@ -1,4 +1,4 @@
-"""Whether an entry of the outbox is to be sent, to wait, or to be dropped."""
+"""Whether an entry of the outbox is to be sent, to wait, or to be skipped."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,9 +23,13 @@ class EntryFilter:
 
     def set_aside(self, entry: OutboxEntry) -> OutboxEntry | None:
         """The entry as it is to be kept; or None, if it is to be sent."""
-        if entry.event == "resolved":
-            return self._resolved(entry)
-        return self._repeat(entry) if entry.is_repeat else self._raised(entry)
+        if entry.is_repeat:
+            return self._repeat(entry)
+        if entry.superseded:
+            return _skip(entry, "the receiver has had later news of it")
+        if entry.message_key:  # it may have arrived, so it is too late to hold it back
+            return None
+        return self._resolved(entry) if entry.event == "resolved" else self._raised(entry)
 
     def _raised(self, entry: OutboxEntry) -> OutboxEntry | None:
         alert, stale = entry.alert, self.settings.stale_after
@@ -47,15 +51,18 @@ class EntryFilter:
 
     def _repeat(self, entry: OutboxEntry) -> OutboxEntry | None:
         if entry.alert.end is not None or not self.channel.repeat:
-            return replace(entry, due=None)
+            return _remind_at(entry, None)
         is_quiet = entry.acknowledged or self._quiet(entry.alert, self.now)
         if is_quiet and not self.channel.forgets:
-            return replace(entry, due=self.now + self.channel.repeat)
+            return _remind_at(entry, self.now + self.channel.repeat)
         return None
 
     def _resolved(self, entry: OutboxEntry) -> OutboxEntry | None:
-        if entry.announced is None:  # a first message that is yet to go will tell of the end
-            return _skip(entry, "the receiver had not been told of it")
+        if entry.announced is None:
+            if entry.announcing:
+                return entry  # an alert's events go in order
+            if not entry.attempted:  # a first message that is yet to go will tell of the end
+                return _skip(entry, "the receiver had not been told of it")
         if not self.channel.receiver.resolved:
             return _skip(entry, "the receiver wants no resolved notices")
         return None
@@ -78,4 +85,8 @@ class EntryFilter:
 
 
 def _skip(entry: OutboxEntry, reason: str) -> OutboxEntry:
-    return replace(entry, status="skipped", detail=reason, due=None)
+    return replace(entry, status="skipped", detail=reason, due=None, message_key=None)
+
+
+def _remind_at(entry: OutboxEntry, due: int | None) -> OutboxEntry:
+    return replace(entry, status="sent", detail=None, due=due, message_key=None)

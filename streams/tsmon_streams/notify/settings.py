@@ -1,5 +1,6 @@
 """The `[notify]` table."""
 
+import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -12,6 +13,8 @@ from tsmon.options import Duration, Options
 from tsmon_streams.kafka_client import KafkaConnection
 from tsmon_streams.notify.maintenance import Maintenance
 from tsmon_streams.tls import Tls
+
+_URL = r"(?i)https?://\S+"
 
 
 class Receiver(Options, frozen=True, kw_only=True, tag_field="kind"):
@@ -43,6 +46,15 @@ class WebhookReceiver(HttpReceiver, frozen=True, kw_only=True, tag="webhook"):
 
 class AlertmanagerReceiver(HttpReceiver, frozen=True, kw_only=True, tag="alertmanager"):
     labels: dict[str, str] = field(default_factory=dict)
+    min_firing: Duration = Duration.parse("6m")  # longer than its group_interval, 5m by default
+
+    def __post_init__(self) -> None:
+        for name in self.labels:
+            if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", name):
+                raise ValueError(
+                    f"`labels`: Alertmanager refuses the name {name!r}. "
+                    "Use ASCII letters, digits and _, with no digit first"
+                )
 
 
 class AppriseReceiver(Receiver, frozen=True, kw_only=True, tag="apprise"):
@@ -67,6 +79,9 @@ class NotifySettings(Options, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if len({receiver.name for receiver in self.receivers}) < len(self.receivers):
             raise ValueError("give each receiver a `name` of its own")
+        takes_links = any(isinstance(one, AlertmanagerReceiver) for one in self.receivers)
+        if takes_links and self.dashboard_url and not re.fullmatch(_URL, self.dashboard_url):
+            raise ValueError("Alertmanager needs `dashboard_url` to be an http:// or https:// URL")
 
     def check_monitors(self, known: Collection[str]) -> None:
         """A misspelt name would quietly keep alerts from their receiver."""

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from tsmon.errors import ServiceError
-from tsmon_streams.notify.channel import Channel, Undelivered
+from tsmon_streams.notify.channel import Away, Channel, TooLarge
 from tsmon_streams.notify.message import Message
 from tsmon_streams.notify.settings import KafkaReceiver
 
@@ -14,6 +14,7 @@ _TIMEOUT_SECONDS = 15
 
 class Topic(Channel):
     grouped = False
+    max_alerts = 2000
 
     def __init__(self, receiver: KafkaReceiver) -> None:
         self.receiver, self._to = receiver, receiver.to
@@ -21,15 +22,22 @@ class Topic(Channel):
         self._producer: Any = None
 
     def send(self, message: Message) -> None:
+        from kafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
+
         try:
             self._producer = self._producer or self._to.producer(max_block_ms=5000)
             with self._to.explained():
-                sent = [self._publish(message.record(entry)) for entry in message.entries]
-                for future in sent:
-                    future.get(_TIMEOUT_SECONDS)
+                try:
+                    sent = [self._publish(message.record(entry)) for entry in message.entries]
+                    for future in sent:
+                        future.get(_TIMEOUT_SECONDS)
+                except (MessageSizeTooLargeError, RecordListTooLargeError):
+                    raise TooLarge("The message is too large for Kafka") from None
+        except TooLarge:
+            raise
         except ServiceError as error:
             self.close()
-            raise Undelivered(str(error)) from None
+            raise Away(str(error)) from None
 
     def check(self) -> str:
         self._to.count_partitions()

@@ -7,6 +7,8 @@ from tsmon_streams.notify.settings import WebhookReceiver
 
 
 class Webhook(Channel):
+    max_alerts = 2000  # under the 1 MiB that nginx takes by default, at 500 bytes each
+
     def __init__(self, receiver: WebhookReceiver, place: str) -> None:
         self.receiver, self.repeat = receiver, receiver.repeat
         self._endpoint = Endpoint(receiver, place)

@@ -82,16 +82,23 @@ def latest_rejected(store: Store, limit: int, kind: str | None = None) -> Rows:
 
 
 def undelivered_totals(store: Store) -> Rows:
-    """A row a receiver, with how many notifications are `waiting`, and how many have `failed`."""
+    """A row a receiver: how many notifications are `waiting`, `failing` or `failed` for good."""
     query = sa.select(
         outbox.c.receiver,
         sa.func.count().label("waiting"),
-        sa.func.count().filter(outbox.c.attempts > 0).label("failed"),
+        sa.func.count().filter(outbox.c.attempts > 0).label("failing"),
+        sa.func.count().filter(outbox.c.status == "failed").label("failed"),
     )
-    return store.rows(query.where(outbox.c.status == "pending").group_by(outbox.c.receiver))
+    query = query.where(outbox.c.status.in_(("pending", "failed")))
+    return store.rows(query.group_by(outbox.c.receiver).order_by(outbox.c.receiver))
 
 
-def oldest_undelivered(store: Store, limit: int) -> Rows:
+def oldest_undelivered(store: Store, limit: int | None, receiver: str | None = None) -> Rows:
+    """The failed ones first, and the held ones last."""
+    ranks = {"failed": 0, "pending": 1, "held": 2}
     query = sa.select(outbox, alerts.c.series).join(alerts, alerts.c.id == outbox.c.alert_id)
-    query = query.where(outbox.c.status.in_(("pending", "held")))
-    return store.rows(query.order_by(outbox.c.status.desc(), outbox.c.created).limit(limit))
+    query = query.where(outbox.c.status.in_(ranks))
+    if receiver is not None:
+        query = query.where(outbox.c.receiver == receiver)
+    rank = sa.case(ranks, value=outbox.c.status)
+    return store.rows(query.order_by(rank, outbox.c.created).limit(limit))

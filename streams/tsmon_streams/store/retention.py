@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from tsmon.batch import SECOND
 from tsmon_streams.store.blocks import BlockLevel, PointBlock, bucket_of
 from tsmon_streams.store.database import Store
+from tsmon_streams.store.outbox import has_news_left
 from tsmon_streams.store.partitions import known_monitors
 from tsmon_streams.store.schema import alerts, blocks, notices, outbox, rejected
 
@@ -38,7 +39,7 @@ def expire(store: Store, points_before: int, rollups_before: int | None) -> Iter
                 break
         yield
     over = sa.exists().where(alerts.c.id == outbox.c.alert_id, alerts.c.end < points_before)
-    done = sa.and_(outbox.c.due.is_(None), outbox.c.created < points_before, over)
+    done = sa.and_(~has_news_left(), outbox.c.created < points_before, over)
     with store.write() as connection:
         connection.execute(outbox.delete().where(done))
         connection.execute(notices.delete().where(notices.c.stored < points_before))

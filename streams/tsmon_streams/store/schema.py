@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 WHOLE = -1  # the partition of a monitor that has a single owner, and of loaded history
 
 
@@ -210,13 +210,16 @@ outbox = Table(
     Column("event", Text, primary_key=True),  # raised or resolved
     Column("partition", Integer, nullable=False),
     Column("created", BigInteger, nullable=False),
-    Column("status", Text, nullable=False),  # pending, held, sent or skipped
+    Column("status", Text, nullable=False),  # pending, held, sent, skipped or failed
     Column("detail", UserText),  # the last error, or why it is held or was skipped
     Column("due", BigInteger),  # when to look at it next; null once nothing is left to do
     Column("attempts", Integer, nullable=False),
     Column("message_key", Text),  # of the message being sent, so that a retry repeats it
     Column("sent", BigInteger),
+    Column("first_sent", BigInteger),
+    Column("labels", JSON(none_as_null=True)),  # by which the receiver knows the alert
     Index("outbox_by_due", "receiver", "due"),
+    Index("outbox_by_status", "status", "receiver"),
 )
 
 workers = Table(

@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import closing
 
+from tsmon_streams import logs
 from tsmon_streams.metrics import Metrics
 from tsmon_streams.notify.channel import Channel, Undelivered
 from tsmon_streams.notify.dispatch import Dispatcher
@@ -14,7 +15,6 @@ from tsmon_streams.store.workers import Membership
 from tsmon_streams.worker.retry import Backoff
 
 _LOOK_SECONDS = 0.5
-_LONGEST_WAIT = 60.0
 
 
 class Notifier:
@@ -26,8 +26,10 @@ class Notifier:
         self._channel, self._name = channel, channel.receiver.name
         self._member, self._metrics = member, metrics
         self._outbox = StoredOutbox(member.store)
-        self._dispatcher = Dispatcher(channel, settings, self._outbox)
-        self._backoff = Backoff(self.stop, _LONGEST_WAIT, receiver=self._name)
+        self._dispatcher = Dispatcher(channel, settings, self._outbox, time.time_ns)
+        self._backoff = Backoff(self.stop, receiver=self._name)
+        self._to_share = channel.queues
+        self._problem: str | None = None
 
     def run(self) -> None:
         with closing(self._channel):
@@ -38,17 +40,32 @@ class Notifier:
 
     def _deliver(self, at_once: bool) -> bool:
         """Whether a message went out."""
+        sent = False
         try:
-            if not self._member.take(f"receiver {self._name}"):
-                return False
-            self._metrics.pending.labels(self._name).set(self._outbox.pending(self._name))
-            sent = self._dispatcher.deliver(time.time_ns(), at_once)
-        except (Undelivered, StoreUnavailable) as error:
-            if isinstance(error, Undelivered):
-                self._metrics.messages.labels(self._name, "failed").inc()
+            if self._has_duty():
+                if self._to_share:
+                    self._outbox.share(*self._to_share)
+                    self._to_share = ()
+                for error in self._dispatcher.deliver(at_once):
+                    self._report(error)
+                    sent = sent or error is None
+                    if (self.stop.is_set() and not at_once) or not self._has_duty():
+                        break
+                waiting = self._outbox.undelivered(self._name)
+                self._metrics.pending.labels(self._name).set(waiting["pending"])
+                self._metrics.failed.labels(self._name).set(waiting["failed"])
+        except StoreUnavailable as error:
             self._backoff.wait(error)
             return False
-        if sent:
-            self._metrics.messages.labels(self._name, "sent").inc()
         self._backoff.recovered()
         return sent
+
+    def _has_duty(self) -> bool:
+        return self._member.take(f"receiver {self._name}")
+
+    def _report(self, error: Undelivered | None) -> None:
+        self._metrics.messages.labels(self._name, "failed" if error else "sent").inc()
+        problem = str(error) if error else None
+        if problem and problem != self._problem:
+            logs.warning("not delivered", receiver=self._name, problem=problem)
+        self._problem = problem

@@ -1,84 +1,18 @@
 """Who is told what, and when: scripted timelines over a real outbox."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
-from types import SimpleNamespace
+from datetime import datetime
 
 import pytest
 
-from tsmon.alerts.alert import Alert, instant
+from tests.streams.notify.timeline import HOOK
 from tsmon.batch import SECOND
 from tsmon.options import convert
-from tsmon_streams.notify.channel import Channel, Refused, Undelivered
-from tsmon_streams.notify.dispatch import MOST_REFUSALS, Dispatcher
+from tsmon_streams.notify.channel import Away, Undelivered
 from tsmon_streams.notify.maintenance import Maintenance
 from tsmon_streams.notify.settings import NotifySettings
-from tsmon_streams.store import open_store, outbox, queries_triage
-from tsmon_streams.store.blocks import merge
-from tsmon_streams.store.partitions import Claim, Step
-
-NOON = int(datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()) * SECOND  # on a Monday
-HOOK = {"name": "hook", "kind": "webhook", "url": "http://127.0.0.1/"}
-
-
-class Timeline(Channel):
-    """It is the receiver too. `told` holds each message's events."""
-
-    def __init__(self, store, settings):
-        self.store, self.now, self.failure = store, NOON, None
-        self.receiver, self.repeat = settings.receivers[0], settings.receivers[0].repeat
-        self.told, self.keys = [], []
-        self.claim = Claim(store, "plant", 0, None)
-        self.claim.progress.caught_up, self.claim.progress.lag = True, 0
-        self._settings = settings
-        self.restart()
-
-    def restart(self):
-        self._dispatcher = Dispatcher(self, self._settings, outbox.StoredOutbox(self.store))
-
-    def send(self, message):
-        self.keys.append(message.key)
-        if self.failure:
-            raise self.failure
-        records = map(message.record, message.entries)
-        self.told.append([f"{record['event']} {record['series']}" for record in records])
-        self.last = message
-
-    def alert(self, series, ago=0, **more):
-        time = instant(self.now - ago * SECOND)
-        fields = {"id": f"{series}-{self.now}", "kind": "spike", "severity": "warning"} | more
-        words = {"detector": "forecast", "summary": "Rose.", "monitor": "plant"}
-        return Alert(series=series, start=time, raised=time, score=2.0, **words, **fields)
-
-    def commit(self, *alerts):
-        routed = [("hook", alert) for alert in alerts if self.receiver.wants(alert)]
-        self.claim.commit(Step(None, merge([]), alerts, [], routed))
-        return alerts[0]
-
-    def end(self, alert, ago=0):
-        self.commit(replace(alert, end=instant(self.now - ago * SECOND)))
-
-    def wait(self, seconds, step=2):
-        for _ in range(seconds // step):
-            self.now += step * SECOND
-            try:
-                self._dispatcher.deliver(self.now)
-            except Undelivered:
-                assert self.failure
-
-
-@pytest.fixture
-def timeline(stored, monkeypatch):
-    with open_store(stored.url) as store:
-
-        def start(receiver=(), **notify):
-            table = {"receivers": [HOOK | dict(receiver)], **notify}
-            line = Timeline(store, convert(table, NotifySettings))
-            for module in (outbox, queries_triage):
-                monkeypatch.setattr(module, "time", SimpleNamespace(time_ns=lambda: line.now))
-            return line
-
-        yield start
+from tsmon_streams.store import queries_triage
+from tsmon_streams.store.schema import outbox
 
 
 def test_an_incident_is_told_once_and_so_is_its_end(timeline):
@@ -201,7 +135,7 @@ def test_catching_up_pages_only_for_what_is_still_open(timeline):
 
 def test_a_dead_receiver_gets_the_same_message_later_even_across_a_restart(timeline):
     line = timeline()
-    line.failure = Undelivered("away")
+    line.failure = Away("away")
     alert = line.commit(line.alert("boiler"))
     line.wait(10)
     line.end(alert)
@@ -215,13 +149,28 @@ def test_a_dead_receiver_gets_the_same_message_later_even_across_a_restart(timel
     assert len(set(line.keys[:-1])) == 1
 
 
-def test_a_message_that_is_refused_does_not_block_the_next_for_ever(timeline):
+@pytest.mark.parametrize("failure", [Undelivered("status 500"), KeyError("s3cret")])
+def test_an_outage_that_looks_like_a_bad_message_ends_in_few_messages_in_order(timeline, failure):
     line = timeline()
-    line.failure = Refused("too large")
-    line.commit(line.alert("boiler"))
-    line.wait(60)
-    assert len(line.keys) == MOST_REFUSALS
+    line.failure = failure
+    for number in range(40):
+        line.commit(line.alert(f"s{number}"))
+        line.wait(30, step=10)
+    assert "s3cret" not in str(line.store.rows(outbox.select()))
     line.failure = None
-    line.commit(line.alert("pump"))
+    line.wait(70, step=10)
+    assert [event for told in line.told for event in told] == [f"raised s{n}" for n in range(40)]
+    assert len(line.told) < 15
+    assert len(set(line.keys)) == len(line.told)
+
+
+def test_a_reminder_that_failed_is_not_sent_once_the_alert_is_over(timeline):
+    line = timeline({"repeat": "1m"})
+    alert = line.commit(line.alert("boiler"))
     line.wait(10)
-    assert line.told == [["raised pump"]]
+    line.failure = Away("away")
+    line.wait(80)
+    line.end(alert)
+    line.failure = None
+    line.wait(120)
+    assert line.told == [["raised boiler"], ["resolved boiler"]]

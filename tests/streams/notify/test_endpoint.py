@@ -7,7 +7,7 @@ import pytest
 from starlette.responses import Response
 
 from tests.parts import free_port
-from tsmon_streams.notify.channel import Refused, Undelivered
+from tsmon_streams.notify.channel import Away, TooLarge, Undelivered
 from tsmon_streams.notify.endpoint import Endpoint
 from tsmon_streams.notify.settings import WebhookReceiver
 from tsmon_streams.tls import Tls
@@ -29,13 +29,34 @@ def test_a_login_is_sent_unless_a_header_replaces_it_and_is_never_logged(webhook
 
 
 @pytest.mark.parametrize(
-    ("status", "failure"), [(302, Undelivered), (307, Undelivered), (413, Refused)]
+    ("status", "failure"), [(302, Undelivered), (307, Undelivered), (413, TooLarge), (429, Away)]
 )
 def test_only_success_is_delivery_and_no_redirect_is_followed(webhook, status, failure):
     webhook.status = status
     with pytest.raises(Undelivered, match=f"status {status}") as error:
         post(webhook.url)
     assert (error.type, len(webhook.tried)) == (failure, 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"),
+    [
+        ("120", 120),
+        ("Sun, 06 Nov 1994 08:50:07 GMT", 30),
+        ("Sunday, 06-Nov-94 08:50:07 GMT", 30),
+        ("Sun Nov  6 08:50:07 1994", 30),
+        ("Sun, 06 Nov 1994 08:00:00 GMT", 0),
+        ("9" * 5000, 3600),
+        *((unreadable, 0) for unreadable in ("", "-5", "soon", "nan", "²")),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_retry_after_is_seconds_or_a_date_by_the_servers_clock(webhook, written, seconds):
+    webhook.status = 503
+    webhook.headers = {"Retry-After": written, "Date": "Sun, 06 Nov 1994 08:49:37 GMT"}
+    with pytest.raises(Away) as error:
+        post(webhook.url)
+    assert error.value.retry_after == seconds
 
 
 def test_a_certificate_is_checked_and_a_failure_names_its_cause(certificate):
@@ -50,5 +71,5 @@ def test_a_certificate_is_checked_and_a_failure_names_its_cause(certificate):
             post(f"https://{address}")
     finally:
         server.stop()
-    with pytest.raises(Undelivered, match="Cannot reach it: Connection refused"):
+    with pytest.raises(Away, match="Cannot reach it: Connection refused"):
         post(f"https://{address}")

@@ -2,6 +2,8 @@
 
 import json
 import time
+from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -13,8 +15,14 @@ from tests.streams.running import reading, running, settings_for
 from tsmon.batch import SECOND, concatenate
 from tsmon.errors import InputError
 from tsmon_streams.kafka_client import KafkaConnection
+from tsmon_streams.notify.dispatch import Dispatcher
+from tsmon_streams.notify.settings import KafkaReceiver, NotifySettings
+from tsmon_streams.notify.topic import Topic
 from tsmon_streams.service import Service
 from tsmon_streams.sources.memory import MemorySource
+from tsmon_streams.store import open_store
+from tsmon_streams.store.outbox import StoredOutbox
+from tsmon_streams.store.schema import outbox
 
 
 def telling(stored, *receivers, **monitor):
@@ -85,9 +93,9 @@ def test_alertmanager_passes_on_open_alerts_and_brief_ones(stored, webhook):
             source.put(concatenate([reading("brief", past + n, value) for n, value in values]))
             fail(source)
             service.until(lambda: passed_on() == {"boiler", "brief"}, "both alerts")
-            assert seconds_left() > 100
+            assert seconds_left() <= 300  # its resolve_timeout
             recover(source)
-            service.until(lambda: seconds_left() <= 90, "the end")
+            service.until(lambda: seconds_left() > 300, "the end")
         assert [alert["labels"]["team"] for alert in manager.firing()] == ["plant"] * 2
 
 
@@ -110,6 +118,31 @@ def test_a_kafka_topic_gets_a_keyed_message_an_event(stored, broker):
     assert record.headers == [("idempotency-key", f"{alert.id}-raised".encode())]
 
 
+def test_a_record_too_large_for_kafka_costs_only_itself(timeline, broker):
+    line = timeline()
+    to = {"servers": (broker.address,), "topic": broker.new_topic()}
+    settings = NotifySettings(receivers=(KafkaReceiver(name="hook", to=KafkaConnection(**to)),))
+    line.commit(replace(line.alert("huge"), summary="x" * 2_000_000), line.alert("pump"))
+    with closing(Topic(settings.receivers[0])) as topic:
+        list(Dispatcher(topic, settings, StoredOutbox(line.store), lambda: line.now).deliver())
+    assert line.undelivered() == ["failed raised huge"]
+
+
+def test_a_new_apprise_target_hears_the_end_of_what_the_receiver_was_told(either, webhook):
+    url = webhook.url.replace("http", "json")
+    one, two = (
+        telling(either, {"kind": "apprise", "url": urls}) for urls in (url, f"{url} {url}2")
+    )
+    with running(one, source := MemorySource()) as service:
+        fail(source)
+        service.until(lambda: webhook.bodies, "the alert")
+    with running(two, source := MemorySource()) as service, open_store(either.url) as store:
+        service.until(lambda: len(store.rows(outbox.select())) == 2, "the second queue")
+        recover(source)
+        service.until(lambda: len(webhook.bodies) == 3, "its end")
+    assert [body["type"] for body in webhook.bodies[1:]] == ["success"] * 2
+
+
 def test_apprise_gets_a_series_name_as_text(stored, webhook):
     receiver = {"kind": "apprise", "url": webhook.url.replace("http", "json")}
     source = MemorySource()
@@ -129,6 +162,8 @@ def test_apprise_gets_a_series_name_as_text(stored, webhook):
         ({"kind": "webhook", "url": "${NOT_SET}"}, "variable NOT_SET is not set"),
         ({"kind": "webhook", "url": "http://a", "headers": {"A": "s3cret\nB: 1"}}, "one line"),
         ({"kind": "apprise", "url": "nothing://s3cret"}, "does not understand"),
+        ({"kind": "alertmanager", "url": "http://a", "labels": {"on-call": "x"}}, "'on-call'"),
+        ({"kind": "alertmanager", "url": "http://a", "labels": {"1st": "x"}}, "'1st'"),
         ({"kind": "webhok", "url": "http://a"}, "Did you mean 'webhook'"),
         ({"kind": "webhook", "url": "http://a", "monitors": ["plnt"]}, "Did you mean 'plant'"),
     ],
