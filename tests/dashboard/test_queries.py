@@ -127,7 +127,7 @@ def test_health(filled):
     assert [row.name for row in health.split_series(filled, 9)] == ["gone"]
     assert health.count_rejected(filled) == {"undecodable": 1}
     assert health.latest_rejected(filled, 9)[0].payload == b"\xff" * health.PAYLOAD_SHOWN
-    assert [tuple(row) for row in health.undelivered_totals(filled)] == [("", 1, 1)]
+    assert [tuple(row) for row in health.undelivered_totals(filled)] == [("", 1, 1, 0)]
     assert [row.series for row in health.oldest_undelivered(filled, 9)] == ["oil_1"]
 
 

@@ -1,4 +1,4 @@
-"""`tsmon alerts`, `rejected`, `ack` and `silence`: a store, from the command line."""
+"""`tsmon alerts`, `rejected`, `undelivered`, `ack` and `silence`: the commands on a store."""
 
 import getpass
 from fnmatch import fnmatchcase
@@ -97,6 +97,51 @@ def rejected(
         cells = frame.drop(columns="stored").astype(object)
         console.show_table(columns[1:], cells.where(cells.notna(), "").to_numpy().tolist())
     _say_how_many("Rejected rows", total)
+
+
+@commands.command()
+def undelivered(
+    store: StoreUrl = DEFAULT_STORE,
+    receiver: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    resend: Annotated[bool, typer.Option("--resend", help="Send the failed ones again.")] = False,
+    discard: Annotated[
+        bool, typer.Option("--discard", help="Give up all that --receiver has yet to get.")
+    ] = False,
+) -> None:
+    """List the notifications that are waiting or have failed, or send the failed ones again."""
+    from tsmon.offline.analysis.summary import when
+    from tsmon_streams.store import outbox
+    from tsmon_streams.store.queries_health import oldest_undelivered, undelivered_totals
+
+    if discard and (resend or receiver is None):
+        raise InputError("--discard needs --receiver, and cannot go with --resend.")
+    with _open(store) as opened:
+        if receiver is not None and receiver not in (known := outbox.known_receivers(opened)):
+            raise InputError(f"The store has no receiver {receiver!r}. {suggest(receiver, known)}")
+        if resend:
+            console.say(f"Queued for the worker to send: {outbox.resend(opened, receiver):,}.")
+            return
+        if discard and receiver:
+            console.say(f"Discarded: {outbox.discard(opened, receiver):,}.")
+            return
+        totals = [row for row in undelivered_totals(opened) if receiver in (None, row.receiver)]
+        rows = [
+            (
+                r.receiver,
+                r.alert_id,
+                r.series,
+                r.event,
+                when(r.created, True),
+                r.status,
+                r.detail or "",
+            )
+            for r in oldest_undelivered(opened, _SHOWN, receiver)
+        ]
+    if rows:
+        columns = ["Receiver", "Alert", "Series", "Event", "Since (UTC)", "State", "Why"]
+        console.show_table(columns, rows)
+    waiting, failed = sum(row.waiting for row in totals), sum(row.failed for row in totals)
+    console.say(f"Undelivered: {waiting:,}. Failed, until --resend: {failed:,}.")
 
 
 @commands.command()

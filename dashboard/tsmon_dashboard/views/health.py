@@ -10,10 +10,12 @@ from tsmon_dashboard.ui.widgets import facts, heading, notice
 from tsmon_dashboard.ui.words import ago, label
 from tsmon_dashboard.worker_status import is_running, worker_status
 from tsmon_streams.store import queries_health as health
+from tsmon_streams.store.outbox import resend
 from tsmon_streams.store.schema import WHOLE
 
 SHOWN = 20
 MOST_PARTITIONS = 200
+_STATES = {"held": "Held back", "failed": "Failed"}
 
 
 def show() -> None:
@@ -38,7 +40,7 @@ def _live() -> None:
                 f"Key their messages by series. Among them: {', '.join(split)}",
                 "warning",
             )
-    failing = any(row.failed for row in undelivered)
+    failing = any(row.failing for row in undelivered)
     facts(
         [
             ("Worker", status.state, "critical" if status.state == "Stopped" else ""),
@@ -50,7 +52,8 @@ def _live() -> None:
         ],
         large=True,
     )
-    for section in (_sources, _workers, lambda: _rejected(rejected), _undelivered):
+    failed = sum(row.failed for row in undelivered)
+    for section in (_sources, _workers, lambda: _rejected(rejected), lambda: _undelivered(failed)):
         with st.container():
             section()
 
@@ -118,16 +121,23 @@ def _rejected(counts: dict[str, int]) -> None:
     show_table("rejected", ("When", "Monitor", "Place", "Series", "Reason", "Message"), rows)
 
 
-def _undelivered() -> None:
+def _send_again() -> None:
+    resend(current().store)
+
+
+def _undelivered(failed: int) -> None:
     session = current()
     heading("Undelivered notifications", level=2)
+    if failed:
+        notice(f"{counted(failed, 'notification')} failed. Mend the cause first.", "problem")
+        st.button("Send again", icon=":material/send:", on_click=_send_again)
     rows = [
         [
             row.receiver,
             TableCell(row.series, "name", address("alert", id=row.alert_id)),
             label(row.event),
             TableCell(session.clock().text(row.created), "short"),
-            "Held back" if row.status == "held" else counted(row.attempts, "attempt"),
+            _STATES.get(row.status) or counted(row.attempts, "attempt"),
             row.detail or "",
         ]
         for row in health.oldest_undelivered(session.store, SHOWN)

@@ -53,6 +53,8 @@ class Dispatcher:
             for entries in unfinished:
                 yield from self._send(entries)
             new = self._ready(at_once)
+        elif is_time:  # nothing is left that could show the receiver to be back
+            self._new_at = 0
         size = self._channel.max_alerts or len(new) or 1
         for at in range(0, len(new), size):
             if self._is_away():

@@ -33,6 +33,10 @@ def enqueue(
         connection.execute(store.insert(outbox).on_conflict_do_nothing(), rows)
 
 
+def known_receivers(store: Store) -> list[str]:
+    return store.column(sa.select(outbox.c.receiver).distinct())
+
+
 def resend(store: Store, receiver: str | None = None) -> int:
     """Queue the failed entries again, and say how many there were."""
     failed = outbox.update().where(outbox.c.status == "failed")

@@ -12,6 +12,7 @@ from tsmon_streams.notify.channel import Away, Undelivered
 from tsmon_streams.notify.maintenance import Maintenance
 from tsmon_streams.notify.settings import NotifySettings
 from tsmon_streams.store import queries_triage
+from tsmon_streams.store.outbox import discard
 from tsmon_streams.store.schema import outbox
 
 
@@ -162,6 +163,19 @@ def test_an_outage_that_looks_like_a_bad_message_ends_in_few_messages_in_order(t
     assert [event for told in line.told for event in told] == [f"raised s{n}" for n in range(40)]
     assert len(line.told) < 15
     assert len(set(line.keys)) == len(line.told)
+
+
+def test_new_alerts_go_at_once_when_a_long_outages_backlog_is_discarded(timeline):
+    line = timeline()
+    line.failure = Undelivered("status 500")
+    for number in range(12):
+        line.commit(line.alert(f"s{number}"))
+        line.wait(3600, step=3600)
+    discard(line.store, "hook")
+    line.failure = None
+    line.commit(line.alert("pump"))
+    line.wait(70, step=5)
+    assert line.told == [["raised pump"]]
 
 
 def test_a_reminder_that_failed_is_not_sent_once_the_alert_is_over(timeline):

@@ -65,6 +65,30 @@ def test_a_dead_receiver_holds_up_neither_detection_nor_other_receivers(stored, 
     assert "s3cret" not in str([vars(record) for record in caplog.records])
 
 
+def test_a_failed_notification_is_shown_counted_and_sent_again(stored, webhook, cli):
+    source, webhook.status, store = MemorySource(), 413, ("--store", stored.url)
+    with running(telling(stored, {"kind": "webhook", "url": webhook.url}), source) as service:
+        sample = service.service._metrics.registry.get_sample_value
+
+        def until_failed(count):
+            service.until(lambda: sample("tsmon_outbox_failed", {"receiver": "r0"}) == count, "it")
+
+        fail(source)
+        until_failed(1)
+        listed = cli("undelivered", *store).stdout
+        assert all(word in listed for word in ("boiler", "failed", "status 413", "Undelivered: 1."))
+        assert cli("undelivered", "--receiver", "r1", "--resend", *store).returncode == 2
+        assert "Discarded: 1" in cli("undelivered", "--receiver", "r0", "--discard", *store).stdout
+        until_failed(0)
+        fail(source, "pump")
+        until_failed(1)
+        webhook.status = 200
+        assert "send: 1" in cli("undelivered", "--resend", *store).stdout
+        (body,) = service.until(lambda: webhook.bodies, "the message")
+        until_failed(0)
+    assert [alert["series"] for alert in body["alerts"]] == ["pump"]
+
+
 def test_sensors_that_stop_together_are_one_notification(stored, webhook):
     settings = telling(stored, {"kind": "webhook", "url": webhook.url}, silent_after="1s")
     source, now = MemorySource(), time.time_ns()
@@ -126,6 +150,8 @@ def test_a_record_too_large_for_kafka_costs_only_itself(timeline, broker):
     with closing(Topic(settings.receivers[0])) as topic:
         list(Dispatcher(topic, settings, StoredOutbox(line.store), lambda: line.now).deliver())
     assert line.undelivered() == ["failed raised huge"]
+    with KafkaConnection(**to).consumer() as consumer:
+        assert list(consumer.end_offsets([TopicPartition(to["topic"], 0)]).values()) == [1]
 
 
 def test_a_new_apprise_target_hears_the_end_of_what_the_receiver_was_told(either, webhook):
