@@ -32,6 +32,7 @@ class OidcLogin(Options, frozen=True, kw_only=True, tag="oidc", tag_field="kind"
     client_secret: Text  # as ${NAME}, to take it from the environment
     redirect_url: Annotated[str, Meta(pattern="^https?://.+/oauth2callback$")]
     users: Texts  # no default, since a public provider would sign in anyone at all
+    verified_claim: Text = "email_verified"  # must be true, or anyone could claim an address
 
 
 class DashboardSettings(Options, frozen=True, kw_only=True):

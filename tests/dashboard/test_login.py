@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.dashboard.browser import Server
 from tests.dashboard.provider import Provider
 from tests.parts import free_port
+from tsmon_dashboard.settings import OidcLogin
+from tsmon_dashboard.web.guard import admits_account
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -18,6 +20,16 @@ client_secret = "${{CLIENT_SECRET}}"
 redirect_url = "http://127.0.0.1:{port}/oauth2callback"
 users = ["*@plant.test"]
 """
+
+
+@pytest.mark.parametrize("claim", ["email_verified", "xms_edov"])
+def test_the_named_claim_must_be_true(claim):
+    texts = dict.fromkeys(("metadata_url", "client_id", "client_secret", "redirect_url"), "x")
+    login = OidcLogin(**texts, users=("*",), verified_claim=claim)
+    others = {"email": "ops@plant.test", "email_verified": True, "xms_edov": True}
+    values = (True, "true", "1", False, "false", "False", None, "", 0, "no", [])
+    admitted = [value for value in values if admits_account(login, others | {claim: value})]
+    assert admitted == [True, "true", "1"]
 
 
 def closed_routes(page, server):
@@ -38,8 +50,11 @@ def test_only_listed_and_verified_accounts_see_a_page(page, tmp_path):
         with Server(tmp_path, "dashboard", "--config", config, **options) as server:
             page.goto(f"{server.url}/replay")
             assert closed_routes(page, server) == {True}
-            for email, verified in (("ops@other.test", True), ("ops@plant.test", False)):
-                provider.claims = {"email": email, "email_verified": verified}
+            for email, more in (
+                ("ops@other.test", {"email_verified": True}),
+                ("ops@plant.test", {}),
+            ):
+                provider.claims = {"email": email, **more}
                 page.get_by_role("button", name="Sign in").click()
                 expect(page.get_by_text(f"{email} may not see this dashboard")).to_be_visible()
                 expect(page.get_by_test_id("stTopNavLink")).to_have_count(0)

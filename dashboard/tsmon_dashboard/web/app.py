@@ -61,6 +61,7 @@ def _signed_in(settings: DashboardSettings) -> str | None:
     email = str(st.user.get("email") or "")
     if not admits_account(login, st.user):
         notice(f"{email or 'This account'} may not see this dashboard.", "problem")
+        remark(f"It must be among `users`, and its claim {login.verified_claim} must be true.")
         st.button("Sign out", on_click=st.logout)
         st.stop()
     return email

@@ -83,7 +83,7 @@ class Guard:
 
 
 def admits_account(login: OidcLogin, claims: Mapping[str, Any]) -> bool:
-    verified = claims.get("email_verified") not in (False, "false")
+    verified = str(claims.get(login.verified_claim)).lower() in ("true", "1")
     return verified and _admits(login, str(claims.get("email") or ""))
 
 
