@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from msgspec import Struct
+
 from tsmon.alerts.alert import Alert
 
 Event = Literal["raised", "resolved"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class OutboxEntry:
+class OutboxEntry(Struct, frozen=True, kw_only=True):
     """One event of one alert, for one receiver. Times are the wall clock's, in nanoseconds."""
 
     event: Event

@@ -7,7 +7,8 @@ Unfinished messages are tried oldest first, and new ones pass those that fail ag
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tsmon.batch import SECOND
 from tsmon_streams import logs

@@ -1,8 +1,10 @@
 """Whether an entry of the outbox is to be sent, to wait, or to be skipped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.batch import SECOND

@@ -108,7 +108,9 @@ class StoredOutbox:
 
     def _read(self, query: sa.Executable, **parameters: object) -> list[OutboxEntry]:
         with self._store.read() as connection:
-            rows = connection.execute(query, parameters).mappings().all()
+            result = connection.execute(query, parameters)
+            names, found = list(result.keys()), result.all()
+        rows = (dict(zip(names, row, strict=True)) for row in found)  # quicker than its mappings
         return [
             OutboxEntry(
                 **{name: row[name] for name in _READ},
