@@ -55,7 +55,9 @@ class Batcher:
             for name, cell in zip(mapping.values, (each[row] for each in cells), strict=True):
                 if cell is not None and not means_missing(str(cell)):
                     faults[row] = f"{name} is {str(cell)[:60]!r}, which is no number"
-        for row in np.flatnonzero(times == NO_TIME).tolist():
+        untimed = np.flatnonzero(times == NO_TIME).tolist()
+        faults |= dict.fromkeys(untimed, "the time cannot be read")
+        for row in untimed[: limits.FAULTS]:  # finding out why is slow
             faults[row] = self._why_no_time(written[row : row + 1])
         faults |= _bad_keys(key, names, codes)
         batch = Batch(

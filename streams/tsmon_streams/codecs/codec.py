@@ -24,6 +24,9 @@ from tsmon_streams.codecs.mapping import Envelope, Mapping, Point
 from tsmon_streams.codecs.typed_json import typed_json
 
 FORMATS = ("json", "telegraf", "line", "avro")
+_TOO_MANY = (
+    f"the message is over the limit of {limits.MESSAGE_RECORDS:,} readings, lines or objects"
+)
 
 # A message's records, with an error in place of each one that cannot be read.
 Parse = Callable[[bytes], Iterable[Record | InputError]]
@@ -51,11 +54,8 @@ class Codec:
         """`keys` and `times`, in milliseconds, are the records' own. None is a tombstone."""
         keys, times = keys or [None] * len(values), times or [None] * len(values)
         reasons: dict[int, str] = {}
-        if max(map(len, filter(None, values)), default=0) > limits.MESSAGE_BYTES:
-            why = f"the message is over the limit of {limits.MESSAGE_BYTES >> 20} MiB"
-            reasons = {
-                at: why for at, v in enumerate(values) if v and len(v) > limits.MESSAGE_BYTES
-            }
+        if max(map(len, filter(None, values)), default=0) > limits.MESSAGE_RECORDS:
+            reasons = {at: why for at, v in enumerate(values) if v and (why := _excess(v))}
             values = [None if at in reasons else value for at, value in enumerate(values)]
         columns, messages = self._columns(values, keys, times, reasons)
         if not len(messages):
@@ -105,7 +105,7 @@ class Codec:
 
     def _read(self, value: bytes, envelope: Envelope, points: list[Point]) -> str | None:
         """Add a message's good points, and give its first fault."""
-        fault = None
+        fault, faults, before = None, 0, len(points)
         try:
             for record in self._parse(value):
                 try:
@@ -113,10 +113,23 @@ class Codec:
                         raise record
                     points += self._mapping.points(record, envelope)
                 except InputError as error:
-                    fault = fault or str(error)
+                    fault, faults = fault or str(error), faults + 1
+                    if limits.is_junk(faults, len(points) - before):
+                        return f"it is not read past its first {faults:,} faults, such as: {fault}"
+                if len(points) - before > limits.MESSAGE_RECORDS:
+                    del points[before:]
+                    return _TOO_MANY
         except InputError as error:
             return fault or str(error)
         return fault
+
+
+def _excess(value: bytes) -> str | None:
+    """Known before the parser makes an object of each piece."""
+    if len(value) > limits.MESSAGE_BYTES:
+        return f"the message is over the limit of {limits.MESSAGE_BYTES >> 20} MiB"
+    pieces = max(value.count(b"{") + value.count(b"["), value.count(b"\n"))
+    return _TOO_MANY if pieces > limits.MESSAGE_RECORDS else None
 
 
 def build_codec(
