@@ -7,23 +7,26 @@ from hypothesis import strategies as st
 from tests.io.reading import points
 from tests.servers.registry import SCHEMA, Registry, framed
 from tsmon.errors import InputError, ServiceError
-from tsmon_streams.codecs import build_codec, schema_source
+from tsmon_streams.codecs import avro, build_codec, schema_source
 
 READ = {"a": [("2026-03-12T18:00:00", 21.41)]}
 
 
 @pytest.fixture
-def registry():
+def registry(monkeypatch):
+    monkeypatch.setattr(avro, "_LAG_SECONDS", 0)
     with Registry() as server:
         yield server
 
 
-def test_each_schema_is_fetched_once_and_bad_messages_fail_alone(registry):
+def test_each_schema_is_fetched_once_and_bad_messages_fail_alone(registry, monkeypatch):
+    monkeypatch.setattr(avro, "_LAG_SECONDS", 1000)
+    monkeypatch.setattr(avro.time, "sleep", lambda _: None)
     values = [framed(), framed(8), framed(8), b"{}", framed()[:-1], framed() + b"x"]
     decoded = build_codec("avro", schemas=schema_source(registry.url)).decode(values)
     assert points(decoded.batch) == READ
     assert [at for at, _ in decoded.rejected] == [1, 2, 3, 4, 5]
-    assert registry.asked == [(f"/schemas/ids/{n}", "Basic bWU6c0BjcmV0") for n in (7, 8)]
+    assert registry.asked == [(f"/schemas/ids/{n}", "Basic bWU6c0BjcmV0") for n in (7, 8, 8)]
 
 
 def test_an_outage_rejects_nothing_and_shows_no_password(registry):
@@ -31,6 +34,14 @@ def test_an_outage_rejects_nothing_and_shows_no_password(registry):
     with pytest.raises(ServiceError, match=r"at 127.0.0.1:\d+ gave no schema 7 \(status 500\)$"):
         codec.decode([framed()])
     registry.down = False
+    assert points(codec.decode([framed()]).batch) == READ
+
+
+@pytest.mark.parametrize(("misses", "rejected"), [(1, 0), (2, 1)])
+def test_a_schema_that_was_missing_is_asked_for_again(registry, monkeypatch, misses, rejected):
+    monkeypatch.setenv("REGISTRY", registry.url)
+    codec, registry.misses = build_codec("avro", schemas=schema_source("${REGISTRY}")), misses
+    assert len(codec.decode([framed()]).rejected) == rejected
     assert points(codec.decode([framed()]).batch) == READ
 
 

@@ -32,7 +32,7 @@ class Registry(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://me:s%40cret@127.0.0.1:{self.server_port}"
-        self.asked, self.down = [], False
+        self.asked, self.down, self.misses = [], False, 0
         threading.Thread(target=self.serve_forever, args=(0.01,)).start()
 
     def __exit__(self, *_):
@@ -46,6 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
         status, body = 404, {"error_code": 40403}
         if self.server.down:
             status, body = 500, {"error_code": 50001}
+        elif self.server.misses:
+            self.server.misses -= 1
         elif self.path == "/schemas/ids/7":
             status, body = 200, {"schema": json.dumps(SCHEMA)}
         self.send_response(status)

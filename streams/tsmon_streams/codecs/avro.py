@@ -1,6 +1,7 @@
 """Avro in Confluent's framing: a zero byte, a schema's id in four bytes, and the record."""
 
 import io
+import time
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -10,10 +11,14 @@ from urllib.parse import urlsplit
 import msgspec
 
 from tsmon.errors import InputError, import_extra
+from tsmon_streams.environment import expand
 from tsmon_streams.errors import Unavailable
 
 # The text of the schema with an id, or None if there is none.
 Schemas = Callable[[int], str | None]
+
+_LAG_SECONDS = 2.0  # for a registry's replica to learn of a schema that was just registered
+_WAITS_APART_SECONDS = 60.0  # so that junk, with ids of all kinds, does not hold the topic up
 
 
 class Avro:
@@ -23,19 +28,29 @@ class Avro:
         self._fastavro = import_extra("fastavro", "avro")
         self._schemas = schemas
         self._schema = lru_cache(1024)(self._load)
+        self._missing: set[int] = set()
+        self._missing_until = self._next_wait = float("-inf")
 
     def _load(self, number: int) -> Any:
-        text = self._schemas(number)
-        return None if text is None else _parsed(text, f"schema {number}")
+        """That a schema is missing is believed only for a moment. The cache keeps no error."""
+        if (now := time.monotonic()) > self._missing_until:
+            self._missing, self._missing_until = set(), now + _LAG_SECONDS
+        text = None if number in self._missing else self._schemas(number)
+        if text is None and now > self._next_wait:
+            self._next_wait = now + _WAITS_APART_SECONDS
+            time.sleep(_LAG_SECONDS)
+            text = self._schemas(number)
+        if text is None:
+            self._missing.add(number)
+            raise InputError(f"the registry has no schema {number}")
+        return _parsed(text, f"schema {number}")
 
     def read(self, message: bytes) -> Any:
         """The record as JSON would hold it: times in ISO 8601, and decimals as floats."""
         if len(message) < 5 or message[0]:
             raise InputError("not Confluent-framed Avro: it must start with a zero and a schema id")
         number = int.from_bytes(message[1:5])
-        if (schema := self._schema(number)) is None:
-            raise InputError(f"the registry has no schema {number}")
-        body = io.BytesIO(message[5:])
+        schema, body = self._schema(number), io.BytesIO(message[5:])
         try:
             record = _plain(self._fastavro.schemaless_reader(body, schema))
         except Exception:  # damaged bytes raise whatever the reader trips over
@@ -62,7 +77,10 @@ def _parsed(text: str, place: str) -> Any:
 
 def schema_source(place: str) -> Schemas:
     """Schemas from a registry's URL, which may hold a user and password, or from an .avsc file."""
-    if urlsplit(place).scheme in ("http", "https"):
+    place = expand(place, "source.schemas")
+    if (url := urlsplit(place)).scheme in ("http", "https"):
+        if "@" in url.path + url.query + url.fragment:  # errors would show a part of it as the host
+            raise InputError("source.schemas: write / ? # in a password as %2F %3F %23")
         return partial(_fetch, place)
     try:
         text = Path(place).read_text("utf-8-sig")
