@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from tsmon.arrays import Floats, Ints
+from tsmon.arrays import Bools, Floats, Ints
 from tsmon.batch import Batch, concatenate
 from tsmon.errors import InputError
 from tsmon.io import limits, naming, report
@@ -20,7 +20,7 @@ from tsmon.io.cells.units import KNOWN
 from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in, is_file, open_rows
-from tsmon.io.formats.rows import Expected
+from tsmon.io.formats.rows import Expected, text_table
 from tsmon.io.formats.tables import frame_rows
 from tsmon.io.infer.columns import Kind
 from tsmon.io.infer.survey import survey
@@ -110,6 +110,19 @@ class SeriesReader:
         with errors_in(more._source):
             more._rows = open_rows(more._source, self.fields, melt=True)
         return more.read()
+
+    @property
+    def header(self) -> list[str]:
+        return list(self._layout.columns)
+
+    def have_times(self, rows: list[list[str]]) -> Bools:
+        """Which rows of cells under the header hold a time. A row may lack its last cells."""
+        if not rows or (clock := self._layout.timing) is None:
+            return np.zeros(len(rows), bool)
+        names = [*clock.names, *filter(None, [clock.zone_column])]
+        places = list(map(self.header.index, names))
+        cells = [[row[at] if at < len(row) else "" for at in places] for row in rows]
+        return np.asarray(clock.read(text_table(cells, names))[0] != NO_TIME)
 
     def __iter__(self) -> Iterator[Batch]:
         self.counts = report.ReadCounts()

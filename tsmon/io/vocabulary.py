@@ -47,7 +47,7 @@ REMARK = _set(
     "status state quality flag flags qc unit units uom note notes comment comments remark remarks "
     "description message error mode weekday value"
 )
-STATUS_WORDS = _set("ok good bad uncertain warn warning error fail failed normal alarm valid")
+STATUS_WORDS = _set("ok good bad uncertain warn warning err error fail failed normal alarm valid")
 
 
 @lru_cache(2 * limits.COLUMNS)
