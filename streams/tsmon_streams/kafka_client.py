@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from tsmon.errors import InputError, ServiceError, suggest
 from tsmon.options import Options
 from tsmon_streams.addresses import split_address
-from tsmon_streams.environment import expand
 from tsmon_streams.errors import NotThereYet
+from tsmon_streams.sasl import Sasl
 from tsmon_streams.tls import Tls
 
 CONNECT_SECONDS = 10
@@ -22,12 +22,6 @@ def _use_native_checksum() -> None:
     from kafka.record import default_records
 
     default_records.calc_crc32c = lambda data: google_crc32c.value(bytes(data))
-
-
-class Sasl(Options, frozen=True, kw_only=True):
-    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-    username: str
-    password: str
 
 
 class KafkaConnection(Options, frozen=True, kw_only=True):
@@ -57,8 +51,12 @@ class KafkaConnection(Options, frozen=True, kw_only=True):
             options["ssl_context"] = (Tls() if self.tls is True else self.tls).context()
         if self.sasl:
             options["sasl_mechanism"] = self.sasl.mechanism
-            options["sasl_plain_username"] = expand(self.sasl.username, "sasl.username")
-            options["sasl_plain_password"] = expand(self.sasl.password, "sasl.password")
+            if self.sasl.mechanism == "OAUTHBEARER":
+                from tsmon_streams.oauth import TokenProvider  # slow to import
+
+                options["sasl_oauth_token_provider"] = TokenProvider(self.sasl)
+            else:
+                options["sasl_plain_username"], options["sasl_plain_password"] = self.sasl.login()
         return options
 
     def consumer(self, **options: Any) -> Any:
@@ -68,11 +66,10 @@ class KafkaConnection(Options, frozen=True, kw_only=True):
         careful = {
             "enable_auto_commit": False,
             "auto_offset_reset": "none",
-            "allow_auto_create_topics": False,
             "isolation_level": "read_committed",
         }
         with self.explained():
-            return KafkaConsumer(
+            consumer = KafkaConsumer(
                 **self.client_options(),
                 **careful,
                 metrics_enabled=False,
@@ -81,6 +78,9 @@ class KafkaConnection(Options, frozen=True, kw_only=True):
                 max_partition_fetch_bytes=4 << 20,
                 **options,
             )
+        # The client ignores this as an option, and would have a deleted topic made anew.
+        consumer._cluster.config["allow_auto_create_topics"] = False
+        return consumer
 
     def partitions(self, consumer: Any) -> list[Any]:
         from kafka import TopicPartition

@@ -73,7 +73,12 @@ class Broker(Server):
             listeners += f",SASL_SSL://{self.secure_address}"
             module = "org.apache.kafka.common.security.plain.PlainLoginModule"
             security = {
-                "sasl.enabled.mechanisms": "PLAIN",
+                "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
+                # It takes tokens with no signature, and checks their subject, expiry and scope.
+                "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": (
+                    "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+                    'unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="read";'
+                ),
                 "listener.name.sasl_ssl.plain.sasl.jaas.config": (
                     f'{module} required user_{self.username}="{self.password}";'
                 ),
@@ -101,6 +106,7 @@ class Broker(Server):
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 4000,
             "log.cleaner.dedupe.buffer.size": 2 << 20,
+            "log.cleaner.backoff.ms": 200,
         }
 
     def command(self):
@@ -109,12 +115,19 @@ class Broker(Server):
     def admin(self):
         return closing(KafkaAdminClient(bootstrap_servers=self.address))
 
-    def new_topic(self, partitions=1):
-        name = f"topic-{secrets.token_hex(4)}"
+    def new_topic(self, partitions=1, name=None, configs=None):
+        name = name or f"topic-{secrets.token_hex(4)}"
         with self.admin() as admin:
-            admin.create_topics({name: {"num_partitions": partitions, "replication_factor": 1}})
+            layout = {"num_partitions": partitions, "replication_factor": 1}
+            admin.create_topics({name: layout | {"configs": configs or {}}})
             wait_for(lambda: name in admin.list_topics(), "the topic")
         return name
+
+    def add_partitions(self, topic, total):
+        with self.admin() as admin:
+            admin.create_partitions({topic: total})
+            listed = lambda: admin.describe_topics([topic])[0]["partitions"]  # noqa: E731
+            wait_for(lambda: len(listed()) == total, "the partitions")
 
 
 class _SharedBroker(Broker):
