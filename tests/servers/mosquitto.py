@@ -16,6 +16,7 @@ class Mosquitto(Server):
         (self.folder / "mosquitto.conf").write_text(
             f"listener {self.port} 127.0.0.1\nallow_anonymous true\nuser {getpass.getuser()}\n"
             f"persistence true\npersistence_location {self.folder}/\nmax_queued_messages 0\n"
+            "allow_duplicate_messages true\n"
         )
 
     def command(self):

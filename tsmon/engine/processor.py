@@ -116,7 +116,14 @@ class Outage:
     until: int
 
 
-Feedback = Verdicts | ShapeName | Outage
+@dataclass(frozen=True)
+class Moved:
+    """Another processor has these series now. The next batch, even if empty, ends their alerts."""
+
+    series: list[str]
+
+
+Feedback = Verdicts | ShapeName | Outage | Moved
 Snapshot = Mapping[str, bytes | None]  # None deletes the key
 
 

@@ -191,6 +191,9 @@ class RuleGroup:
         ended = self._alerts.end(self.slots.names[slot], time)
         return listed + [(_first_after(time, clock), alert) for alert in ended]
 
+    def end_alerts(self, name: str, time: int) -> list[Alert]:
+        return self._alerts.end(name, time)
+
     def seal(self) -> None:
         clocks = self._clocks.arrays[0][: len(self.slots.names)]
         sealed = clocks["sealed"] & (clocks["sealed_until"] == clocks["last"])

@@ -16,6 +16,7 @@ from tsmon.engine.processor import (
     SERIES_KEY,
     Fate,
     Feedback,
+    Moved,
     Outage,
     Outcome,
     Points,
@@ -45,9 +46,12 @@ class SeriesProcessor:
         self._group_of_rules: dict[tuple[int, ...], int] = {}
         self._addresses: dict[str, int] = {}
         self._forgotten: set[str] = set()
+        self._moved: list[str] = []
         self._reorder = Reorder(settings.allowed_lateness)
 
     def process(self, batch: Batch) -> Outcome:
+        if self._moved:
+            return join([self._let_go(), self.process(batch)])
         batch = batch.by_column()
         if not self._reorder:
             return self._score(batch)
@@ -74,6 +78,22 @@ class SeriesProcessor:
         if batch.ordered:
             alerts += self._pass_time(batch.times)
         return Outcome(points, _in_order(alerts))
+
+    def _let_go(self) -> Outcome:
+        """A series stays for as long as readings of it are held back."""
+        held, alerts = dict(self._reorder.dump()), []
+        for name in self._moved:
+            if name in self._addresses and name not in held:
+                group = self._groups[self._addresses[name] // _GROUP]
+                alerts += group.end_alerts(name, self.last_time(name))
+                self._forget(group, name)
+        self._moved = []
+        return Outcome(alerts=alerts)
+
+    def _forget(self, group: RuleGroup, name: str) -> None:
+        group.slots.release(name)
+        del self._addresses[name]
+        self._forgotten.add(name)
 
     def _locate(self, names: Sequence[str]) -> Ints:
         known = map(self._addresses.get, names, repeat(_UNKNOWN))
@@ -106,9 +126,7 @@ class SeriesProcessor:
         for group in self._groups:
             for slot in self.expiry.passed(group.last_times(), now) if self.expiry.after else ():
                 alerts += group.expire(slot, clock)
-                group.slots.release(name := group.slots.names[slot])
-                del self._addresses[name]
-                self._forgotten.add(name)
+                self._forget(group, group.slots.names[slot])
             alerts += group.notice_silence(clock, now)
         return alerts
 
@@ -123,6 +141,8 @@ class SeriesProcessor:
         """Detectors never see verdicts or names."""
         if isinstance(feedback, Outage):
             self.expiry.outage_end = max(self.expiry.outage_end, int(feedback.until))
+        elif isinstance(feedback, Moved):
+            self._moved += feedback.series
 
     def seal(self) -> None:
         for group in self._groups:

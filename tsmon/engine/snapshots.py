@@ -33,6 +33,12 @@ def pack(sections: Mapping[str, bytes]) -> bytes:
     return msgspec.msgpack.encode((FORMAT, sections))
 
 
+def learning_alone(saved: bytes) -> bytes:
+    """Without the open alerts, what keeps track of them, and the readings that were held back."""
+    left_out = ("alerts", "incident", "modes", "held")
+    return pack({key: data for key, data in unpack(saved).items() if key not in left_out})
+
+
 def unpack(saved: bytes) -> dict[str, bytes]:
     version, sections = _DECODER.decode(saved)
     if version > FORMAT:

@@ -8,7 +8,16 @@ from msgspec import structs
 
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import Batch
-from tsmon.engine.processor import SERIES_KEY, Fate, Outcome, Points, Snapshot, join
+from tsmon.engine.processor import (
+    SERIES_KEY,
+    Fate,
+    Feedback,
+    Moved,
+    Outcome,
+    Points,
+    Snapshot,
+    join,
+)
 from tsmon.engine.rows import NEVER, numbered
 from tsmon.engine.rules import threshold
 from tsmon.engine.series_processor import SeriesProcessor
@@ -31,6 +40,7 @@ class Overlay(Delegating, ABC):
         self.settings, self._engine = settings, SeriesProcessor(plain)
         super().__init__(self._engine)
         self._expiry, self._owners = self._engine.expiry, Slots(last=NEVER)
+        self._moved: dict[str, int] = {}  # with their last times
         self.threshold = threshold(0.5 if settings.sensitivity is None else settings.sensitivity)
 
     @abstractmethod
@@ -54,8 +64,16 @@ class Overlay(Delegating, ABC):
     def forget(self, owner: str, time: int) -> Outcome:
         return Outcome()
 
+    def tell(self, feedback: Feedback) -> None:
+        if isinstance(feedback, Moved):
+            self._moved |= {series: self._engine.last_time(series) for series in feedback.series}
+        super().tell(feedback)
+
     def process(self, batch: Batch) -> Outcome:
         outcome = super().process(batch)
+        if self._moved:
+            ended = [self.forget(self.owner(series), last) for series, last in self._moved.items()]
+            outcome, self._moved = join([outcome, *ended]), {}
         if self._expiry.after and batch.ordered and len(batch):
             return _with_own(outcome, self._expire(int(batch.times[-1])))
         return outcome

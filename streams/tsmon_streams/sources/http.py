@@ -5,35 +5,42 @@ import hashlib
 import hmac
 import queue
 import ssl
+import time
 import zlib
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from tsmon.errors import InputError
+from tsmon.io import limits
 from tsmon_streams.environment import expand
+from tsmon_streams.rejection import Rejection
 from tsmon_streams.sources.queued import QueuedSource
 from tsmon_streams.sources.settings import HttpSettings
-from tsmon_streams.sources.source import Decoder, Delivery, deliver
+from tsmon_streams.sources.source import LONGEST_PAYLOAD, Decoder, Delivery, deliver
 from tsmon_streams.web import MOST_CONNECTIONS, Server, is_misdirected
 
 LARGEST_BODY = 16 << 20
 _LARGE_BODY, _LARGE_AT_ONCE = 1 << 18, 8  # so that waiting requests take bounded memory
+_LINES_AT_ONCE = 10_000  # after which junk is noticed
 _WAIT_SECONDS = 30
 _REASONS_SHOWN = 10
 _DAMAGED = "the body is cut short, or not encoded as its headers say"
 
 Answer = tuple[int, dict[str, Any]]
 _BUSY: Answer = (503, {"error": "the readings are not stored yet; send them again later"})
+_REPEATED: Answer = (200, {"accepted": 0, "repeated": True})
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Post:
-    messages: list[bytes]
+    body: bytes
+    arrived: int  # milliseconds
     receipt: bytes | None
     answer: Future[Answer] = field(default_factory=Future)
 
@@ -55,7 +62,7 @@ class HttpSource(QueuedSource[_Post]):
         self._large = asyncio.Semaphore(_LARGE_AT_ONCE)
         self._closed = False
         self._decoder = decoder
-        self._unanswered: list[tuple[_Post, Answer]] = []
+        self._unanswered: list[tuple[_Post, list[Delivery] | None]] = []  # None: a repeat
         tls = settings.tls.context(ssl.Purpose.CLIENT_AUTH) if settings.tls else None
         self._server = Server(settings.listen, "POST", self._respond, tls)
 
@@ -66,18 +73,35 @@ class HttpSource(QueuedSource[_Post]):
             if not post.answer.set_running_or_notify_cancel():
                 continue
             if post.receipt and (post.receipt in self.receipts or post.receipt in fresh):
-                self._unanswered.append((post, (200, {"accepted": 0, "repeated": True})))
+                self._unanswered.append((post, None))
                 continue
-            receipts = [post.receipt] if post.receipt else []
-            fresh.update(receipts)
-            delivery = deliver(self._decoder, post.messages, _place, receipts=receipts)
+            own = self._decode(post)
+            fresh.update(own[0].receipts)
+            deliveries += own
+            self._unanswered.append((post, own))
+        return deliveries
+
+    def _decode(self, post: _Post) -> list[Delivery]:
+        """A request that turns out to be junk is refused whole, so its sender knows what to do."""
+        messages, deliveries, bad = _messages(post.body, self._by_line), [], 0
+        for first in range(0, len(messages), _LINES_AT_ONCE):
+            some = messages[first : first + _LINES_AT_ONCE]
+            receipts = [post.receipt] if post.receipt and not first else []
+            place, times = partial(_place, first), [post.arrived] * len(some)
+            delivery = deliver(self._decoder, some, place, None, times, receipts=receipts)
             deliveries.append(delivery)
-            self._unanswered.append((post, _answer(delivery)))
+            bad += len(delivery.rejections)
+            if limits.is_junk(bad, first + len(some) - bad):
+                example = delivery.rejections[0]
+                reason = f"most lines cannot be read, such as {example.place}: {example.reason}"
+                payload = post.body[:LONGEST_PAYLOAD]
+                whole = Rejection("undecodable", reason, "the whole request", payload=payload)
+                return [Delivery(rejections=[whole])]
         return deliveries
 
     def acknowledge(self) -> None:
-        for post, answer in self._unanswered:
-            post.answer.set_result(answer)
+        for post, deliveries in self._unanswered:
+            post.answer.set_result(_REPEATED if deliveries is None else _answer(deliveries))
         self._unanswered = []
 
     def close(self) -> None:
@@ -93,11 +117,20 @@ class HttpSource(QueuedSource[_Post]):
         try:
             self._check_sender(request)
             with ExitStack() as held:
-                messages = _messages(await self._body(request, held), self._by_line)
-                status, body = await self._submit(messages, request.headers.get("Idempotency-Key"))
+                sent = await self._body(request, held)
+                # InfluxDB's clients know no other answers than these.
+                influx = request.scope["path"].rpartition("/")[2] if self._by_line else ""
+                if influx == "query" and sent.startswith(b"q=CREATE"):
+                    return JSONResponse({"results": [{}]})
+                status, body = await self._submit(sent, request.headers.get("Idempotency-Key"))
         except _Refusal as refusal:
             status, problem = refusal.args
             return JSONResponse({"error": problem}, status, {"Connection": "close"})
+        if influx == "write" and body.get("rejected"):
+            problem = f"partial write: {body['rejected']} rejected; {body['reasons'][0]}"
+            return JSONResponse(body | {"error": problem, "message": problem}, 400)
+        if influx == "write" and status == 200:
+            return Response(status_code=204)
         return JSONResponse(body, status)
 
     def _check_sender(self, request: Request) -> None:
@@ -140,8 +173,13 @@ class HttpSource(QueuedSource[_Post]):
             raise _Refusal(400, _DAMAGED) from None
         return inflated
 
-    async def _submit(self, messages: list[bytes], key: str | None) -> Answer:
-        post = _Post(messages, hashlib.sha256(key.encode()).digest()[:12] if key else None)
+    async def _submit(self, body: bytes, key: str | None) -> Answer:
+        if not body or body.isspace():
+            raise _Refusal(400, "the body is empty")
+        if body.count(b"\n") > limits.MESSAGE_RECORDS:
+            raise _Refusal(413, f"a request may hold {limits.MESSAGE_RECORDS:,} lines at most")
+        receipt = hashlib.sha256(key.encode()).digest()[:12] if key else None
+        post = _Post(body, time.time_ns() // 1_000_000, receipt)
         try:
             self.waiting.put_nowait(post)
         except queue.Full:
@@ -151,25 +189,24 @@ class HttpSource(QueuedSource[_Post]):
         # Once the worker has taken a post, "send again" could double it, so wait that out.
         if not post.answer.cancel():
             return await answer
-        messages.clear()  # the post stays in the queue for as long as the worker is held up
+        post.body = b""  # the post stays in the queue for as long as the worker is held up
         return _BUSY
 
 
 def _messages(body: bytes, by_line: bool) -> list[bytes]:
     """One JSON document, however it is laid out, or else a message a line."""
     lines = [line for line in body.split(b"\n") if line.strip()]
-    if not lines:
-        raise _Refusal(400, "the body is empty")
     is_document = lines[0].rstrip().endswith((b",", b"[", b"{"))
     return [body] if is_document and not by_line else lines
 
 
-def _place(index: int) -> str:
-    return f"request line {index + 1}"
+def _place(first: int, index: int) -> str:
+    return f"request line {first + index + 1}"
 
 
-def _answer(delivery: Delivery) -> Answer:
-    rejections = delivery.rejections
+def _answer(deliveries: list[Delivery]) -> Answer:
+    accepted = sum(len(one.batch) - len(one.refused) for one in deliveries)
+    rejections = [each for one in deliveries for each in (*one.rejections, *one.refused)]
     reasons = [f"{one.place}: {one.reason}" for one in rejections[:_REASONS_SHOWN]]
-    counts = {"accepted": len(delivery.batch), "rejected": len(rejections), "reasons": reasons}
-    return 400 if rejections and not len(delivery.batch) else 200, counts
+    counts = {"accepted": accepted, "rejected": len(rejections), "reasons": reasons}
+    return 400 if rejections and not accepted else 200, counts

@@ -8,6 +8,8 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
 from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
+from tsmon.errors import ServiceError
+from tsmon_streams.sources.kafka_offsets import End, Offsets, Position
 from tsmon_streams.sources.kafka_records import decode_batches, fetch_whole_batches
 from tsmon_streams.sources.settings import KafkaSettings
 from tsmon_streams.sources.source import Backlog, Decoder, Delivery, Source
@@ -26,9 +28,9 @@ class KafkaSource(Source):
         super().__init__()
         self.description = f"{settings.topic} on {settings.description}"
         self._settings, self._decoder, self._shared = settings, decoder, shared
-        self._positions: dict[int, int] = {}
-        self._ends: dict[int, int] = {}
-        self._durable: dict[int, int] = {}
+        self._positions: dict[int, Position] = {}
+        self._ends: dict[int, End] = {}
+        self._durable: dict[int, Position] = {}
         self._probed = self._answered = self._committed = time.monotonic()
         session_ms = int(settings.session_timeout.seconds * 1000)
         self._consumer = settings.consumer(
@@ -36,17 +38,19 @@ class KafkaSource(Source):
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(session_ms // 4, 1000),
             partition_assignment_strategy=[StickyPartitionAssignor],
-            metadata_max_age_ms=30_000,
             # The broker gathers a tenth of a second's messages, which makes one step.
             fetch_min_bytes=1 << 20,
             fetch_max_wait_ms=100,
         )
         fetch_whole_batches(self._consumer)
+        self._client = Offsets(self._consumer)
         self._member = _RebalanceListener(self._consumer)
         self._round = 0
         try:
             with settings.explained():
                 partitions = settings.partitions(self._consumer)
+                self._topic_id = self._client.topic_id(settings.topic)
+                self._first_count = len(partitions)
                 if shared:
                     self._consumer.subscribe([settings.topic], listener=self._member)
                 else:
@@ -62,44 +66,46 @@ class KafkaSource(Source):
         return f"{self._settings.topic}[{part}]"
 
     def start(self, part: int, position: Any, receipts: Container[bytes]) -> None:
-        partition = self._partition(part)
         with self._settings.explained():
-            if position is None:
-                from_start = self._settings.start == "earliest"
-                find = (
-                    self._consumer.beginning_offsets if from_start else self._consumer.end_offsets
+            at = self._first(part) if position is None else Position.of(position)
+            if at.topic_id and self._topic_id and at.topic_id != self._topic_id:
+                at = at.rewound(self._beginning(part))._replace(partitions=None)
+                message = (
+                    f"The topic of {self.label(part)} was made anew, with the id {self._topic_id}. "
+                    "Reading it from its start. What was unread of the old one is lost."
                 )
-                position = find([partition])[partition]
-        self._positions[part] = position
-        with suppress(*_TAKEN_AWAY):
-            self._consumer.seek(partition, position)
-            self._consumer.resume(partition)
-        self._probed = 0
+                self.notices.append(("lost offsets", message))
+        self._first_count = min(self._first_count, at.partitions or self._first_count)
+        self._seek(part, at._replace(topic_id=self._topic_id, partitions=self._first_count))
 
     def poll(self, seconds: float) -> list[Delivery]:
         with self._settings.explained():
+            settled = self._member.parts is not None
+            due = time.monotonic() - self._probed >= _PROBE_SECONDS
+            if due and settled and self._round == self._member.round:
+                self._probe()
             try:
                 # The client drops a join that ends between two polls, so it gets long ones.
-                settled = self._member.parts is not None
                 fetched = self._consumer.poll(1000 * (seconds if settled else 1))
             except errors.OffsetOutOfRangeError as error:
                 self._skip_gaps(error.args[0])
                 return []
+            except errors.LogTruncationError as error:
+                self._rewind(error.divergent_offsets)
+                return []
+            self._check_topic()
             if self._member.parts is None:
                 self._give_up_after(_GIVE_UP_SECONDS + 2 * self._settings.session_timeout.seconds)
                 return []
             if self._round != self._member.round:
                 self._resume_kept()
                 return []
-            deliveries = self._deliveries(fetched)
-            if time.monotonic() - self._probed >= _PROBE_SECONDS:
-                self._probe()
-            return deliveries
+            return self._deliveries(fetched)
 
     def backlog(self, part: int) -> Backlog | None:
         if part not in self._ends or part not in self._positions:
             return None
-        return Backlog(max(self._ends[part] - self._positions[part], 0), self._answered)
+        return Backlog(self._ends[part].waiting(self._positions[part].offset), self._answered)
 
     def acknowledge(self) -> None:
         """Commit to the group too, but only for the sake of lag tools."""
@@ -125,8 +131,30 @@ class KafkaSource(Source):
     def _partition(self, part: int) -> Any:
         return TopicPartition(self._settings.topic, part)
 
-    def _offsets(self, positions: dict[int, int]) -> dict[Any, Any]:
-        return {self._partition(p): OffsetAndMetadata(at, "", -1) for p, at in positions.items()}
+    def _offsets(self, positions: dict[int, Position]) -> dict[Any, Any]:
+        return {
+            self._partition(part): OffsetAndMetadata(at.offset, "", -1)
+            for part, at in positions.items()
+        }
+
+    def _beginning(self, part: int) -> int:
+        (offset,) = self._consumer.beginning_offsets([self._partition(part)]).values()
+        return int(offset)
+
+    def _first(self, part: int) -> Position:
+        """All of a partition that was added later is new, whatever `start` says."""
+        if self._settings.start == "earliest" or part >= self._first_count:
+            return Position(self._beginning(part))
+        (offset,) = self._consumer.end_offsets([self._partition(part)]).values()
+        return Position(offset)
+
+    def _seek(self, part: int, position: Position) -> None:
+        self._positions[part] = position
+        self._ends.pop(part, None)
+        with suppress(*_TAKEN_AWAY):
+            self._client.seek(self._partition(part), position)
+            self._consumer.resume(self._partition(part))
+        self._probed = 0
 
     def _assign(self, partitions: list[Any]) -> None:
         self._consumer.assign(partitions)
@@ -139,21 +167,21 @@ class KafkaSource(Source):
         kept = self._positions.keys() & set(self._member.parts or ())
         self._positions = {part: self._positions[part] for part in kept}
         for part in kept:
-            self.start(part, self._positions[part], ())
+            self._seek(part, self._positions[part])
 
     def _deliveries(self, fetched: dict[Any, list[Any]]) -> list[Delivery]:
         deliveries = []
         for part, before in self._positions.items():
             partition = self._partition(part)
-            if batches := fetched.get(partition, []):
-                position = batches[-1].offset + 1
-            elif before < self._ends.get(part, 0):  # transaction markers take up offsets too
-                position = self._consumer.position(partition, timeout_ms=0) or before
-            else:
-                position = before
-            if position != before or part not in self._durable:
-                self._positions[part] = position
-                offsets = range(before, position)
+            batches = fetched.get(partition, [])
+            read = (batches[-1].offset + 1, batches[-1].leader_epoch) if batches else (0, -1)
+            # The client can be further on, since transaction markers take up offsets too.
+            offset, epoch = max(read, self._client.fetched(partition))
+            after = before
+            if offset > before.offset:
+                self._positions[part] = after = before._replace(offset=offset, epoch=epoch)
+            if after != self._durable.get(part):
+                offsets, position = range(before.offset, after.offset), after._asdict()
                 deliveries.append(
                     decode_batches(self._decoder, partition, batches, offsets, position=position)
                 )
@@ -163,9 +191,9 @@ class KafkaSource(Source):
         """Ask where the partitions end. Only an answer shows that quiet is not an outage."""
         asked = time.monotonic()
         try:
-            partitions = list(map(self._partition, self._positions))
-            ends = self._consumer.end_offsets(partitions, _PROBE_TIMEOUT_MS) if partitions else {}
-            self._ends = {partition.partition: end for partition, end in ends.items()}
+            self._client.refresh(_PROBE_TIMEOUT_MS)
+            self._check_topic()
+            self._ends = self._find_ends() if self._positions else {}
             self._answered = asked
         except (errors.KafkaTimeoutError, errors.RetriableError):
             self._ends = {}
@@ -176,27 +204,55 @@ class KafkaSource(Source):
             if len(partitions) > len(self._member.parts or ()):
                 self._assign(partitions)
 
+    def _find_ends(self) -> dict[int, End]:
+        partitions, ends = list(map(self._partition, self._positions)), {}
+        stable = self._consumer.end_offsets(partitions, _PROBE_TIMEOUT_MS)
+        for partition, written in self._client.written(partitions, _PROBE_TIMEOUT_MS).items():
+            part, awaited = partition.partition, written
+            if part in self._ends and self._positions[part].offset < self._ends[part].awaited:
+                awaited = min(self._ends[part].awaited, written)
+            ends[part] = End(min(stable[partition], written), written, awaited)
+        return ends
+
+    def _check_topic(self) -> None:
+        """The worker then opens the source again, and `start` sees the new id."""
+        found = self._client.topic_id(self._settings.topic)
+        if found and found != self._topic_id:
+            raise ServiceError(f"The topic {self.description} was made anew")
+
     def _give_up_after(self, seconds: float) -> None:
         if time.monotonic() - self._answered > seconds:
             raise errors.KafkaTimeoutError()
 
     def _skip_gaps(self, wanted: dict[Any, int]) -> None:
-        for partition, first in self._consumer.beginning_offsets(list(wanted)).items():
-            name, offset = self.label(partition.partition), wanted[partition]
-            if offset < first:
-                message = (
-                    f"Kafka's retention removed offsets {offset} to {first - 1} of {name} before "
-                    f"they were read: {first - offset} messages are lost."
-                )
-            else:
-                message = (
-                    f"{name} ends before the stored offset {offset}: the topic was made anew or "
-                    f"cut short. Reading it again from offset {first}."
-                )
+        self._client.refresh(_PROBE_TIMEOUT_MS)
+        self._check_topic()
+        for part in {partition.partition for partition in wanted} & self._positions.keys():
+            at, first = self._positions[part], self._beginning(part)
+            if at.offset >= first:
+                self._rewind({self._partition(part): None})
+                continue
+            message = (
+                f"Kafka's retention removed offsets {at.offset} to {first - 1} of "
+                f"{self.label(part)} before they were read: {first - at.offset} messages are lost."
+            )
             self.notices.append(("lost offsets", message))
-            self._consumer.seek(partition, first)
-            self._positions[partition.partition] = first
-            self._durable.pop(partition.partition, None)
+            self._seek(part, at._replace(offset=first, epoch=-1))
+
+    def _rewind(self, divergent: dict[Any, Any]) -> None:
+        """Go back to where each log differs from what was read, or else to its start."""
+        for partition, fork in divergent.items():
+            if (at := self._positions.get(part := partition.partition)) is None:
+                continue
+            offset, epoch = (
+                (fork.offset, fork.leader_epoch) if fork else (self._beginning(part), -1)
+            )
+            message = (
+                f"{self.label(part)} no longer holds what was read up to offset {at.offset}: "
+                f"its log was cut short or made anew. Reading it again from offset {offset}."
+            )
+            self.notices.append(("lost offsets", message))
+            self._seek(part, at.rewound(offset, epoch))
 
 
 class _RebalanceListener(ConsumerRebalanceListener):

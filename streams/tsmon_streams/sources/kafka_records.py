@@ -14,9 +14,12 @@ from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from tsmon.arrays import Bytes, Ints, as_ints
 from tsmon.compiled import kernel
+from tsmon_streams.sources.kafka_offsets import Offsets
 from tsmon_streams.sources.source import Decoder, Delivery, deliver
 
 _LONGEST_VARINT = 70  # bits
+# A fetch is bounded as it is sent, compressed. Batches past these are fetched again.
+_MOST_BYTES, _MOST_RECORDS = 64 << 20, 500_000
 
 
 class _Chunk(NamedTuple):
@@ -38,24 +41,40 @@ class _WholeBatch(DefaultRecordBatch):
         chunk = _Chunk(data, self.records_count, self.base_offset, time, own_times)
         return iter([DefaultRecord(len(data), self.last_offset, time, 0, None, chunk, [])])
 
+    def __next__(self) -> Any:
+        """The client asks for a control batch's marker, which compaction removes (KAFKA-7467)."""
+        return super().__next__() if self.records_count else None
+
 
 class _WholeBatches:
     def __init__(self, batches: Any) -> None:
         self._batches = batches
+        self._last: Any = None
+        self._bytes = self._records = 0
 
     def next_batch(self) -> Any:
+        if self._last is not None:  # it has been decompressed by now
+            self._bytes += len(self._last._buffer)
+            self._records += self._last.records_count
+        if self._bytes > _MOST_BYTES or self._records > _MOST_RECORDS:
+            return None
         if (batch := self._batches.next_batch()) is not None:
             if batch.magic < 2:
                 raise errors.UnsupportedVersionError("the messages are older than Kafka 0.11")
             batch.__class__ = _WholeBatch
+        self._last = batch
         return batch
 
 
 def fetch_whole_batches(consumer: Any) -> None:
     """From now on, each record that `poll` gives is a batch, for `decode_batches`."""
+    offsets = Offsets(consumer)
 
     def partition_records(offset: int, partition: Any, batches: Any, **options: Any) -> Any:
-        return Fetcher.PartitionRecords(offset, partition, _WholeBatches(batches), **options)
+        records = Fetcher.PartitionRecords(offset, partition, _WholeBatches(batches), **options)
+        # An empty fetch would make the client forget the epoch, by which it detects truncation.
+        _, records.leader_epoch = offsets.fetched(partition)
+        return records
 
     consumer._fetcher.PartitionRecords = partition_records
 

@@ -5,11 +5,17 @@ import queue
 import threading
 import time
 from collections.abc import Container
-from typing import Any
+from dataclasses import replace
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tsmon.errors import InputError, ServiceError, import_extra
 from tsmon_streams.addresses import split_address
 from tsmon_streams.environment import expand
+from tsmon_streams.sources.mqtt_filters import disjoint, without_share
 from tsmon_streams.sources.queued import QueuedSource
 from tsmon_streams.sources.settings import MqttSettings
 from tsmon_streams.sources.source import Backlog, Decoder, Delivery, deliver
@@ -19,9 +25,21 @@ _IN_FLIGHT = 10_000
 _SESSION_SECONDS = 7 * 86_400
 _CONNECT_SECONDS = 10
 _SETTLE_SECONDS = 1.0  # for the broker to send what it has kept
+_STALL_MS = 5000  # with no acknowledgement, after which the broker is taken to have kept some
+_NO_FILTER = "tsmon/none"
+_UNDATED = (
+    "Messages with no time of their own waited at the MQTT broker while the worker was away. "
+    "They are kept under the time they arrived, but are neither scored nor learnt."
+)
 
 
-class MqttSource(QueuedSource[tuple[Any, int]]):
+class _Arrival(NamedTuple):
+    message: Any
+    time: int  # milliseconds
+    kept: bool  # whether it waited at the broker, for nobody knows how long
+
+
+class MqttSource(QueuedSource[_Arrival]):
     misses_downtime = True  # a broker keeps only so much, and nothing that is sent with QoS 0
 
     def __init__(self, settings: MqttSettings, decoder: Decoder, client_id: str) -> None:
@@ -30,7 +48,11 @@ class MqttSource(QueuedSource[tuple[Any, int]]):
         self.description = f"MQTT at {settings.server}"
         self._settings, self._decoder = settings, decoder
         self._is_5 = settings.protocol == "5"
-        self._taken: list[Any] = []
+        self._taken: list[_Arrival] = []
+        self._filters = disjoint(settings.topics)
+        self._is_wanted = lru_cache(100_000)(self._matches)
+        self._position: dict[str, list[str]] | None = None  # until it is delivered
+        self._queue = _BrokerQueue()
         self._answered = threading.Event()
         self._failure: str | None = None
         self._subscribed = float("inf")
@@ -44,6 +66,7 @@ class MqttSource(QueuedSource[tuple[Any, int]]):
         )
         client.on_connect = client.on_disconnect = self._on_link
         client.on_subscribe, client.on_message = self._on_subscribe, self._on_message
+        client.on_unsubscribe = self._on_unsubscribe
         if settings.username:
             password = settings.password and expand(settings.password, "source.password")
             client.username_pw_set(expand(settings.username, "source.username"), password)
@@ -57,46 +80,88 @@ class MqttSource(QueuedSource[tuple[Any, int]]):
 
     def start(self, part: int, position: Any, receipts: Container[bytes]) -> None:
         super().start(part, position, receipts)
-        topics: list[Any] = [(topic, 1) for topic in self._settings.topics]
+        topics: list[Any] = [(topic, 1) for topic in self._filters]
         if self._is_5:  # a retained message is an old one, which would come again at each start
             options = self._paho.SubscribeOptions(qos=1, retainHandling=2)
-            topics = [(topic, options) for topic in self._settings.topics]
+            topics = [(topic, options) for topic in self._filters]
+        # Version 0.1.0 stored no position, and subscribed to the topics as they were written.
+        before = position["filters"] if position else self._settings.topics
+        self._position = {"filters": self._filters}
         try:
             self._client.subscribe(topics)
+            self._ask_for_more(*sorted(set(before) - set(self._filters)))
         except ValueError as error:
             raise InputError(f"source.topics: {error}") from None
 
     def poll(self, seconds: float) -> list[Delivery]:
-        arrived = self.take(seconds)
+        arrived, deliveries = self.take(seconds), []
+        if self._position and self._queue.answered:
+            deliveries.append(Delivery(position=self._position))
+            self._position = None
         if not arrived:
             self._raise_failure()
-            return []
-        self._taken += [message for message, _ in arrived]
+        self._taken += arrived
         fresh = [
-            (message, at, receipt)
-            for message, at in arrived
-            for receipt in [_receipt(message)]
-            if not message.retain and not (message.dup and receipt in self.receipts)
+            (arrival, receipt)
+            for arrival in arrived
+            for message, receipt in [(arrival.message, _receipt(arrival.message))]
+            if self._is_wanted(message.topic)
+            and not message.retain
+            and not (message.dup and receipt in self.receipts)
         ]
-        return [
-            deliver(
-                self._decoder,
-                [message.payload for message, _, _ in fresh],
-                lambda at: f"topic {fresh[at][0].topic}",
-                [message.topic.encode() for message, _, _ in fresh],
-                [at for _, at, _ in fresh],
-                receipts=[receipt for message, _, receipt in fresh if message.qos],
-            )
-        ]
+        for kept, some in groupby(fresh, lambda pair: pair[0].kept):
+            deliveries.append(self._delivery(list(some), kept))
+        return deliveries
+
+    def _delivery(self, fresh: list[tuple[_Arrival, bytes]], kept: bool) -> Delivery:
+        messages, times = [one.message for one, _ in fresh], [one.time for one, _ in fresh]
+        delivery = deliver(
+            self._decoder,
+            [message.payload for message in messages],
+            lambda at: f"topic {messages[at].topic}",
+            [message.topic.encode() for message in messages],
+            times,
+            receipts=[receipt for one, receipt in fresh if one.message.qos],
+        )
+        if not kept:
+            return delivery
+        stamped = np.isin(delivery.batch.times, np.array(times) * 1_000_000)
+        if not stamped.any():
+            return delivery
+        self.notices.append(("undated readings", _UNDATED))
+        batch, place, dated = delivery.batch, delivery.place, np.flatnonzero(~stamped)
+        return replace(
+            delivery,
+            batch=batch.take(dated),
+            place=lambda row: place(int(dated[row])),
+            undated=batch.take(stamped),
+        )
+
+    def _matches(self, topic: str) -> bool:
+        """The session may hold messages of a filter that is gone, or of one that was widened."""
+        filters = map(without_share, self._settings.topics)
+        return any(self._paho.topic_matches_sub(one, topic) for one in filters)
 
     def backlog(self, part: int) -> Backlog | None:
-        settled = time.monotonic() - self._subscribed > _SETTLE_SECONDS
-        return super().backlog(part) if settled and not self._failure else None
+        settled = time.monotonic() - self._subscribed > _SETTLE_SECONDS and not self._position
+        if not settled or self._failure:
+            return None
+        return Backlog(self.waiting.qsize() + self._queue.draining, time.monotonic())
 
     def acknowledge(self) -> None:
-        for message in self._taken:
+        if self._taken and time.time_ns() // 1_000_000 - self._taken[0].time > _STALL_MS:
+            self._queue.suspect()
+        for message, _, _ in self._taken:
             self._client.ack(message.mid, message.qos)
+            self._queue.acknowledged += bool(message.qos)
         self._taken = []
+        if self._queue.should_ask():
+            self._ask_for_more()
+
+    def _ask_for_more(self, *unwanted: str) -> None:
+        """The broker answers this after it has sent all that there is room for."""
+        self._queue.asking()
+        self._client.unsubscribe([*unwanted] or [_NO_FILTER])
 
     def close(self) -> None:
         self._failure = "closed"
@@ -134,13 +199,48 @@ class MqttSource(QueuedSource[tuple[Any, int]]):
             self._failure = f"it refuses a topic ({refused[0]})"
         self._subscribed = time.monotonic()
 
+    def _on_unsubscribe(self, *_: Any) -> None:
+        self._queue.on_answer()
+
     def _on_message(self, client: Any, _: Any, message: Any) -> None:
+        self._queue.received += bool(message.qos)
+        kept = self._queue.draining and bool(message.qos)
+        arrival = _Arrival(message, time.time_ns() // 1_000_000, kept)
         while not self._failure:
             try:
-                return self.waiting.put((message, time.time_ns() // 1_000_000), timeout=0.1)
+                return self.waiting.put(arrival, timeout=0.1)
             except queue.Full:
                 continue
         return None
+
+
+class _BrokerQueue:
+    """Whether the broker still has messages that it kept while nobody took them.
+
+    MQTT does not mark them. But a broker sends them as fast as its window of unacknowledged
+    messages allows, so it has none left once it answers a request with room in that window.
+    """
+
+    def __init__(self) -> None:
+        self.draining, self.answered = True, False
+        self.received = self.acknowledged = 0
+        self._asked_at, self._asking, self._window = 0, False, 1
+
+    def suspect(self) -> None:
+        self.draining = True
+        self._window = max(self.received - self.acknowledged, 1)
+
+    def should_ask(self) -> bool:
+        return self.draining and not self._asking and self.acknowledged > self._asked_at
+
+    def asking(self) -> None:
+        self._asked_at, self._asking = self.acknowledged, True
+
+    def on_answer(self) -> None:
+        in_flight = self.received - self._asked_at
+        self.draining = in_flight >= self._window
+        self._window = max(self._window, in_flight)
+        self._asking, self.answered = False, True
 
 
 def _receipt(message: Any) -> bytes:

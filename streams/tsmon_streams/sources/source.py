@@ -23,6 +23,9 @@ class Delivery:
     rejections: Sequence[Rejection] = ()
     feedback: Sequence[Feedback] = ()
     receipts: Sequence[bytes] = ()  # idempotency keys to remember
+    undated: Batch | None = None  # more readings, stamped who knows how long after they were taken
+    # The worker adds the rows of `batch` that it sets aside, for a source that answers its sender.
+    refused: list[Rejection] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,8 @@ class Claim:
         """Where to read on. Offsets carry over when a monitor gains or loses a single owner."""
         own = self.progress.positions
         for positions in self._others:
-            if isinstance(offset := positions.pop(part, None), int):
-                own[part] = max(offset, own.get(part, 0))
+            if (other := positions.pop(part, None)) is not None:
+                own[part] = max(other, own.get(part, 0), key=_reach)
         return own.get(part)
 
     def is_current(self) -> bool:
@@ -155,6 +155,11 @@ class Claim:
         if step.rejections:
             shared = {"monitor": self.monitor, "stored": self.progress.updated}
             connection.execute(rejected.insert(), [_row(one) | shared for one in step.rejections])
+
+
+def _reach(position: int | dict[str, Any]) -> tuple[int, int]:
+    """Orders the positions of a Kafka partition. Version 0.1.0 stored the offset alone."""
+    return (0, position) if isinstance(position, int) else (position["rewinds"], position["offset"])
 
 
 def _row(rejection: Rejection) -> dict[str, Any]:

@@ -85,8 +85,14 @@ def write_status(claim: Claim, status: Status, rows: slice) -> None:
     # Taking a series over from history is no split.
     moved = sa.and_(series.c.partition != claim.partition, series.c.partition != WHOLE)
     other = sa.case((moved, series.c.partition), else_=series.c.other_partition)
+    behind = sa.and_(moved, insert.excluded.last_time < series.c.last_time)
     update: dict[str, Any] = {name: insert.excluded[name] for name in (*changing, "partition")}
-    update["other_partition"] = None if claim.partition == WHOLE else other
+    update["other_partition"] = None
+    if claim.partition != WHOLE:  # the row stays with the partition that has the latest reading
+        update = {
+            name: sa.case((behind, series.c[name]), else_=new) for name, new in update.items()
+        }
+        update["other_partition"] = sa.case((behind, claim.partition), else_=other)
     columns = (status.points, status.last_times, status.learning, status.silent)
     values = [
         dict(zip(("name", *changing), row, strict=True), **claim.key)

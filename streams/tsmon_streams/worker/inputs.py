@@ -10,7 +10,7 @@ import numpy as np
 
 from tsmon.arrays import pack_array, unpack_array
 from tsmon.batch import Batch
-from tsmon.engine.processor import Feedback, Outage, ShapeName, Verdicts
+from tsmon.engine.processor import Feedback, Moved, Outage, ShapeName, Verdicts
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ TAGS: dict[str, type[Input]] = {
     "Verdicts": Verdicts,
     "ShapeName": ShapeName,
     "Outage": Outage,
+    "Moved": Moved,
     "Hold": Hold,
     "Release": Release,
     "Tick": Tick,

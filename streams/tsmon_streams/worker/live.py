@@ -11,9 +11,10 @@ from tsmon_streams.store.partitions import HISTORY
 from tsmon_streams.worker.clock import EventClock
 from tsmon_streams.worker.inputs import Hold, Release, Remember, Tick
 from tsmon_streams.worker.merging import EVERYTHING, Merger
+from tsmon_streams.worker.moves import Moves
 from tsmon_streams.worker.partition import MonitorPartition
 from tsmon_streams.worker.state import joined
-from tsmon_streams.worker.validation import validate
+from tsmon_streams.worker.validation import rejected_as_undated, validate
 
 _IDLE_COMMIT = 2 * SECOND  # keeps the stored lag fresh, and finds out about a new owner
 _STALL = 5 * SECOND  # between two steps, as when the store is away
@@ -21,7 +22,10 @@ _CURRENT_SECONDS = 5.0  # since nothing was waiting, within which a partition co
 
 
 class LivePartition:
-    def __init__(self, partition: MonitorPartition, settings: ServiceSettings) -> None:
+    def __init__(
+        self, partition: MonitorPartition, settings: ServiceSettings, moves: Moves | None = None
+    ) -> None:
+        self.moves = moves
         self.partition, self.progress = partition, partition.progress
         self.clock = EventClock(partition.progress.newest, settings.max_delay)
         self._heard = partition.progress.updated  # when its source was last known to work
@@ -44,7 +48,10 @@ class LivePartition:
         batches: list[Batch] = []
         for label, delivery in deliveries:
             batch, aside = validate(delivery.batch, delivery.place, wall, self._settings.max_ahead)
+            delivery.refused.extend(aside)
             self.partition.reject([*delivery.rejections, *aside])
+            if delivery.undated is not None:
+                self._keep_undated(delivery.undated, wall)
             if delivery.position is not None:
                 self.progress.positions[label] = delivery.position
             if delivery.receipts:
@@ -104,8 +111,20 @@ class LivePartition:
 
     def committed(self) -> None:
         self._delivered = False
+        if self.moves:
+            self.moves.committed()
+
+    def _keep_undated(self, undated: Batch, wall: int) -> None:
+        batch, aside = validate(undated, lambda _: None, wall, self._settings.max_ahead)
+        if self.partition.state.processor.spans_series:  # its points need not be its readings
+            aside += rejected_as_undated(batch)
+        else:
+            self.partition.keep_unscored(batch)
+        self.partition.reject(aside)
 
     def _process(self, batches: list[Batch]) -> None:
         for batch in joined(batches):
+            if self.moves:
+                self.moves.before(batch)
             self.partition.apply(batch)
         batches.clear()

@@ -12,7 +12,7 @@ import numpy as np
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import Batch
-from tsmon.engine.processor import SERIES_KEY, Fate, Outage, Outcome, Processor, join
+from tsmon.engine.processor import SERIES_KEY, Fate, Outage, Outcome, Points, Processor, join
 from tsmon_streams.rejection import Rejection
 from tsmon_streams.store import state as stored
 from tsmon_streams.store.alerts import alerts_by_id
@@ -60,11 +60,17 @@ class MonitorPartition:
                 self._met |= keys
             # A recovery loads every series, and the others must not go by this batch's clock.
             journalled = replace(given, ordered=False)
+        elif isinstance(given, Adopt):
+            self._in_history.difference_update(given.state)
         self._inputs.append(journalled)
         outcome = self.state.apply(given)
         if outcome and (outcome.alerts or len(outcome.points.batch)):
             self._outcomes.append(outcome)
         return outcome or Outcome()
+
+    def keep_unscored(self, batch: Batch) -> None:
+        """Store readings that the processor is not to see."""
+        self._outcomes.append(Outcome(Points.unscored(batch.by_column())))
 
     def reject(self, rejections: Sequence[Rejection]) -> None:
         self._rejections += rejections

@@ -15,12 +15,14 @@ from tsmon_streams.metrics import Metrics
 from tsmon_streams.plan import MonitorPlan
 from tsmon_streams.sources.source import Delivery
 from tsmon_streams.store.feedback import read_feedback
+from tsmon_streams.store.moves import grown_to
 from tsmon_streams.store.notices import add_notice, series_names, split_series
 from tsmon_streams.store.partitions import Claim, Fenced
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.store.workers import Membership, monitor_duty
 from tsmon_streams.worker.checkpoints import Checkpoints
 from tsmon_streams.worker.live import LivePartition
+from tsmon_streams.worker.moves import Moves
 from tsmon_streams.worker.partition import MonitorPartition, Route
 from tsmon_streams.worker.reader import SourceFailed, SourceReader
 from tsmon_streams.worker.retry import Backoff, RetryingDecoder
@@ -184,7 +186,8 @@ class Runner:
         partition = MonitorPartition(claim, build_processor(self.plan.settings), self.backoff)
         seconds = round(time.monotonic() - started, 3)
         logs.info("partition loaded", monitor=self.name, partition=number, seconds=seconds)
-        return LivePartition(partition, self.plan.service)
+        moves = Moves(partition, self.backoff) if self.plan.shared else None
+        return LivePartition(partition, self.plan.service, moves)
 
     def _drop(self, number: int) -> None:
         if self.live.pop(number, None):
@@ -235,12 +238,25 @@ class Runner:
         if time.monotonic() > self._rules_due and self._has_caught_up():
             self._check_rules()
         if self.plan.shared:
-            for name in self.backoff(partial(split_series, self._store, self.name)):
+            for name in self._settle_moves():
                 self._notice(
                     "split series",
                     f"Series {name!r} arrives on more than one partition, so each learns from a "
                     "part of it. Give its messages one key, such as the series name.",
                 )
+
+    def _settle_moves(self) -> list[str]:
+        """Gives some of the series that have not moved, but are split."""
+        if not (twice := self.backoff(partial(split_series, self._store, self.name))):
+            return []
+        if not (count := self.backoff(partial(grown_to, self._store, self.name))):
+            return twice
+        split: set[str] = set()
+        for live in self.live.values():
+            if live.moves and live.progress.caught_up:
+                live.moves.let_go(count)
+                split |= live.moves.split
+        return sorted(split)[: len(twice)]
 
     def _check_rules(self) -> None:
         if self.plan.settings.series and (

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from tsmon.batch import Batch, concatenate
-from tsmon.engine.processor import Outage, Outcome, Processor, join
+from tsmon.engine.processor import Moved, Outage, Outcome, Processor, join
 from tsmon_streams.worker import inputs
 from tsmon_streams.worker.inputs import Adopt, Flush, Hold, Input, Release, Remember, Seal, Tick
 
@@ -52,6 +52,9 @@ class State:
             case Outage():
                 self._outages = [max([given, *self._outages], key=lambda outage: outage.until)]
                 self.processor.tell(self._outages[0])
+            case Moved():
+                self.processor.tell(given)
+                return self.processor.process(Batch.empty())
             case inputs.Listed():
                 pass
             case _:

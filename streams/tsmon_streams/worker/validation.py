@@ -59,6 +59,11 @@ def validate(
     return replace(kept, names=[batch.names[c] for c in used.tolist()], codes=codes), rejections
 
 
+def rejected_as_undated(batch: Batch) -> list[Rejection]:
+    reason = "it has no time of its own, and waited at the broker"
+    return [_rejection(batch, row, "late", reason, None) for row in range(len(batch))]
+
+
 def rejected_by_fate(points: Points) -> list[Rejection]:
     return [
         _rejection(points.batch, row, kind, reason, None)

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from tests.parts import free_port, wait_for
+from tests.servers.certificate import shared_certificate
 from tests.servers.server import is_listening
 from tests.streams.running import (
     MINUTE,
@@ -203,3 +204,56 @@ def test_https(certificate):
         url = f"https://127.0.0.1:{sender.port}"
         trusting = ssl.create_default_context(cafile=certificate["cert_file"])
         assert httpx.post(url, verify=trusting).json() == {"error": "the body is empty"}
+
+
+def test_with_a_ca_file_only_clients_with_its_certificate_are_served(certificate):
+    sender = Sender(tls=certificate | {"ca_file": certificate["cert_file"]})
+    url = f"https://127.0.0.1:{sender.port}"
+
+    def post(*own):
+        context = ssl.create_default_context(cafile=certificate["cert_file"])
+        if own:
+            context.load_cert_chain(*own)
+        return httpx.post(url, verify=context)
+
+    with opened(sender):
+        assert post(certificate["cert_file"], certificate["key_file"]).status_code == 400
+        for stranger in ((), (shared_certificate(),)):
+            with pytest.raises((httpx.TransportError, ssl.SSLError)):
+                post(*stranger)
+
+
+def test_a_reading_from_the_future_is_not_answered_as_accepted(stored):
+    sender, ahead = Sender(), message("a", time.time_ns() + 60 * MINUTE, 1)
+    with running(settings_for(stored.url, sender.source)) as service:
+        service.until(sender.is_open, "the port")
+        status, answer = sender.post(LINES[0] + ahead)
+        assert (status, answer["accepted"], answer["rejected"]) == (200, 1, 1)
+        assert answer["reasons"][0].startswith("request line 2: stamped more than 10m ahead")
+        assert sender.post(ahead)[0] == 400
+
+
+def test_influxdb_s_clients_get_its_answers_and_may_leave_the_time_out(stored):
+    sender, before = Sender(format="line"), time.time_ns()
+    with running(settings_for(stored.url, sender.source)) as service:
+        service.until(sender.is_open, "the port")
+        with httpx.Client(base_url=f"http://127.0.0.1:{sender.port}", timeout=100) as client:
+            assert client.post("/query", data={"q": 'CREATE DATABASE "a"'}).status_code == 200
+            for path, status in (("/write?db=a", 204), ("/api/v2/write", 204), ("/", 200)):
+                assert client.post(path, content=b"boiler heat=1\n").status_code == status
+            partly = client.post("/write", content=b"boiler heat=1\nnonsense")
+    assert (partly.status_code, partly.json()["error"][:13]) == (400, "partial write")
+    assert [before - MINUTE < at < time.time_ns() for _, at, _, _ in stored.points()] == [True] * 4
+    assert len(stored.rejected()) == 1
+
+
+def test_junk_is_refused_whole_and_leaves_one_row(stored):
+    sender = Sender()
+    with running(settings_for(stored.url, sender.source)) as service:
+        service.until(sender.is_open, "the port")
+        assert sender.post(gzip.compress(b"7\n" * 8_000_000), Content_Encoding="gzip")[0] == 413
+        status, answer = sender.post(LINES[0] + b"7\n" * 500_000, Idempotency_Key="a")
+        assert (status, answer["accepted"], len(stored.rejected())) == (400, 0, 1)
+        status, answer = sender.post(b"".join(LINES * 12) + b"7", Idempotency_Key="a")
+        assert (status, answer["accepted"]) == (200, 12 * len(LINES))
+        assert answer["reasons"][0].startswith(f"request line {12 * len(LINES) + 1}: ")

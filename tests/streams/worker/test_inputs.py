@@ -7,7 +7,7 @@ import numpy as np
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import Batch
-from tsmon.engine.processor import Outage, ShapeName, Verdicts
+from tsmon.engine.processor import Moved, Outage, ShapeName, Verdicts
 from tsmon_streams.worker import inputs
 
 RELEASED = Path(__file__).with_name("journal_0001.msgpack")
@@ -49,13 +49,14 @@ RECORDS = [
     inputs.Flush(),
     inputs.Seal(),
 ]
+EVERY_KIND = [*RECORDS, Moved(["a"])]
 
 
 def test_every_input_has_a_tag_and_an_example():
     kinds = set(typing.get_args(inputs.Input))
-    assert kinds == set(inputs.TAGS.values()) == {type(record) for record in RECORDS}
+    assert kinds == set(inputs.TAGS.values()) == {type(record) for record in EVERY_KIND}
 
 
 def test_records_are_read_as_written_now_or_as_released():
-    assert repr(list(inputs.unpack(inputs.pack(RECORDS)))) == repr(RECORDS)
+    assert repr(list(inputs.unpack(inputs.pack(EVERY_KIND)))) == repr(EVERY_KIND)
     assert repr(list(inputs.unpack(RELEASED.read_bytes()))) == repr(RECORDS)
