@@ -1,50 +1,77 @@
-"""Pauses that a series makes as a matter of course, such as a solar sensor's night."""
+"""Pauses that a series makes by the clock, such as nights and weekends."""
 
 from typing import Any
 
-from tsmon.batch import DAY
+import numpy as np
+
+from tsmon.arrays import Ints
+from tsmon.batch import DAY, HOUR, MINUTE
 from tsmon.compiled import kernel
 from tsmon.state import record
 
-_REMEMBERED = 16  # two weekends' worth of nights
-_SAME_TIME_OF_DAY = 2 / 24
-_MARGIN = 1.5
+_REMEMBERED = 24
+_WEEK = 7 * DAY
+_LONGEST = 2**16 - 1  # minutes
+_DRIFT = 1 / 8  # of its length, by which a pause may end late, or twice that begin early
+_MOST_DRIFT = 30 * MINUTE
+_NIGHT = 6 * HOUR  # a pause this long goes on after a stray reading
 
-PAUSES = record(count="i8", phases=("f4", _REMEMBERED), lengths=("f4", _REMEMBERED))
-
-
-@kernel
-def remember_pause(pauses: Any, start: int, length: float) -> None:
-    place = pauses.count % _REMEMBERED
-    pauses.phases[place], pauses.lengths[place] = start / DAY % 1, length
-    pauses.count += 1
+# In minutes, with starts in UTC. An unused place has a length of 0.
+PAUSES = record(starts=("i4", _REMEMBERED), lengths=("u2", _REMEMBERED))
 
 
 @kernel
-def usual_pause(pauses: Any, start: int) -> float:
-    """How long a pause from `start` may last and still be usual; 0 if there is none.
+def remember_pause(pauses: Any, start: int, end: int) -> None:
+    """It replaces the one that is shortest for its age, so that brief gaps evict no weekend."""
+    first, place, least = start // MINUTE, 0, np.inf
+    for one in range(_REMEMBERED):
+        worth = np.sqrt(float(pauses.lengths[one])) / (abs(first - pauses.starts[one]) + 1)
+        if worth < least:
+            place, least = one, worth
+    pauses.starts[place], pauses.lengths[place] = first, min(end // MINUTE + 1 - first, _LONGEST)
 
-    A usual pause is one seen twice at this time of day, or three times on no schedule. So a nightly
-    pause does not excuse one at noon, and one outage does not excuse the next.
+
+@kernel
+def scheduled_end(pauses: Any, start: int, leeway: float, offsets: Ints) -> int:
+    """When a pause from `start` is due to end; `start` itself if none is due.
+
+    One is due if the series paused at this time on three of the last five days, or in two of the
+    last four weeks. `leeway` is how long before a pause the last reading may come.
     """
-    known = min(pauses.count, _REMEMBERED)
-    longest = 0.0
-    for one in range(known):
-        length = pauses.lengths[one]
-        if length <= longest:
-            continue
-        at_this_time = on_its_schedule = as_long = 0
-        for other in range(known):
-            if pauses.lengths[other] >= length:
-                as_long += 1
-                at_this_time += _near(pauses.phases[other], start / DAY % 1)
-                on_its_schedule += _near(pauses.phases[other], pauses.phases[one])
-        if at_this_time >= 2 or as_long - on_its_schedule >= max(2, as_long // 2):
-            longest = length
-    return _MARGIN * longest
+    if not pauses.lengths[0]:
+        return start
+    daily = _agreed_end(pauses, start, leeway, offsets, DAY, 3, 5)
+    return max(daily, _agreed_end(pauses, start, leeway, offsets, _WEEK, 2, 4))
 
 
 @kernel
-def _near(phase: float, other: float) -> bool:
-    apart = abs(phase - other)
-    return min(apart, 1 - apart) <= _SAME_TIME_OF_DAY
+def _agreed_end(
+    pauses: Any, start: int, leeway: float, offsets: Ints, period: int, votes: int, periods: int
+) -> int:
+    """The latest end that enough of the last periods agree on."""
+    local = start + _offset(offsets, start)
+    waits = np.zeros(periods)
+    for one in range(_REMEMBERED):
+        began, length = pauses.starts[one] * MINUTE, np.int64(pauses.lengths[one]) * MINUTE
+        if not 0 < length < period:
+            continue
+        drift = min(_DRIFT * length, _MOST_DRIFT)
+        early = min(int(2 * drift + leeway), (period - length) // 2)
+        ago, into = divmod(local - began - _offset(offsets, began) + early, period)
+        ended = began + length + _offset(offsets, began + length)
+        wait = ended + ago * period - local
+        if wait <= 0 or (length < _NIGHT and into > 2 * early):
+            continue
+        for other in range(_REMEMBERED):  # periods in which it was away say nothing
+            if pauses.starts[other] > pauses.starts[one]:
+                ago -= np.int64(pauses.lengths[other]) * MINUTE // period
+        if ago <= periods:
+            place = max(ago - 1, 0)
+            waits[place] = max(waits[place], wait + drift)
+    end = start + int(np.sort(waits)[-votes])
+    return end + _offset(offsets, start) - _offset(offsets, end)
+
+
+@kernel
+def _offset(offsets: Ints, time: int) -> int:
+    return int(offsets[1, np.searchsorted(offsets[0, 1:], time, "right")])

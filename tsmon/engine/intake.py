@@ -4,41 +4,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsmon.alerts.pauses import PAUSES, remember_pause, usual_pause
+from tsmon.alerts.cadence import learn_interval, longest_waits, skip_pause
+from tsmon.alerts.pauses import remember_pause, scheduled_end
 from tsmon.arrays import Bytes, Floats, Ints
-from tsmon.batch import SECOND
 from tsmon.compiled import kernel
 from tsmon.engine.processor import Fate
-from tsmon.engine.rows import NEVER
 from tsmon.state import record
 
-_MISSED_INTERVALS = 10
-_SHORTEST_SILENCE = 30.0 * SECOND  # producers of fast series send them in bursts
 _INTERVALS_TO_LEARN = 16
-_CADENCE_MEMORY = 64
 _ACCEPTED, _MISSING, _LATE, _OVERLAP = (
     int(fate) for fate in (Fate.ACCEPTED, Fate.MISSING, Fate.LATE, Fate.OVERLAP)
 )
 
-CLOCK = (
-    record(
-        count="i8",
-        last="i8",
-        sealed_until="i8",
-        intervals="i8",
-        cadence="f8",
-        jitter="f8",
-        sealed="?",
-        silent="?",
-    ),
-    PAUSES,
-)
+CLOCK = record(count="i8", last="i8", sealed_until="i8", sealed="?", silent="?")
 
 
 class SilenceRule(NamedTuple):
     watching: bool
     fixed: float  # the user's own limit in nanoseconds, or 0 to learn it
-    outage_end: int = NEVER
+    outage_end: int
+    offsets: Ints  # of the user's zone, from `zones.utc_offsets`
 
 
 @kernel
@@ -65,6 +50,7 @@ def admit(
     values: Floats,
     silence: SilenceRule,
     clocks: Any,
+    cadences: Any,
     pauses: Any,
     fates: Bytes,
     gaps: Ints,
@@ -76,7 +62,7 @@ def admit(
     """
     accepted = found = start = 0
     for run, slot in enumerate(slots):
-        clock, stop = clocks[slot], bounds[run + 1]
+        clock, cadence, stop = clocks[slot], cadences[slot], bounds[run + 1]
         for row in rows[start:stop]:
             time = times[row]
             if clock.sealed and time <= clock.sealed_until:
@@ -86,14 +72,15 @@ def admit(
             elif clock.count and time < clock.last:
                 fates[row] = _LATE
             else:
-                if clock.count and (time > clock.last or clock.silent):
-                    deadline = _deadline(clock, pauses[slot], silence, time)
+                wait = float(time) - float(clock.last) if clock.count else 0.0
+                if clock.silent or not _surely_in_time(cadence, silence.fixed, wait):
+                    deadline = _end_wait(clock, cadence, pauses[slot], silence, time)
                     if clock.silent or time > deadline:
                         gaps[found, 0], gaps[found, 1] = slot, clock.count
                         gaps[found, 2], gaps[found, 3], gaps[found, 4] = clock.last, deadline, time
                         found += 1
-                    if clock.last >= silence.outage_end:
-                        _learn_interval(clock, pauses[slot], time)
+                elif wait > 0 and clock.last >= silence.outage_end:
+                    learn_interval(cadence, wait, False)
                 clock.count, clock.last, clock.silent = clock.count + 1, time, False
                 fates[row], rows[accepted] = _ACCEPTED, row
                 accepted += 1
@@ -102,44 +89,53 @@ def admit(
 
 
 @kernel
-def find_silent(clocks: Any, pauses: Any, silence: SilenceRule, now: int, deadlines: Ints) -> None:
+def find_silent(
+    clocks: Any, cadences: Any, pauses: Any, silence: SilenceRule, now: int, deadlines: Ints
+) -> None:
     """Mark the series whose deadline has newly passed, and give it. Others get `now`."""
     for slot in range(len(deadlines)):
         clock, deadlines[slot] = clocks[slot], now
-        if clock.count and not clock.silent:
-            deadlines[slot] = _deadline(clock, pauses[slot], silence, now)
+        cadence, wait = cadences[slot], float(now) - float(clock.last)
+        if clock.count and not clock.silent and not _surely_in_time(cadence, silence.fixed, wait):
+            _, longest, _ = _patience(clock, cadence, pauses[slot], silence.offsets)
+            deadlines[slot] = _deadline(clock, longest, silence, now)
             clock.silent = deadlines[slot] < now
 
 
 @kernel
-def _usual_interval(clock: Any) -> float:
-    return float(max(_MISSED_INTERVALS * (clock.cadence + clock.jitter), _SHORTEST_SILENCE))
+def _surely_in_time(cadence: Any, fixed: float, wait: float) -> bool:
+    return wait <= cadence.allowed and not 0 < fixed < wait
 
 
 @kernel
-def _deadline(clock: Any, pauses: Any, silence: SilenceRule, now: int) -> int:
+def _patience(clock: Any, cadence: Any, pauses: Any, offsets: Ints) -> tuple[float, float, bool]:
+    """The longest wait at its even pace, the longest of all, and whether a pause is due."""
+    usual, even, longest = longest_waits(cadence)
+    if cadence.intervals < _INTERVALS_TO_LEARN:
+        return even, np.inf, False
+    leeway = longest - even + min(usual, even - usual)
+    pause = scheduled_end(pauses, clock.last, leeway, offsets) - clock.last
+    return even, max(longest, pause + longest - usual), pause > even
+
+
+@kernel
+def _deadline(clock: Any, longest: float, silence: SilenceRule, now: int) -> int:
     """When the series counted as silent, or `now` if it does not yet."""
-    if not silence.watching or (not silence.fixed and clock.intervals < _INTERVALS_TO_LEARN):
-        return now
-    since = max(clock.last, silence.outage_end)
-    waited, allowed = float(now) - float(since), silence.fixed or _usual_interval(clock)
-    if waited > allowed and not silence.fixed:
-        allowed = max(allowed, usual_pause(pauses, clock.last))
-    return min(since + int(allowed), now) if waited > allowed else now
+    since, allowed = max(clock.last, silence.outage_end), silence.fixed or longest
+    late = silence.watching and float(now) - float(since) > allowed
+    return min(since + int(allowed), now) if late else now
 
 
 @kernel
-def _learn_interval(clock: Any, pauses: Any, time: int) -> None:
-    interval = float(time) - float(clock.last)
-    if interval <= 0:
-        return
-    clock.intervals += 1
-    if clock.intervals <= 2:  # the shorter of two, as the first record may be a stray one
-        clock.cadence = interval if clock.intervals == 1 else min(interval, clock.cadence)
-        return
-    if interval > _usual_interval(clock):
-        remember_pause(pauses, clock.last, interval)
-    error = min(interval, 4 * clock.cadence) - clock.cadence
-    rate = 1 / min(clock.intervals, _CADENCE_MEMORY)
-    clock.cadence += rate * error
-    clock.jitter += rate * (abs(error) - clock.jitter)
+def _end_wait(clock: Any, cadence: Any, pauses: Any, silence: SilenceRule, time: int) -> int:
+    """Learn from a wait that may have been too long, and give its deadline."""
+    even, longest, scheduled = _patience(clock, cadence, pauses, silence.offsets)
+    if clock.last >= silence.outage_end and time > clock.last:
+        wait = float(time) - float(clock.last)
+        if wait > even:
+            remember_pause(pauses, clock.last, time)
+        if scheduled and even < wait <= longest:
+            skip_pause(cadence)
+        else:
+            learn_interval(cadence, wait, wait > longest)
+    return _deadline(clock, longest, silence, time)

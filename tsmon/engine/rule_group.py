@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from tsmon.alerts.alert import Alert
-from tsmon.alerts.stuck import REPEATS, find_stuck
+from tsmon.alerts.stuck import find_stuck
 from tsmon.alerts.transitions import (
     ALERT_STATE,
     RAISED,
@@ -19,14 +19,15 @@ from tsmon.batch import SECOND, Batch
 from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.counters import COUNTER, to_rates
 from tsmon.engine.expiry import Expiry
-from tsmon.engine.intake import CLOCK, SilenceRule, admit, find_silent
+from tsmon.engine.intake import SilenceRule, admit, find_silent
+from tsmon.engine.migrations import Clocks, Repeats
 from tsmon.engine.processor import Points, Status
 from tsmon.engine.recent import RecentReadings
 from tsmon.engine.rows import NEVER
 from tsmon.engine.rules import Resolved, threshold
 from tsmon.engine.series_alerts import SeriesAlerts
 from tsmon.engine.slots import Slots
-from tsmon.engine.zones import local_times
+from tsmon.engine.zones import local_times, utc_offsets
 from tsmon.state import Memory, Rows, Runs
 
 _PIECE = 16_384  # points whose scores fit in the processor's cache together
@@ -51,8 +52,8 @@ class RuleGroup:
         )
         self._expiry = expiry
         self._ensemble = ensemble(preset.detectors, preset.excursions)
-        self._clocks, self._counters = Rows(*CLOCK), Rows(COUNTER)
-        self._repeats, self._states = Rows(*REPEATS), Rows(ALERT_STATE)
+        self._clocks, self._counters = Clocks(), Rows(COUNTER)
+        self._repeats, self._states = Repeats(), Rows(ALERT_STATE)
         self._history = RecentReadings(self._rule.history)
         unit = " a second" if rules.counter else ""
         self._alerts = SeriesAlerts(monitor, self._rule, preset.detectors, unit)
@@ -71,8 +72,8 @@ class RuleGroup:
 
     @property
     def _silence(self) -> SilenceRule:
-        fixed = float(self._rules.silent_after or 0)
-        return SilenceRule(self._rules.silent, fixed, self._expiry.outage_end)
+        fixed, offsets = float(self._rules.silent_after or 0), utc_offsets(self._zone)
+        return SilenceRule(self._rules.silent, fixed, self._expiry.outage_end, offsets)
 
     def process(self, slots: Ints, bounds: Ints, rows: Ints, out: Points) -> list[Dated]:
         """Score the given rows of `out.batch`, grouped by series, and fill in theirs of `out`."""
@@ -98,10 +99,10 @@ class RuleGroup:
     ) -> list[Dated]:
         batch = out.batch
         gaps = np.empty((len(rows), 5), np.int64)
-        clocks, pauses = self._clocks.arrays
+        clocks, cadences, pauses = self._clocks.arrays
         accepted, gap_count = admit(
             slots, bounds, rows, batch.times, values, self._silence,
-            clocks, pauses, out.fates, gaps,
+            clocks, cadences, pauses, out.fates, gaps,
         )  # fmt: skip
         self.slots["changed"][slots] = True
         alerts = [dated for gap in gaps[:gap_count].tolist() for dated in self._resume(batch, *gap)]
@@ -139,8 +140,7 @@ class RuleGroup:
         self, runs: Runs, evidence: Evidence, parts: Floats, timed: bool
     ) -> Iterator[Dated]:
         if self._rules.stuck:
-            repeats, rests = self._repeats.arrays
-            find_stuck(runs, repeats, rests, evidence.stuck, evidence.repeats)
+            find_stuck(runs, self._repeats.arrays[0], evidence.stuck, evidence.repeats)
         events = np.empty((3 * len(runs.values), len(Transition._fields)), np.int64)
         count = find_transitions(runs, evidence, self._rule, self._states.arrays[0], events)
         for event in map(Transition._make, events[:count].tolist()):
@@ -170,8 +170,8 @@ class RuleGroup:
         """`clock` holds the times that have passed since the last call, in order."""
         slots = slots or range(len(self.slots.names))
         deadlines = np.empty(len(slots), np.int64)
-        clocks, pauses = (array[slots.start :] for array in self._clocks.arrays)
-        find_silent(clocks, pauses, self._silence, now, deadlines)
+        clocks, cadences, pauses = (array[slots.start :] for array in self._clocks.arrays)
+        find_silent(clocks, cadences, pauses, self._silence, now, deadlines)
         for place in np.flatnonzero(deadlines < now).tolist():
             count, last = clocks[["count", "last"]][place].tolist()
             deadline, name = int(deadlines[place]), self.slots.names[slots[place]]

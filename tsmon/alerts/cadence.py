@@ -1,0 +1,158 @@
+"""The intervals between a series' readings, and how long a wait they make ordinary.
+
+Even intervals are judged by the latest few, so a new interval is soon adopted. Uneven ones are
+counted by size, over weeks. Outages are not counted, however often they come.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tsmon.batch import DAY, HOUR, MINUTE, SECOND
+from tsmon.compiled import kernel
+from tsmon.state import record
+
+_SHORTEST_SILENCE = 30.0 * SECOND  # producers of fast series send them in bursts
+_MISSED_INTERVALS = 10
+_LONGEST_DELAY = 3.0 * HOUR  # a slow feed is not given ten intervals
+_COLLECTION_GAP = 5.0 * MINUTE  # up to this, gaps that recur are no outages
+_SLOWEST_CHANGE = 2.0 * DAY  # a longer gap is not taken for a new interval at first sight
+_EVEN = 0.2  # the share by which even intervals may differ
+_LATEST = 9
+_SIZES = 22  # size n is from 2**n to 2**(n + 1) seconds
+_RECURRING = 4.0
+_TIME_SHARE = 0.1
+_MEMORY = 28.0 * DAY
+
+CADENCE = record(
+    intervals="i8",
+    watched="f8",  # the time that the counts in `sizes` stand for
+    even_for="f8",  # the time since the last uneven interval
+    active_for="f8",  # the time since the last silence
+    active_readings="u2",
+    rests="u1",  # rises with each silence that looks like the rest between two bursts
+    allowed="f4",  # by the last interval alone, as it may be the first at a new pace
+    latest=("f4", _LATEST),
+    sizes=("f4", _SIZES),
+)
+
+
+@kernel
+def longest_waits(cadence: Any) -> tuple[float, float, float]:
+    """The usual interval, and the longest wait by the latest ones alone and by all that is known."""
+    latest = np.sort(cadence.latest[: min(cadence.intervals, _LATEST)])
+    if len(latest) < 3:
+        return 0.0, math.inf, math.inf
+    spread = latest[(len(latest) - 1) * 3 // 4] - latest[len(latest) // 8]
+    usual = float(latest[len(latest) // 2])
+    even = _allowed(usual, float(spread))
+    uneven = _uneven_wait(cadence)
+    uneven = max(uneven * (cadence.even_for <= uneven), _collection_gap(cadence))
+    return usual, even, max(even, uneven, cadence.allowed)
+
+
+@kernel
+def _allowed(interval: float, spread: float) -> float:
+    delay = max(_LONGEST_DELAY, interval / 8 + 4 * spread)
+    return max(min(_MISSED_INTERVALS * interval, interval + delay), _SHORTEST_SILENCE)
+
+
+@kernel
+def _uneven_wait(cadence: Any) -> float:
+    """A multiple of the longest uneven intervals that recur and fill a fair share of the time.
+
+    The multiple grows with their distance from the middling ones, which shows a heavy tail, and
+    shrinks as more are seen.
+    """
+    long = _length_filling(cadence, _TIME_SHARE * cadence.watched, _RECURRING)
+    if not long:
+        return 0.0
+    counted = filled = 0.0
+    for size in range(_SIZES):
+        filled += cadence.sizes[size] * _length(size)
+        counted += cadence.sizes[size] * (_length(size) >= long / 4)
+    middling = _length_filling(cadence, filled / 2, _RECURRING)
+    heaviness = min(max(1.5 * long / middling, 2.0), 16.0)
+    longest = _length_filling(cadence, 0.0, 1.0)
+    return max(long * 3 * (1 + 6 / math.sqrt(counted)), longest) * heaviness
+
+
+@kernel
+def _length_filling(cadence: Any, time: float, count: float) -> float:
+    """The greatest length from which intervals are this many and fill this much time, or 0."""
+    counted = filled = 0.0
+    for size in range(_SIZES - 1, -1, -1):
+        counted += cadence.sizes[size]
+        filled += cadence.sizes[size] * _length(size)
+        if counted >= count and filled >= time:
+            return _length(size)
+    return 0.0
+
+
+@kernel
+def _collection_gap(cadence: Any) -> float:
+    return min(8 * _length_filling(cadence, 0.0, 1.0), _COLLECTION_GAP)
+
+
+@kernel
+def _length(size: int) -> float:
+    return (1 << size) * 1.44 * SECOND
+
+
+@kernel
+def learn_interval(cadence: Any, interval: float, silence: bool) -> None:
+    place, even = cadence.intervals % _LATEST, cadence.intervals == 0
+    for back in range(1, 4):  # a negative place counts from the end
+        even |= abs(interval - cadence.latest[place - back]) <= _EVEN * interval
+    cadence.intervals += 1
+    cadence.latest[place], cadence.allowed = interval, _allowed(interval, 0.0)
+    if silence:
+        if not even:  # it may be only a part of the new interval, or else an outage
+            slowest = max(_SLOWEST_CHANGE, 50 * cadence.latest[place - 1])
+            cadence.allowed = min(cadence.allowed if interval > DAY else 10 * interval, slowest)
+        _learn_silence(cadence, interval)
+        return
+    cadence.active_for += interval
+    cadence.active_readings = min(cadence.active_readings + 1, 1000)
+    if even:
+        cadence.even_for += interval
+        cadence.watched += interval
+    else:
+        _count(cadence, interval, 1.0)
+
+
+@kernel
+def skip_pause(cadence: Any) -> None:
+    """A scheduled pause says nothing about the intervals."""
+    cadence.allowed = cadence.rests = 0
+
+
+@kernel
+def _learn_silence(cadence: Any, interval: float) -> None:
+    """Silences are a series' way if it mostly rests, or sends only a few readings at a time."""
+    steady = cadence.even_for >= cadence.active_for / 2
+    resting = interval > cadence.active_for * (4 if steady else 1) or cadence.active_readings < 50
+    sign = 1 if interval > _LONGEST_DELAY else 2  # a night must get the time to show its schedule
+    cadence.rests = min(max(cadence.rests + (sign if resting else -3), 0), 8)
+    if cadence.rests >= 5:
+        _count(cadence, interval, _RECURRING)
+    elif interval <= _COLLECTION_GAP:
+        _count(cadence, interval, 0.5)
+    cadence.active_for = cadence.active_readings = 0
+
+
+@kernel
+def _count(cadence: Any, interval: float, times: float) -> None:
+    # It has kept an even pace for longer than it ever waited, so its uneven days are over.
+    if cadence.even_for > max(_COLLECTION_GAP, _MISSED_INTERVALS * cadence.latest.min()):
+        if cadence.even_for > _uneven_wait(cadence) > _COLLECTION_GAP:
+            cadence.sizes[:], cadence.watched = 0, cadence.even_for
+    if cadence.watched > _MEMORY and cadence.watched > 50 * _uneven_wait(cadence):
+        cadence.watched /= 2
+        for size in range(_SIZES):
+            cadence.sizes[size] /= 2
+    cadence.even_for = 0
+    cadence.watched += interval * times
+    if interval >= SECOND:
+        cadence.sizes[min(int(math.log2(interval / SECOND)), _SIZES - 1)] += times

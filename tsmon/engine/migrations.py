@@ -1,0 +1,76 @@
+"""Rows of sensor health, which also open the layouts that version 0.1.0 saved."""
+
+from typing import Any
+
+import numpy as np
+
+from tsmon.alerts.cadence import CADENCE, learn_interval
+from tsmon.alerts.pauses import PAUSES, remember_pause
+from tsmon.alerts.stuck import REPEATS
+from tsmon.batch import DAY
+from tsmon.engine.intake import CLOCK
+from tsmon.state import Rows, record
+
+_PAUSES_1 = record(count="i8", phases=("f4", 16), lengths=("f4", 16))
+_CLOCK_1 = record(
+    count="i8", last="i8", sealed_until="i8", intervals="i8", cadence="f8", jitter="f8",
+    sealed="?", silent="?", pauses=_PAUSES_1,
+)  # fmt: skip
+_REPEATS_1 = record(
+    value="f8", since="i8", length="i8", changes="i8", usual="f8", longest="f8", limit="f8",
+    pauses=_PAUSES_1,
+)  # fmt: skip
+
+
+class Clocks(Rows):
+    def __init__(self) -> None:
+        super().__init__(CLOCK, CADENCE, PAUSES)
+
+    def load(self, slot: int, saved: bytes) -> None:
+        if len(saved) != _CLOCK_1.itemsize:
+            return super().load(slot, saved)
+        self.clear(slot)
+        old = np.frombuffer(saved, _CLOCK_1)[0]
+        clock, cadence, pauses = (array[slot] for array in self.arrays)
+        _copy_shared(old, clock)
+        # Only the mean and the spread were kept, so uneven intervals are drawn as a Poisson's.
+        uneven = old["jitter"] > old["cadence"] / 3
+        factors = np.random.default_rng(0).exponential(size=64) if uneven else np.ones(16)
+        for factor in factors[: old["intervals"]]:
+            learn_interval(cadence, old["cadence"] * factor, False)
+        # Pauses had a time of day and no date, so each is put as late as it can have been.
+        before = int(old["last"])
+        for phase, length in _newest_first(old["pauses"]):
+            before -= int(length)
+            before -= (before - int(phase * DAY)) % DAY
+            remember_pause(pauses, before, before + int(length))
+        return None
+
+
+class Repeats(Rows):
+    def __init__(self) -> None:
+        super().__init__(REPEATS)
+
+    def load(self, slot: int, saved: bytes) -> None:
+        if len(saved) != _REPEATS_1.itemsize:
+            return super().load(slot, saved)
+        self.clear(slot)
+        old, state = np.frombuffer(saved, _REPEATS_1)[0], self.arrays[0][slot]
+        _copy_shared(old, state)
+        rests = sorted(length for _, length in _newest_first(old["pauses"]))
+        state["longest"] = max([old["longest"], *rests[:-2]])  # a rest had to be seen thrice
+        state["first"] = state["longest_since"] = old["since"]
+        state["extremes"] = old["value"]
+        return None
+
+
+def _copy_shared(old: Any, new: Any) -> None:
+    for name in set(old.dtype.names) & set(new.dtype.names):
+        new[name] = old[name]
+
+
+def _newest_first(pauses: Any) -> list[tuple[float, float]]:
+    count, size = int(pauses["count"]), len(pauses["phases"])
+    places = (count - 1 - np.arange(min(count, size))) % size
+    phases, lengths = (pauses[name][places].tolist() for name in ("phases", "lengths"))
+    return list(zip(phases, lengths, strict=True))
