@@ -19,7 +19,9 @@ def silences(seconds, ticks=(), zone="UTC", restart=False):
     """The start and the raising of each alert, in seconds."""
     settings = {"detectors": [], "zone": zone}
     monitor, alerts = tsmon.Monitor(settings), []
-    for part, tick in zip(np.split(seconds, np.searchsorted(seconds, ticks)), [*ticks, None]):
+    for part, tick in zip(
+        np.split(seconds, np.searchsorted(seconds, ticks)), [*ticks, None], strict=True
+    ):
         monitor.process("s", instants(part), part)
         alerts += monitor.latest.alerts
         if tick is not None:

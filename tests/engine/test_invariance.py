@@ -17,6 +17,7 @@ SETTINGS = st.sampled_from(
         {"preset": "light"},
         {"allowed_lateness": "5m"},
         {"counter": True, "high": 0.9},
+        {"wraps_at": 90, "low": 80, "high": 55},
         {"forget_after": "5h"},
         {"forget_after": "15m", "allowed_lateness": "5m", "high": 50},
     ]

@@ -9,6 +9,7 @@ def test_a_snapshot_of_the_first_version_opens_whole():
     monitor.restore(saved)
     for name in NAMES:
         old, new = (unpack(state[f"series/{name}"]) for state in (saved, monitor.snapshot()))
+        del old["clock"], old["repeats"]  # these are converted
         assert {part: new.get(part) for part in old} == old
 
 

@@ -20,16 +20,16 @@ _COLLECTION_GAP = 5.0 * MINUTE  # up to this, gaps that recur are no outages
 _SLOWEST_CHANGE = 2.0 * DAY  # a longer gap is not taken for a new interval at first sight
 _EVEN = 0.2  # the share by which even intervals may differ
 _LATEST = 9
-_SIZES = 22  # size n is from 2**n to 2**(n + 1) seconds
+_SIZES = 20  # size n is from 2**n to 2**(n + 1) seconds
 _RECURRING = 4.0
 _TIME_SHARE = 0.1
 _MEMORY = 28.0 * DAY
 
 CADENCE = record(
-    intervals="i8",
-    watched="f8",  # the time that the counts in `sizes` stand for
-    even_for="f8",  # the time since the last uneven interval
-    active_for="f8",  # the time since the last silence
+    intervals="u4",
+    watched="f4",  # the time that the counts in `sizes` stand for
+    even_for="f4",  # the time since the last uneven interval
+    active_for="f4",  # the time since the last silence
     active_readings="u2",
     rests="u1",  # rises with each silence that looks like the rest between two bursts
     allowed="f4",  # by the last interval alone, as it may be the first at a new pace
@@ -40,7 +40,7 @@ CADENCE = record(
 
 @kernel
 def longest_waits(cadence: Any) -> tuple[float, float, float]:
-    """The usual interval, and the longest wait by the latest ones alone and by all that is known."""
+    """The usual interval, the longest wait by the latest ones, and that by all that is known."""
     latest = np.sort(cadence.latest[: min(cadence.intervals, _LATEST)])
     if len(latest) < 3:
         return 0.0, math.inf, math.inf
@@ -72,27 +72,27 @@ def _uneven_wait(cadence: Any) -> float:
     for size in range(_SIZES):
         filled += cadence.sizes[size] * _length(size)
         counted += cadence.sizes[size] * (_length(size) >= long / 4)
-    middling = _length_filling(cadence, filled / 2, _RECURRING)
-    heaviness = min(max(1.5 * long / middling, 2.0), 16.0)
-    longest = _length_filling(cadence, 0.0, 1.0)
-    return max(long * 3 * (1 + 6 / math.sqrt(counted)), longest) * heaviness
+    heaviness = (long / _length_filling(cadence, filled / 2, _RECURRING)) ** 2
+    return long * min(max(heaviness, 5.0), 24.0) * (1 + 8 / math.sqrt(counted))
 
 
 @kernel
 def _length_filling(cadence: Any, time: float, count: float) -> float:
     """The greatest length from which intervals are this many and fill this much time, or 0."""
-    counted = filled = 0.0
     for size in range(_SIZES - 1, -1, -1):
-        counted += cadence.sizes[size]
-        filled += cadence.sizes[size] * _length(size)
-        if counted >= count and filled >= time:
-            return _length(size)
+        counted = float(cadence.sizes[size])
+        if counted:
+            filled = counted * _length(size)
+            share = max(count / counted, time / filled)
+            if share <= 1:
+                return _length(size) * math.pow(2, 0.5 - share)
+            count, time = count - counted, time - filled
     return 0.0
 
 
 @kernel
 def _collection_gap(cadence: Any) -> float:
-    return min(8 * _length_filling(cadence, 0.0, 1.0), _COLLECTION_GAP)
+    return min(12 * _length_filling(cadence, 0.0, 1.0), _COLLECTION_GAP)
 
 
 @kernel
@@ -145,9 +145,9 @@ def _learn_silence(cadence: Any, interval: float) -> None:
 @kernel
 def _count(cadence: Any, interval: float, times: float) -> None:
     # It has kept an even pace for longer than it ever waited, so its uneven days are over.
-    if cadence.even_for > max(_COLLECTION_GAP, _MISSED_INTERVALS * cadence.latest.min()):
-        if cadence.even_for > _uneven_wait(cadence) > _COLLECTION_GAP:
-            cadence.sizes[:], cadence.watched = 0, cadence.even_for
+    lasted = cadence.even_for > _COLLECTION_GAP
+    if lasted and cadence.even_for > _uneven_wait(cadence) > _COLLECTION_GAP:
+        cadence.sizes[:], cadence.watched = 0, cadence.even_for
     if cadence.watched > _MEMORY and cadence.watched > 50 * _uneven_wait(cadence):
         cadence.watched /= 2
         for size in range(_SIZES):

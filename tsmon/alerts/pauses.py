@@ -9,7 +9,7 @@ from tsmon.batch import DAY, HOUR, MINUTE
 from tsmon.compiled import kernel
 from tsmon.state import record
 
-_REMEMBERED = 24
+_REMEMBERED = 20
 _WEEK = 7 * DAY
 _LONGEST = 2**16 - 1  # minutes
 _DRIFT = 1 / 8  # of its length, by which a pause may end late, or twice that begin early

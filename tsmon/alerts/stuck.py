@@ -24,25 +24,23 @@ _HABIT_SHARE = 0.25
 
 REPEATS = record(
     value="f8",
-    first="i8",  # times are on the wall clock
-    since="i8",
     length="i8",
     changes="i8",
-    limit="f8",  # the repeats, and the time, from which this run is stuck
-    patience="f8",
-    step="f8",  # the usual size of a change, its usual sign, and the last one's size
-    drift="f8",
-    last_step="f8",
-    longest="f8",  # the longest ordinary run between the extremes, and when it began
+    first="i8",  # times are on the wall clock
+    since="i8",
+    step="f8",  # the usual size of a change
+    drift="f4",  # and its usual sign
+    limit="f4",  # the repeats from which this run is stuck
+    longest="f4",  # the longest ordinary run between the extremes
+    jumped="?",  # to this value
+    resting="?",  # this run is not stuck before `_LONGEST_REST` either
+    habit_count="u1",
     longest_since="i8",
     extremes=("f8", 2),
-    extreme_runs=("f8", 2),  # the longest ordinary run at each
-    # The value that was last stuck: when, how often in a row it looked like a habit, and the
-    # longest run that this excuses.
-    habit="f8",
+    extreme_runs=("f4", 2),  # the longest ordinary run at each
+    habit="f8",  # the value that was last stuck
     habit_since="i8",
-    habit_count="i8",
-    habit_run="f8",
+    habit_run="f4",  # its run, once `habit_count` has shown that to be ordinary
 )
 
 
@@ -69,25 +67,25 @@ def find_stuck(runs: Runs, states: Any, stuck: Floats, repeats: Floats) -> None:
 @kernel
 def _stuck(state: Any, time: int) -> float:
     share = state.length / state.limit
-    if state.patience:
-        share = min(share, (float(time) - float(state.since)) / state.patience)
+    if state.resting:
+        share = min(share, (float(time) - float(state.since)) / _LONGEST_REST)
         if share >= 1:  # for good, even if the clocks go back
-            state.patience = 0
+            state.resting = False
     return float(share)
 
 
 @kernel
 def _set_limit(state: Any) -> None:
-    longest, state.patience = state.longest, 0
+    longest, state.resting = float(state.longest), False
     for side in range(2):
         if state.value == state.extremes[side]:
             longest = max(longest, state.extreme_runs[side])
             # A rising series is always at its highest, and that is no clipping.
-            clipped = state.last_step <= _JUMP * state.step and abs(state.drift) < 0.5
+            clipped = not state.jumped and abs(state.drift) < 0.5
             rested = state.extreme_runs[side] * _OVER_LONGEST > _FEWEST_REPEATS
             known = state.extreme_runs[side] >= _FEWEST_REPEATS
             if (clipped or rested) and not (known and state.since - state.first > _FULL_WEEK):
-                state.patience = _LONGEST_REST
+                state.resting = True
     if state.value == state.habit:
         longest = max(longest, state.habit_run)
     learnt = state.changes >= _CHANGES_TO_LEARN
@@ -96,7 +94,7 @@ def _set_limit(state: Any) -> None:
 
 @kernel
 def _learn_run(state: Any, end: int) -> None:
-    if state.length >= state.limit and not state.patience:
+    if state.length >= state.limit and not state.resting:
         _learn_habit(state, end)
     elif state.value == state.extremes[0]:
         state.extreme_runs[0] = max(state.extreme_runs[0], state.length)
@@ -123,7 +121,7 @@ def _learn_habit(state: Any, end: int) -> None:
     if state.value != state.habit or not state.habit_count:
         state.habit, state.habit_count, state.habit_run = state.value, 1, 0
     else:
-        state.habit_count = max(state.habit_count + (1 if scheduled or filling else -1), 1)
+        state.habit_count = min(max(state.habit_count + (1 if scheduled or filling else -1), 1), 4)
     if state.habit_count >= 3:
         state.habit_run = state.length
     state.habit_since = state.since
@@ -133,8 +131,9 @@ def _learn_habit(state: Any, end: int) -> None:
 def _learn_change(state: Any, value: float, time: int) -> None:
     if state.changes:
         rate = 1 / state.changes if state.changes < _MEMORY else 1 / _MEMORY
-        state.last_step = abs(value - state.value)
-        state.step += rate * (state.last_step - state.step)
+        step = abs(value - state.value)
+        state.jumped = step > _JUMP * state.step
+        state.step += rate * (step - state.step)
         state.drift += rate * (math.copysign(1, value - state.value) - state.drift)
     else:
         state.extremes[0] = state.extremes[1] = value

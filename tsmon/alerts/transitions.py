@@ -67,6 +67,7 @@ class AlertRule(NamedTuple):
     high: float
     history: int  # how many recent readings are kept
     lead: int  # how many of them an alert keeps from before its onset
+    period: float  # of an angle, or else 0
 
 
 class Evidence(NamedTuple):
@@ -74,6 +75,7 @@ class Evidence(NamedTuple):
     expected: Floats
     low: Floats  # the expected range
     high: Floats
+    reading: Floats  # as limits see it: an angle is not unwrapped
     stuck: Floats
     repeats: Floats
 
@@ -96,6 +98,7 @@ def find_transitions(
             state.elevated = evidence.score[i] >= elevated
             state.ordinary = 0 if state.elevated else min(state.ordinary + 1, CALM_POINTS)
             cause = _cause(state, rule, value, expected, score, evidence.stuck[i])
+            cause = LIMIT if _is_past_limit(rule, evidence.reading[i]) else cause
             low, high = evidence.low[i], evidence.high[i]
             if cause == ODD and not low <= value <= high and _is_return(state, time, value):
                 cause, low, high = UNWANTED, state.old_low, state.old_high
@@ -127,11 +130,18 @@ def find_transitions(
 
 
 @kernel
+def _is_past_limit(rule: AlertRule, reading: float) -> bool:
+    """An angle's two limits mark the arc that runs upwards from `low` to `high`."""
+    arc = rule.high - rule.low
+    if rule.period and math.isfinite(arc):
+        return arc < rule.period and (reading - rule.low) % rule.period > arc % rule.period
+    return reading < rule.low or reading > rule.high
+
+
+@kernel
 def _cause(
     state: Any, rule: AlertRule, value: float, expected: float, score: float, stuck: float
 ) -> int:
-    if value < rule.low or value > rule.high:
-        return LIMIT
     if not (stuck >= 1 or score >= 1):
         return CLOSED
     cause = STUCK if stuck >= 0.2 else ODD

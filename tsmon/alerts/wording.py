@@ -60,6 +60,27 @@ def past_limit(value: float, limit: float, unit: str) -> str:
     return f"Reads {number(value, gap)}{unit}, {side} its limit of {number(limit, gap)}."
 
 
+def turned(kind: str, angle: float, low: float | None, high: float | None) -> str:
+    """An angle neither rises nor falls.
+
+    >>> turned("drop", 181, 348.5, 12)
+    'Turned to 181, where 348.5 to 12 was expected.'
+    """
+    if kind in _SUBJECTS or low is None or high is None:
+        return unexpected(kind, angle, None, None, "")
+    observed, first, last = (number(x, abs(high - low)) for x in (angle, low, high))
+    expected = first if first == last else f"{first} to {last}"
+    return f"Turned to {observed}, where {expected} was expected."
+
+
+def outside_limits(angle: float, low: float, high: float) -> str:
+    if math.isinf(high - low):
+        return past_limit(angle, high if angle > high else low, "")
+    gap = min(abs(angle - low), abs(angle - high))
+    observed, first, last = (number(x, gap) for x in (angle, low, high))
+    return f"Reads {observed}, outside its limits of {first} to {last}."
+
+
 def stuck(value: float, readings: int, unit: str) -> str:
     return f"Stuck at {number(value)}{unit} for {readings} readings."
 

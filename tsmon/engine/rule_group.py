@@ -1,6 +1,7 @@
 """The series that share one set of rules, and the path that their points take."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +16,8 @@ from tsmon.alerts.transitions import (
     find_transitions,
 )
 from tsmon.arrays import Floats, Ints
-from tsmon.batch import SECOND, Batch
+from tsmon.batch import Batch
 from tsmon.detect.ensemble import Ensemble
-from tsmon.engine.counters import COUNTER, to_rates
 from tsmon.engine.expiry import Expiry
 from tsmon.engine.intake import SilenceRule, admit, find_silent
 from tsmon.engine.migrations import Clocks, Repeats
@@ -49,23 +49,20 @@ class RuleGroup:
             float(rules.high),
             preset.history,
             preset.history * 3 // 8,
+            float(rules.wraps_at),
         )
         self._expiry = expiry
         self._ensemble = ensemble(preset.detectors, preset.excursions)
-        self._clocks, self._counters = Clocks(), Rows(COUNTER)
+        self._clocks, self._transform = Clocks(), rules.new_transform()
         self._repeats, self._states = Repeats(), Rows(ALERT_STATE)
         self._history = RecentReadings(self._rule.history)
-        unit = " a second" if rules.counter else ""
-        self._alerts = SeriesAlerts(monitor, self._rule, preset.detectors, unit)
-        # What was learnt from totals says nothing about rates.
+        self._alerts = SeriesAlerts(monitor, self._rule, preset.detectors, self._transform.unit)
         learning: dict[str, Memory] = {
             f"history-{self._rule.history}": self._history,
             "repeats": self._repeats,
             **self._ensemble.memories,
         }
-        if rules.counter:
-            learning = {f"rate/{key}": memory for key, memory in learning.items()}
-            learning["counter"] = self._counters
+        learning = self._transform.memories(learning)
         # "incident" is the key that stores have this state under.
         memories = {"clock": self._clocks, "incident": self._states, **learning}
         self.slots = Slots(memories, changed=False)  # since the last snapshot
@@ -118,19 +115,14 @@ class RuleGroup:
         return alerts
 
     def _score(self, runs: Runs, rows: Ints, out: Points) -> list[Dated]:
-        if self._rules.counter:
-            rates, spans = np.empty((2, len(rows)))
-            time_unit = float(SECOND if out.batch.timed else 1)
-            to_rates(runs, time_unit, self._counters.arrays[0], rates, spans)
-            known = np.flatnonzero(np.isfinite(rates))
-            totals, rows, spans = runs.values[known], rows[known], spans[known]
-            runs = runs._replace(values=rates).take(known)
+        seen = self._transform.apply(runs, rows, out.batch.timed)
+        runs, rows = seen.runs, seen.rows
         opinion = self._ensemble.update(runs)
         low = opinion.expected - opinion.below * self._rule.threshold
         high = opinion.expected + opinion.above * self._rule.threshold
-        evidence = Evidence(opinion.score, opinion.expected, low, high, *np.zeros((2, len(rows))))
-        if self._rules.counter:  # the range is drawn around the totals, which are what is stored
-            low, high = (totals + (edge - runs.values) * spans for edge in (low, high))
+        stuck = np.zeros((2, len(rows)))
+        evidence = Evidence(opinion.score, opinion.expected, low, high, seen.readings, *stuck)
+        low, high = seen.as_stored(low), seen.as_stored(high)
         out.scores[rows], out.low[rows], out.high[rows] = opinion.score, low, high
         alerts = list(self._follow(runs, evidence, opinion.parts, out.batch.timed))
         self._history.append(runs)
@@ -145,10 +137,11 @@ class RuleGroup:
         count = find_transitions(runs, evidence, self._rule, self._states.arrays[0], events)
         for event in map(Transition._make, events[:count].tolist()):
             name, recent = self.slots.names[runs.slots[event.run]], self._recent(runs, event)
+            shown = partial(self._transform.shown, runs.slots[event.run], runs.times[event.point])
             if event.what == RAISED:
-                alert = self._alerts.open(event, name, runs, evidence, parts, recent, timed)
+                alert = self._alerts.open(event, name, runs, evidence, parts, recent, timed, shown)
             else:
-                alert = self._alerts.change(event, name, recent)
+                alert = self._alerts.change(event, name, recent, shown)
             yield int(runs.times[event.point]), alert
 
     def _recent(self, runs: Runs, event: Transition) -> Floats:

@@ -10,6 +10,7 @@ from typing import Any
 from tsmon.detect.contract import Detector
 from tsmon.detect.presets import PRESETS, Preset
 from tsmon.engine.settings import SeriesRule, SeriesSettings
+from tsmon.engine.transforms import Angles, Rates, Transform
 from tsmon.options import Duration
 
 
@@ -26,6 +27,7 @@ class Resolved:
     high: float = math.inf
     sentinels: tuple[float, ...] = ()
     counter: bool = False
+    wraps_at: float = 0.0
     stuck: bool = True
     silent: bool = True
     silent_after: Duration | None = None
@@ -34,6 +36,11 @@ class Resolved:
     def ensemble(self) -> Preset:
         preset = PRESETS[self.preset]
         return preset if self.detectors is None else preset._replace(detectors=self.detectors)
+
+    def new_transform(self) -> Transform:
+        if self.wraps_at:
+            return Angles(float(self.wraps_at))
+        return Rates() if self.counter else Transform()
 
 
 def threshold(sensitivity: float) -> float:
@@ -57,6 +64,8 @@ class RuleBook:
         for rule in (self._settings, *(self._settings.series[place] for place in matching)):
             if rule.preset is not None:
                 chosen.pop("detectors", None)
+            if rule.counter or rule.wraps_at:
+                chosen |= {"counter": False, "wraps_at": 0.0}
             chosen |= _stated(rule)
         return Resolved(**chosen)
 

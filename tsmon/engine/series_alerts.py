@@ -1,6 +1,6 @@
 """Alerts, written from the state machine's transitions, and kept while they are open."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -27,6 +27,8 @@ from tsmon.state import Runs
 
 _NAMED = 0.7  # a detector is named if its score is at least this share of the leader's
 
+Shown = Callable[[float], float]  # puts a value of the detectors' in the user's terms
+
 
 class SeriesAlerts:
     """The open alerts of a rule group's series: one each about values and silence."""
@@ -49,11 +51,16 @@ class SeriesAlerts:
         parts: Floats,
         recent: Floats,
         timed: bool,
+        shown: Shown,
     ) -> Alert:
         """`recent` holds the series' readings up to the event's."""
         time, value = int(runs.times[event.point]), float(runs.values[event.point])
-        facts = self._explain(event, value, evidence, parts[:, event.point], recent.min())
-        facts |= self._window(event, recent) | {"observed": value, "timed": timed}
+        lowest = -np.inf if self._rule.period else recent.min()
+        facts = self._explain(event, value, evidence, parts[:, event.point], lowest)
+        reading = float(evidence.reading[event.point])
+        if self._rule.period:
+            facts |= self._as_angles(facts, reading, int(evidence.repeats[event.point]), shown)
+        facts |= self._window(event, recent) | {"observed": reading, "timed": timed}
         point, critical = f"{event.ordinal}@{time}", event.cause == LIMIT
         return self._odd.begin(series, point, event.time, time, critical=critical, **facts)
 
@@ -94,12 +101,26 @@ class SeriesAlerts:
             "parts": {name: scores[name] for name in ranked},
         }
 
+    def _as_angles(self, facts: Any, reading: float, repeats: int, shown: Shown) -> Any:
+        """The facts that differ for an angle. A range runs upwards, through 0 if need be."""
+        kind, low, high = facts["kind"], facts["expected_low"], facts["expected_high"]
+        if kind == "limit":
+            return {"summary": wording.outside_limits(reading, self._rule.low, self._rule.high)}
+        if low is None or high is None or high - low >= self._rule.period:
+            low = high = None
+        else:
+            low, high = shown(low), shown(high)
+        summary = wording.turned(kind, reading, low, high)
+        if kind == "stuck":
+            summary = wording.stuck(reading, repeats + 1, "")
+        return {"summary": summary, "expected_low": low, "expected_high": high}
+
     def _window(self, event: Transition, recent: Floats) -> Any:
         since_onset = event.ordinal - event.onset + 1
         window = recent[-min(since_onset + self._rule.lead, self._rule.history) :]
         return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
 
-    def change(self, event: Transition, series: str, recent: Floats) -> Alert:
+    def change(self, event: Transition, series: str, recent: Floats, shown: Shown) -> Alert:
         alert = self._odd.open[series]
         if (
             event.what == OUTGROWN
@@ -111,7 +132,7 @@ class SeriesAlerts:
             after = float(np.median(recent[-CALM_POINTS:]))
             # One that was raised on its way back has settled where it began.
             if abs(after - before) > 3 * np.median(np.abs(np.diff(recent))):
-                summary = wording.shifted(before, after, self._unit)
+                summary = wording.shifted(shown(before), shown(after), self._unit)
                 alert = self._odd.change(series, kind="level_shift", summary=summary)
         return self._odd.end(series, event.time)[0] if event.what == ENDED else alert
 

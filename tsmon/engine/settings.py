@@ -25,12 +25,16 @@ class SeriesRule(Options, frozen=True, kw_only=True):
     high: float | None = None
     sentinels: tuple[float, ...] | None = None
     counter: bool | None = None
+    wraps_at: Annotated[float, Meta(ge=0, le=1e15)] | None = None
     stuck: bool | None = None
     silent: bool | None = None
     silent_after: Duration | None = None
 
     def __post_init__(self) -> None:
-        if self.low is not None and self.high is not None and self.low > self.high:
+        if self.wraps_at:  # then `low` may be above `high`, as in 350 to 10
+            if self.counter:
+                raise ValueError("a series cannot have both `counter` and `wraps_at`")
+        elif self.low is not None and self.high is not None and self.low > self.high:
             raise ValueError(f"`low` ({self.low}) is above `high` ({self.high})")
 
 

@@ -19,7 +19,7 @@ def local_times(times: Ints, zone: str) -> Ints:
 
 @cache
 def utc_offsets(zone: str) -> Ints:
-    """For kernels: a row of the instants from 1970 to 2100 when an offset began, and one of those."""
+    """For kernels: a row of the instants at which offsets begin, up to 2100, and a row of them."""
     days = np.arange(130 * 365) * DAY
     changing = days[np.flatnonzero(np.diff(local_times(days, zone) - days))]
     times = np.append(0, changing[:, None] + np.arange(0, DAY + 1, 15 * MINUTE))

@@ -22,7 +22,7 @@ class Kind(Options, frozen=True, kw_only=True):
 
     # As "module:Class", so that settings load without it. It takes the monitor's settings and this.
     processor: ClassVar[str]
-    rule_keys: ClassVar[frozenset[str]] = RULE_KEYS - {"counter"}  # those that it obeys
+    rule_keys: ClassVar[frozenset[str]] = RULE_KEYS - {"counter", "wraps_at"}  # those that it obeys
     spans_series: ClassVar[bool] = True  # it needs all series together, in one order of time
     whole_in_one_file: ClassVar[bool] = False  # though with `per_file`, only those of one file
     takes_events: ClassVar[bool] = False  # a record is one row under its key, not a series a field

@@ -27,7 +27,7 @@ class Peak:
 
 
 def with_hindsight(points: Points, monitor: MonitorSettings, threads: int) -> Points:
-    """Counters keep their scores, which are of their rates and not of the totals held here."""
+    """Counters and angles keep their scores, which are not of the plain readings held here."""
     from tsmon.offline.scoring import score
 
     values = np.where(points.fates == Fate.ACCEPTED, points.batch.values[:, 0], np.nan)
@@ -35,7 +35,8 @@ def with_hindsight(points: Points, monitor: MonitorSettings, threads: int) -> Po
 
     def look_again(series: tuple[str, Ints]) -> None:
         name, rows = series
-        if not rules.resolve(rules.matching(name)).counter:
+        rule = rules.resolve(rules.matching(name))
+        if not (rule.counter or rule.wraps_at):
             scores[rows] = score(values[rows], hindsight=True)
 
     map_threads(look_again, rows_by_series(points.batch), threads)
