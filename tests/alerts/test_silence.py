@@ -146,3 +146,21 @@ def test_ticks_cuts_and_restarts_change_no_silence(seed):
     whole = silences(times)
     assert len(whole)
     np.testing.assert_array_equal(silences(times, ticks, restart=True)[:, 0], whole[:, 0])
+
+
+def test_a_lost_week_leaves_the_nights_learnt():
+    times = np.arange(0, 30 * DAY, 300)
+    times = without(times[times % DAY >= 8 * HOUR], 6 * DAY + 12 * HOUR, 15 * DAY + 12 * HOUR)
+    assert len(silences(times)) == 3 + 1
+
+
+def test_a_stray_reading_does_not_end_the_weekend():
+    times = np.arange(0, 30 * DAY, 300)
+    times = times[(times // DAY % 7 < 5) | (times == 26 * DAY + 9 * HOUR)]
+    assert len(silences(times)) == 2
+
+
+def test_irregular_arrivals_that_speed_up_are_judged_by_their_new_pace():
+    gaps = np.random.default_rng(0).exponential(np.repeat([600, 20], [20_000, 900_000]))
+    times = gaps.cumsum()
+    assert len(silences(times, [times[-1] + HOUR])) == 1

@@ -62,3 +62,9 @@ def test_a_nightly_hour_at_zero_is_learnt():
     times = np.arange(0, 20 * DAY, 60)
     values = noise(len(times)) * (times % DAY // HOUR != 3)
     assert len(alerts_of(values, detectors=[])) == 3
+
+
+def test_long_rests_at_uneven_times_are_learnt():
+    random = np.random.default_rng(0)
+    off = np.resize([False, True], 80).repeat(random.integers(200, 600, 80))
+    assert len(alerts_of(noise(len(off)) * ~off, detectors=[])) == 3

@@ -10,11 +10,13 @@ from tsmon.compiled import kernel
 from tsmon.state import record
 
 _REMEMBERED = 20
-_WEEK = 7 * DAY
 _LONGEST = 2**16 - 1  # minutes
 _DRIFT = 1 / 8  # of its length, by which a pause may end late, or twice that begin early
 _MOST_DRIFT = 30 * MINUTE
 _NIGHT = 6 * HOUR  # a pause this long goes on after a stray reading
+# A period, on how many of how many the series must have paused, and for longer than what. Short
+# outages fall at one time of the week by chance, so they must do so more often.
+_SCHEDULES = (DAY, 3, 5, 0), (7 * DAY, 3, 4, 0), (7 * DAY, 2, 4, _NIGHT)
 
 # In minutes, with starts in UTC. An unused place has a length of 0.
 PAUSES = record(starts=("i4", _REMEMBERED), lengths=("u2", _REMEMBERED))
@@ -35,25 +37,27 @@ def remember_pause(pauses: Any, start: int, end: int) -> None:
 def scheduled_end(pauses: Any, start: int, leeway: float, offsets: Ints) -> int:
     """When a pause from `start` is due to end; `start` itself if none is due.
 
-    One is due if the series paused at this time on three of the last five days, or in two of the
-    last four weeks. `leeway` is how long before a pause the last reading may come.
+    `leeway` is how long before a pause the last reading may come.
     """
     if not pauses.lengths[0]:
         return start
-    daily = _agreed_end(pauses, start, leeway, offsets, DAY, 3, 5)
-    return max(daily, _agreed_end(pauses, start, leeway, offsets, _WEEK, 2, 4))
+    end = start
+    for schedule in _SCHEDULES:
+        end = max(end, _agreed_end(pauses, start, leeway, offsets, schedule))
+    return end
 
 
 @kernel
 def _agreed_end(
-    pauses: Any, start: int, leeway: float, offsets: Ints, period: int, votes: int, periods: int
+    pauses: Any, start: int, leeway: float, offsets: Ints, schedule: tuple[int, int, int, int]
 ) -> int:
     """The latest end that enough of the last periods agree on."""
+    period, votes, periods, shortest = schedule
     local = start + _offset(offsets, start)
     waits = np.zeros(periods)
     for one in range(_REMEMBERED):
         began, length = pauses.starts[one] * MINUTE, np.int64(pauses.lengths[one]) * MINUTE
-        if not 0 < length < period:
+        if not shortest < length < period:
             continue
         drift = min(_DRIFT * length, _MOST_DRIFT)
         early = min(int(2 * drift + leeway), (period - length) // 2)
