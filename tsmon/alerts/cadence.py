@@ -24,6 +24,7 @@ _SIZES = 20  # size n is from 2**n to 2**(n + 1) seconds
 _RECURRING = 4.0
 _TIME_SHARE = 0.1
 _MEMORY = 28.0 * DAY
+_REVIEW_EVERY = 128  # intervals
 
 CADENCE = record(
     intervals="u4",
@@ -32,7 +33,8 @@ CADENCE = record(
     active_for="f4",  # the time since the last silence
     active_readings="u2",
     rests="u1",  # rises with each silence that looks like the rest between two bursts
-    allowed="f4",  # by the last interval alone, as it may be the first at a new pace
+    allowed="f4",  # for certain: the last interval may be the first at a new pace
+    routine="f4",  # a third of the longest uneven wait: up to this, nothing need be worked out
     latest=("f4", _LATEST),
     sizes=("f4", _SIZES),
 )
@@ -120,6 +122,8 @@ def learn_interval(cadence: Any, interval: float, silence: bool) -> None:
         cadence.watched += interval
     else:
         _count(cadence, interval, 1.0)
+    if cadence.even_for < cadence.routine:
+        cadence.allowed = max(cadence.allowed, cadence.routine)
 
 
 @kernel
@@ -142,17 +146,25 @@ def _learn_silence(cadence: Any, interval: float) -> None:
     cadence.active_for = cadence.active_readings = 0
 
 
-@kernel
+@kernel(inline="always")
 def _count(cadence: Any, interval: float, times: float) -> None:
-    # It has kept an even pace for longer than it ever waited, so its uneven days are over.
-    lasted = cadence.even_for > _COLLECTION_GAP
-    if lasted and cadence.even_for > _uneven_wait(cadence) > _COLLECTION_GAP:
-        cadence.sizes[:], cadence.watched = 0, cadence.even_for
-    if cadence.watched > _MEMORY and cadence.watched > 50 * _uneven_wait(cadence):
+    if cadence.even_for > 3 * cadence.routine or cadence.intervals % _REVIEW_EVERY == 0:
+        _review(cadence)
+    cadence.even_for = 0
+    cadence.watched += interval * times
+    size = math.frexp(interval / SECOND)[1] - 1
+    if size >= 0:
+        cadence.sizes[min(size, _SIZES - 1)] += times
+
+
+@kernel
+def _review(cadence: Any) -> None:
+    """Forget uneven intervals: all, if an even pace has outlasted any wait, or half with age."""
+    wait = _uneven_wait(cadence)
+    if cadence.even_for > wait > _COLLECTION_GAP:
+        cadence.sizes[:], cadence.watched, wait = 0, cadence.even_for, 0.0
+    elif cadence.watched > max(_MEMORY, 50 * wait):
         cadence.watched /= 2
         for size in range(_SIZES):
             cadence.sizes[size] /= 2
-    cadence.even_for = 0
-    cadence.watched += interval * times
-    if interval >= SECOND:
-        cadence.sizes[min(int(math.log2(interval / SECOND)), _SIZES - 1)] += times
+    cadence.routine = max(wait, _SHORTEST_SILENCE) / 3

@@ -59,7 +59,7 @@ def _agreed_end(
         began, length = pauses.starts[one] * MINUTE, np.int64(pauses.lengths[one]) * MINUTE
         if not shortest < length < period:
             continue
-        drift = min(_DRIFT * length, _MOST_DRIFT)
+        drift = min(_DRIFT * int(length), float(_MOST_DRIFT))
         early = min(int(2 * drift + leeway), (period - length) // 2)
         ago, into = divmod(local - began - _offset(offsets, began) + early, period)
         ended = began + length + _offset(offsets, began + length)

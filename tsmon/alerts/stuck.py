@@ -82,9 +82,8 @@ def _set_limit(state: Any) -> None:
             longest = max(longest, state.extreme_runs[side])
             # A rising series is always at its highest, and that is no clipping.
             clipped = not state.jumped and abs(state.drift) < 0.5
-            rested = state.extreme_runs[side] * _OVER_LONGEST > _FEWEST_REPEATS
             known = state.extreme_runs[side] >= _FEWEST_REPEATS
-            if (clipped or rested) and not (known and state.since - state.first > _FULL_WEEK):
+            if clipped and not (known and state.since - state.first > _FULL_WEEK):
                 state.resting = True
     if state.value == state.habit:
         longest = max(longest, state.habit_run)
