@@ -60,7 +60,7 @@ def _agreed_end(
         if not shortest < length < period:
             continue
         drift = min(_DRIFT * int(length), float(_MOST_DRIFT))
-        early = min(int(2 * drift + leeway), (period - length) // 2)
+        early = min(int(2 * drift + leeway), (period - int(length)) // 2)
         ago, into = divmod(local - began - _offset(offsets, began) + early, period)
         ended = began + length + _offset(offsets, began + length)
         wait = ended + ago * period - local
