@@ -153,7 +153,7 @@ class Dispatcher:
                 status="sent",
                 sent=now,
                 first_sent=entry.first_sent or now,
-                due=self._next_reminder(entry),
+                due=self._next_reminder(entry, now),
                 attempts=0,
                 detail=None,
                 message_key=None,
@@ -188,11 +188,11 @@ class Dispatcher:
             entries = [*halves[0], *halves[1]]
         elif is_at_fault and isinstance(error, Refused):
             logs.warning("notification refused", receiver=self._name, title=message.title)
-            due = self._next_reminder(entries[0]) if entries[0].is_repeat else None
+            due = self._next_reminder(entries[0], now) if entries[0].is_repeat else None
             entries = [replace(entries[0], status="failed", due=due, message_key=None)]
         self._outbox.update(self._name, entries)
         return halves
 
-    def _next_reminder(self, entry: OutboxEntry) -> int | None:
+    def _next_reminder(self, entry: OutboxEntry, now: int) -> int | None:
         repeat = self._channel.repeat
-        return self._clock() + repeat if repeat and entry.alert.end is None else None
+        return now + repeat if repeat and entry.alert.end is None else None

@@ -1,8 +1,9 @@
 """Notifications wait here. They are written in the same transaction as their alerts."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,8 +15,9 @@ from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import alerts, outbox, partitions, silences
 
 MOST_AT_ONCE = 50_000
-_CHANGING = ("status", "detail", "due", "attempts", "message_key", "sent", "first_sent", "labels")
-_READ = (*(name for name in _CHANGING if name != "labels"), "event", "created", "announced")
+_PAGE = 1000
+_CHANGING = ("status", "detail", "due", "attempts", "message_key", "sent", "first_sent")
+_READ = (*_CHANGING, "event", "created", "announced")
 _UNDELIVERED = ("pending", "failed")
 
 
@@ -128,18 +130,26 @@ class StoredOutbox:
     def update(self, receiver: str, entries: Sequence[OutboxEntry]) -> None:
         if not entries:
             return
+        alike, values_of = defaultdict(list), attrgetter("event", *_CHANGING)
+        for entry in entries:  # those of one message mostly change alike
+            alike[values_of(entry)].append(entry.alert.id)
         update = outbox.update().where(
-            outbox.c.receiver == receiver,
-            outbox.c.alert_id == sa.bindparam("of_alert"),
-            outbox.c.event == sa.bindparam("of_event"),
+            outbox.c.receiver == receiver, outbox.c.event == sa.bindparam("of_event")
         )
-        rows = [
-            {name: getattr(entry, name) for name in _CHANGING}
-            | {"of_alert": entry.alert.id, "of_event": entry.event}
+        of_alerts = update.where(outbox.c.alert_id.in_(sa.bindparam("ids", expanding=True)))
+        labels = [
+            {"labels": entry.labels, "of_alert": entry.alert.id, "of_event": entry.event}
             for entry in entries
+            if entry.labels
         ]
         with self._store.write() as connection:
-            connection.execute(update, rows)
+            for (event, *values), ids in alike.items():
+                row = dict(zip(_CHANGING, values, strict=True), of_event=event)
+                for at in range(0, len(ids), _PAGE):
+                    connection.execute(of_alerts, row | {"ids": ids[at : at + _PAGE]})
+            if labels:
+                of_alert = update.where(outbox.c.alert_id == sa.bindparam("of_alert"))
+                connection.execute(of_alert, labels)
 
     def silences(self, since: int) -> list[Silence]:
         query = sa.select(silences.c.monitor, silences.c.series, silences.c.starts, silences.c.ends)
