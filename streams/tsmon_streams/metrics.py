@@ -56,10 +56,10 @@ def serve_metrics(address: str | None, metrics: Metrics, problems: Problems) -> 
 async def _page(metrics: Metrics, problems: Problems, request: Request) -> Response:
     if is_misdirected(request):
         return JSONResponse({"error": "unknown host name"}, 403)
-    if request.path_params["path"] == "metrics":
+    if request.scope["path"] == "/metrics":
         text = prometheus.generate_latest(metrics.registry)
         return Response(text, media_type="text/plain; version=0.0.4")
-    if request.path_params["path"] == "healthz":
+    if request.scope["path"] == "/healthz":
         found = problems()
         return JSONResponse({"healthy": not found, "problems": found}, 503 if found else 200)
     return JSONResponse({"error": "the pages are /metrics and /healthz"}, 404)

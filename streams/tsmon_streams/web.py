@@ -5,13 +5,13 @@ import socket
 import ssl
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import uvicorn
-from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from tsmon.errors import InputError, ServiceError
@@ -21,13 +21,33 @@ MOST_CONNECTIONS = 512
 IDLE_SECONDS = 60
 
 
+Answer = Callable[[Request], Awaitable[Response]]
+
+
 def is_misdirected(request: Request) -> bool:
     """A web page can point its own host name at loopback, and then read what is served."""
+    return _is_foreign(request.headers.get("Host", "localhost"), request.scope["on_loopback"])
+
+
+@lru_cache(16)
+def _is_foreign(address: str, on_loopback: bool) -> bool:
     try:
-        host, _ = split_address(request.headers.get("Host", "localhost"), default_port=80)
+        host, _ = split_address(address, default_port=80)
     except InputError:
         return True
-    return request.app.state.on_loopback and not is_loopback(host)
+    return on_loopback and not is_loopback(host)
+
+
+async def _serve(
+    method: str, answer: Answer, on_loopback: bool, scope: Scope, receive: Receive, send: Send
+) -> None:
+    """A router and its middleware would only add to the cost of each small request."""
+    scope["on_loopback"] = on_loopback
+    if scope["method"].replace("HEAD", "GET") == method:
+        response = await answer(Request(scope, receive))
+    else:
+        response = Response(status_code=405, headers={"Allow": method})
+    await response(scope, receive, send)
 
 
 class Server:
@@ -37,14 +57,13 @@ class Server:
         self,
         address: str,
         method: str,
-        answer: Callable[[Request], Awaitable[Response]],
+        answer: Answer,
         tls: ssl.SSLContext | None = None,
     ) -> None:
         host, port = split_address(address)
-        app = Starlette(routes=[Route("/{path:path}", answer, methods=[method])])
-        app.state.on_loopback = is_loopback(host)
         config = uvicorn.Config(
-            app,
+            partial(_serve, method, answer, is_loopback(host)),
+            interface="asgi3",
             loop="asyncio",
             http=_Connection,
             ws="none",
@@ -54,6 +73,7 @@ class Server:
             access_log=False,  # paths can hold secrets
             proxy_headers=False,
             server_header=False,
+            date_header=False,
             timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=2,
         )

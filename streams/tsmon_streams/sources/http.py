@@ -11,11 +11,13 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
+from tsmon.arrays import Ints
 from tsmon.errors import InputError
 from tsmon.io import limits
 from tsmon_streams.environment import expand
@@ -27,6 +29,7 @@ from tsmon_streams.web import MOST_CONNECTIONS, Server, is_misdirected
 
 LARGEST_BODY = 16 << 20
 _LARGE_BODY, _LARGE_AT_ONCE = 1 << 18, 8  # so that waiting requests take bounded memory
+_SMALL_BODY = 4096
 _LINES_AT_ONCE = 10_000  # after which junk is noticed
 _WAIT_SECONDS = 30
 _REASONS_SHOWN = 10
@@ -37,7 +40,7 @@ _BUSY: Answer = (503, {"error": "the readings are not stored yet; send them agai
 _REPEATED: Answer = (200, {"accepted": 0, "repeated": True})
 
 
-@dataclass
+@dataclass(eq=False)
 class _Post:
     body: bytes
     arrived: int  # milliseconds
@@ -69,17 +72,34 @@ class HttpSource(QueuedSource[_Post]):
     def poll(self, seconds: float) -> list[Delivery]:
         deliveries: list[Delivery] = []
         fresh: set[bytes] = set()
-        for post in self.take(seconds):
-            if not post.answer.set_running_or_notify_cancel():
-                continue
+        taken = [post for post in self.take(seconds) if post.answer.set_running_or_notify_cancel()]
+        together = self._decode_together([post for post in taken if len(post.body) < _SMALL_BODY])
+        for post in taken:
             if post.receipt and (post.receipt in self.receipts or post.receipt in fresh):
                 self._unanswered.append((post, None))
                 continue
-            own = self._decode(post)
+            own = together.get(post) or self._decode(post)
             fresh.update(own[0].receipts)
             deliveries += own
             self._unanswered.append((post, own))
         return deliveries
+
+    def _decode_together(self, posts: list[_Post]) -> dict[_Post, list[Delivery]]:
+        """A call of the codec costs far more than a reading. If one is bad, each goes alone."""
+        each = [_messages(post.body, self._by_line) for post in posts]
+        if len(posts) < 2 or sum(map(len, each)) > _LINES_AT_ONCE:
+            return {}
+        times = [post.arrived for post, own in zip(posts, each, strict=True) for _ in own]
+        decoded = self._decoder.decode([one for own in each for one in own], None, times)
+        if decoded.rejected or not len(decoded.batch):
+            return {}
+        firsts = [0, *accumulate(map(len, each))]
+        bounds, found = decoded.messages.searchsorted(firsts).tolist(), {}
+        for post, first, rows in zip(posts, firsts, map(slice, bounds, bounds[1:]), strict=False):
+            place = partial(_place_of_row, decoded.messages[rows] - first)
+            batch, receipts = decoded.batch.take(rows), [post.receipt] if post.receipt else []
+            found[post] = [Delivery(batch=batch, place=place, receipts=receipts)]
+        return found
 
     def _decode(self, post: _Post) -> list[Delivery]:
         """A request that turns out to be junk is refused whole, so its sender knows what to do."""
@@ -202,6 +222,10 @@ def _messages(body: bytes, by_line: bool) -> list[bytes]:
 
 def _place(first: int, index: int) -> str:
     return f"request line {first + index + 1}"
+
+
+def _place_of_row(lines: Ints, row: int) -> str:
+    return _place(0, int(lines[row]))
 
 
 def _answer(deliveries: list[Delivery]) -> Answer:

@@ -257,3 +257,23 @@ def test_junk_is_refused_whole_and_leaves_one_row(stored):
         status, answer = sender.post(b"".join(LINES * 12) + b"7", Idempotency_Key="a")
         assert (status, answer["accepted"]) == (200, 12 * len(LINES))
         assert answer["reasons"][0].startswith(f"request line {12 * len(LINES) + 1}: ")
+
+
+@pytest.mark.parametrize("bad", [b"", b"nonsense"])
+def test_posts_that_wait_together_each_get_their_own_rows_and_answer(bad):
+    sender, bodies = Sender(), [LINES[0], LINES[1] + LINES[2] + bad, LINES[3]]
+    with opened(sender) as source, ThreadPoolExecutor() as pool:
+        answers = []
+        for body in bodies:
+            answers.append(pool.submit(sender.post, body))
+            wait_for(lambda: source.waiting.qsize() == len(answers), "the post")
+        deliveries = source.poll(0)
+        source.acknowledge()
+    values = BATCH.values[:, 0].tolist()
+    assert [d.batch.values[:, 0].tolist() for d in deliveries] == [
+        values[:1],
+        values[1:3],
+        values[3:4],
+    ]
+    assert deliveries[1].place(1) == "request line 2"
+    assert [answer.result()[1]["rejected"] for answer in answers] == [0, bool(bad), 0]
