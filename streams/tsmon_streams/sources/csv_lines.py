@@ -13,9 +13,11 @@ from tsmon.io import SeriesReader, Upload, read_table
 from tsmon.io.fields import Fields
 from tsmon.io.formats.dialect import Dialect, find_dialect
 from tsmon.io.formats.header import ROWS_SEARCHED, filled_width, holds_data
+from tsmon.io.vocabulary import names_time
 from tsmon_streams.codecs import Decoded
 
 _SAMPLE_BYTES = 1 << 16
+_TITLE_LINES = 10  # that may wait for a first row without a word being said
 _NO_ROW = "the line holds no row with a time"
 
 
@@ -37,14 +39,15 @@ class CsvLines:
         texts = [line.decode(errors="replace") for line in lines[:ROWS_SEARCHED]]
         self._dialect, self.problem = find_dialect(texts, self._given.separator), None
         sample, has_rows = self._sample(lines)
-        if not has_rows:
-            return False
         try:
             reader = self._open(Upload(self._name, b"".join(sample)))
+            if not has_rows and not len(reader.read()):
+                return False
         except InputError as error:
-            if (has_rows[-1] and sum(has_rows) > 1) or len(start) >= _SAMPLE_BYTES:
+            if (sum(has_rows) > 1 and has_rows[-1]) or (has_rows and len(start) >= _SAMPLE_BYTES):
                 raise
-            self.problem = str(error)  # one row shows little, and may be a note above the header
+            if has_rows or len(lines) > _TITLE_LINES:  # one row may be a note above the header
+                self.problem = self.problem or str(error)
             return False
         self._reader, self.header_lines = reader, reader.fields.header_line or 0
         self._header = b"".join(sample[: self.header_lines])
@@ -58,7 +61,7 @@ class CsvLines:
             above = number <= (self._given.header_line or 0)
             try:
                 cells = self._cells(line)
-                is_row = not above and any(map(holds_data, cells))
+                is_row = not above and any(map(holds_data, cells)) and not names_time(cells[0])
                 if is_row and header_width > 1:
                     _check_width(cells, header_width)
             except InputError as error:
@@ -66,12 +69,12 @@ class CsvLines:
                 if number <= ROWS_SEARCHED // 2 or above:  # so that the header keeps its number
                     sample.append(b"\n")
                 continue
-            if cells and not is_row and (not rows or len(cells) > header_width > 0):
+            if not is_row or header_width <= 1:  # with no header, the first row stands for one
                 header_width = max(header_width, len(cells))
             if cells and (rows or is_row):
                 rows.append(is_row)
             sample.append(line)
-            if rows and (size := size + len(line)) > _SAMPLE_BYTES:
+            if (size := size + len(line)) > _SAMPLE_BYTES and (rows or len(sample) > ROWS_SEARCHED):
                 break
         return sample, rows
 

@@ -40,7 +40,7 @@ class FileSource(Source):
         self._since: int | None = None  # files that were last written before this are done with
         self._finished: list[int] | None = None  # the last file, which a slow writer may touch
         self._delivered = False  # whether the worker has been given a position in this file
-        self._problem: str | None = None
+        self._tried: tuple[int, bool] | None = None  # a CSV file's start that gave no row
 
     def label(self, part: int) -> str:
         return "file"
@@ -189,16 +189,18 @@ class FileSource(Source):
         if decoder.knows(start := self._file.read(1 << 16)):
             return True
         start += self._file.read(LONGEST_LINE)
+        if self._tried == (tried := (zlib.crc32(start), replaced)):
+            return False
         if decoder.learn(start + b"\n" * replaced):
             return True
         if len(start) > LONGEST_LINE:
             raise InputError(
                 f"{self._path} starts with no row that can be read ({decoder.problem})"
             )
-        if decoder.problem and decoder.problem != self._problem:
+        if decoder.problem:
             message = f"{self._path} has no row yet that can be read ({decoder.problem})."
             self.notices.append(("no rows", message))
-        self._problem = decoder.problem
+        self._tried = tried
         return False
 
     def _overlong(self, data: bytes) -> Delivery:

@@ -69,7 +69,7 @@ class KafkaSource(Source):
         with self._settings.explained():
             at = self._first(part) if position is None else Position.of(position)
             if at.topic_id and self._topic_id and at.topic_id != self._topic_id:
-                at = at.rewound(self._beginning(part))._replace(partitions=None)
+                at = at.rewound(self._beginning(part))
                 message = (
                     f"The topic of {self.label(part)} was made anew, with the id {self._topic_id}. "
                     "Reading it from its start. What was unread of the old one is lost."

@@ -23,12 +23,16 @@ from tsmon_streams.worker.retry import Backoff
 class Moves:
     def __init__(self, partition: MonitorPartition, retry: Backoff) -> None:
         self._partition, self._claim, self._retry = partition, partition.claim, retry
-        self._known = set(partition.state.processor.status().names)
+        self._list_known()
         self._arrived: dict[str, int] = {}  # since the last commit, with their first times
         self._gone: list[str] = []
         self._left: set[str] = set()  # while the topic has had `_count` partitions
         self._count = 0
         self.split: set[str] = set()  # they came back, so they are on two partitions at once
+
+    def _list_known(self) -> None:
+        self._known = set(self._partition.state.processor.status().names)
+        self._most_known = 2 * len(self._known) + 10_000
 
     def before(self, batch: Batch) -> None:
         if self._known.issuperset(batch.take(slice(0)).by_column().names):
@@ -37,6 +41,8 @@ class Moves:
         codes, first_rows = np.unique(rows.codes, return_index=True)
         pairs = zip(codes.tolist(), rows.times[first_rows].tolist(), strict=True)
         first = {name: at for code, at in pairs if (name := rows.names[code]) not in self._known}
+        if len(self._known) > self._most_known:  # it also has the refused and the forgotten
+            self._list_known()
         self._known.update(first)
         self.split |= self._left & first.keys()
         found = self._retry(partial(stored.held_elsewhere, self._claim, list(first)))

@@ -171,3 +171,19 @@ def test_junk_takes_bounded_steps_and_few_reads(tmp_path, monkeypatch):
     assert sum(len(one.batch) for one in steps) == 1000
     assert sum(len(one.rejections) for one in steps) == 2000
     assert read.call_count <= 8
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "fields"),
+    [
+        (b"", row(0), {}),
+        (b"Title, plant\ntime,1,2\n", row(0), {}),
+        (b"time,pump\n", b"d01m05y2024,ON\n", {"time_format": "d%dm%my%Y"}),
+    ],
+    ids=["no header", "numbers as names", "no cell like a number"],
+)
+def test_other_starts_are_learnt_past_a_damaged_line(header, line, fields):
+    decoder, damaged = CsvLines("logger.csv", Fields(**fields)), line.strip() + b',7,"'
+    assert decoder.learn(header + line * 3 + damaged + b"\n" + line)
+    decoded = decoder.decode([line.strip(), damaged, line.strip()])
+    assert (decoded.messages.tolist(), len(decoded.batch)) == ([0, 2], 2)
