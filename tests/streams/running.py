@@ -14,6 +14,7 @@ from tsmon.engine.processor import join
 from tsmon.monitors.build import build_processor
 from tsmon.settings import load_settings
 from tsmon_streams.service import Service
+from tsmon_streams.sources.memory import MemorySource
 from tsmon_streams.store import open_store
 from tsmon_streams.store.alerts import read_alerts
 from tsmon_streams.store.notices import read_notices, read_rejected
@@ -48,6 +49,14 @@ class Running:
         return wait_for(
             lambda: (self._result.done() and self._result.result()) or condition(), what
         )
+
+
+def run_through(settings, *batches):
+    source = MemorySource(len(batches) + 1)
+    for batch in batches:
+        source.put(batch)
+    source.end()
+    Service(settings, {"plant": source}).run()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Opening a store, its transactions, and what its failures mean."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -26,25 +27,39 @@ _MIGRATION_LOCK = 0x74736D6F6E  # "tsmon"
 _FROZEN_SECONDS = 15
 _END_FROZEN = sa.text("""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE datname = current_database() AND usename = current_user AND application_name = 'tsmon'
+    WHERE datname = current_database() AND usename = current_user
+      AND application_name = current_setting('application_name')
       AND backend_xid IS NOT NULL AND wait_event_type = 'Client'
       AND state_change < now() - make_interval(secs => :seconds)
 """)
-
-
-def _postgres_defaults() -> dict[str, Any]:
-    timeouts = ("idle_in_transaction_session_timeout", "lock_timeout")
-    return {
-        "application_name": "tsmon",
-        "connect_timeout": "10",
-        "tcp_user_timeout": "30000",
-        "keepalives_idle": "30",
-        "options": " ".join(f"-c {timeout}={_FROZEN_SECONDS}s" for timeout in timeouts),
-    }
+# For each transaction, since a pooler refuses start-up options and shares its sessions out.
+# A timeout that the URL or the server has set stays.
+_SET_TIMEOUTS = "SELECT " + ", ".join(
+    f"set_config('{name}', coalesce(nullif(current_setting('{name}'), '0'), '{{0}}s'), true)"
+    for name in ("idle_in_transaction_session_timeout", "lock_timeout")
+)
+_POSTGRES_DEFAULTS = {
+    "application_name": "tsmon",
+    "connect_timeout": "10",
+    "tcp_user_timeout": "30000",
+    "keepalives_idle": "30",
+    "prepare_threshold": None,  # behind a pooler, the next session would not know the statement
+}
+_OLDEST_SQLITE = (3, 35)  # which brought RETURNING
+# SQLSTATE's classes for bad data, broken constraints and exceeded limits; and SQLite's own names.
+_BAD_DATA = ("22", "23", "54", "SQLITE_CONSTRAINT", "SQLITE_TOOBIG")
 
 
 class StoreUnavailable(Unavailable):
     """The database is away or busy. Trying again may work."""
+
+
+class StoreRefused(ServiceError):
+    """The database will not take these values, however often it is asked."""
+
+
+class DiskFull(ServiceError):
+    """No monitor can go on."""
 
 
 class StoreMissing(InputError):
@@ -56,7 +71,12 @@ class Store:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = url.set(query={}).render_as_string(hide_password=True)
         self.path = Path(url.database or "") if self.is_sqlite else None
-        defaults = {"timeout": 30} if self.is_sqlite else _postgres_defaults()
+        if self.is_sqlite and sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise InputError(
+                f"The store needs SQLite 3.35 or newer, and this Python has "
+                f"{sqlite3.sqlite_version}. Use a Python with a newer one, or PostgreSQL."
+            )
+        defaults: dict[str, Any] = {"timeout": 30} if self.is_sqlite else _POSTGRES_DEFAULTS
         self.engine = sa.create_engine(
             url,
             connect_args={key: value for key, value in defaults.items() if key not in url.query},
@@ -80,8 +100,8 @@ class Store:
     def write(self) -> Iterator[sa.Connection]:
         """A transaction, which is durable once the block is left."""
         with self._explained(), self._turn, self.engine.begin() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            begin = "BEGIN IMMEDIATE" if self.is_sqlite else _SET_TIMEOUTS.format(_FROZEN_SECONDS)
+            connection.exec_driver_sql(begin)
             yield connection
 
     def rows(self, query: sa.Executable) -> Rows:
@@ -131,12 +151,14 @@ class Store:
             cause = " ".join(str(error.orig).split())
             code = getattr(error.orig, "sqlite_errorname", getattr(error.orig, "sqlstate", ""))
             if code in ("SQLITE_FULL", "53100"):
-                raise ServiceError(
+                raise DiskFull(
                     f"The disk of the store {self.name} is full. Nothing is lost: "
                     "free some space, then start again."
                 ) from None
             if code in ("SQLITE_NOTADB", "SQLITE_CANTOPEN"):
                 raise InputError(f"Cannot open the store {self.name}: {cause}") from None
+            if str(code).startswith(_BAD_DATA) or isinstance(error, exc.DataError):
+                raise StoreRefused(f"The store {self.name} refused it: {cause}") from None
             if self.is_sqlite:
                 passing = str(code).startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
             else:  # 25006: a primary that a failover has made read-only

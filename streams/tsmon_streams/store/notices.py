@@ -9,14 +9,23 @@ from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import notices, rejected, series
 
 _SPLITS_NAMED = 20
+_LONGEST_MESSAGE = 2000  # bytes; it is a key, which a PostgreSQL index must take
+_MOST_NOTICES = 200  # of one kind, for one monitor
 
 
 def add_notice(store: Store, monitor: str, kind: str, message: str) -> bool:
     """Whether the notice is new."""
+    message = message.encode(errors="replace")[:_LONGEST_MESSAGE].decode(errors="ignore")
     row = {"monitor": monitor, "kind": kind, "message": message, "stored": time.time_ns()}
     insert = store.insert(notices).values(row).on_conflict_do_nothing()
+    own = (notices.c.monitor == monitor, notices.c.kind == kind)
+    kept = sa.select(notices.c.message).where(*own).order_by(notices.c.stored.desc())
     with store.write() as connection:
-        return connection.execute(insert.returning(notices.c.kind)).first() is not None
+        is_new = connection.execute(insert.returning(notices.c.kind)).first() is not None
+        if is_new:
+            older = notices.c.message.not_in(kept.limit(_MOST_NOTICES))
+            connection.execute(notices.delete().where(*own, older))
+    return is_new
 
 
 def read_notices(store: Store) -> Sequence[sa.RowMapping]:
