@@ -40,7 +40,7 @@ class Appender:
         self._blocks += 1
         self._points += len(block.rows)
         if self._points >= self._limit:
-            rows = list(_by_bucket(self._with_fresh(connection, block)))
+            rows = list(by_bucket(self._with_fresh(connection, block)))
             self._blocks, self._points, self._limit = 0, 0, FRESH_POINTS
         else:
             if self._blocks >= FRESH_BLOCKS:
@@ -49,20 +49,20 @@ class Appender:
         connection.execute(_INSERT, [row | self._owner for row in rows])
 
     def _with_fresh(self, connection: sa.Connection, block: PointBlock) -> PointBlock:
-        query = sa.select(blocks.c.data).where(self._fresh).order_by(blocks.c.id)
-        earlier = [PointBlock.unpack(data) for data in connection.scalars(query)]
-        connection.execute(blocks.delete().where(self._fresh))
+        # One statement, so that what the retention takes out meanwhile does not come back.
+        taken = blocks.delete().where(self._fresh).returning(blocks.c.id, blocks.c.data)
+        earlier = [PointBlock.unpack(data) for _, data in sorted(connection.execute(taken))]
         return merge([*earlier, block.trimmed()])
 
 
-def _by_bucket(block: PointBlock) -> Iterator[dict[str, Any]]:
+def by_bucket(block: PointBlock) -> Iterator[dict[str, Any]]:
     """Rows of the `blocks` table: each bucket's points, series by series, and its rollup."""
     buckets = np.array([bucket_of(name) for name in block.names])
-    by_bucket = np.argsort(buckets, kind="stable")
-    names = [block.names[code] for code in by_bucket.tolist()]
-    buckets = buckets[by_bucket]
+    in_order = np.argsort(buckets, kind="stable")
+    names = [block.names[code] for code in in_order.tolist()]
+    buckets = buckets[in_order]
     # NumPy sorts 16-bit keys by radix.
-    ranks = np.argsort(by_bucket).astype(np.min_scalar_type(len(names)))[block.rows["code"]]
+    ranks = np.argsort(in_order).astype(np.min_scalar_type(len(names)))[block.rows["code"]]
     order = np.argsort(ranks, kind="stable")
     block, ranks = block.take(order), ranks[order].astype(np.int64)
     block.rows["code"] = (np.arange(len(names)) - np.searchsorted(buckets, buckets))[ranks]

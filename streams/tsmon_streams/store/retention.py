@@ -7,7 +7,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from tsmon.batch import SECOND
-from tsmon_streams.store.blocks import BlockLevel, PointBlock, bucket_of
+from tsmon_streams.store.blocks import FRESH, BlockLevel, PointBlock, bucket_of, merge
+from tsmon_streams.store.compaction import by_bucket
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.outbox import has_news_left
 from tsmon_streams.store.partitions import known_monitors
@@ -17,8 +18,13 @@ EVIDENCE_MARGIN = 3600 * SECOND
 _PAGE = 200
 
 
-def expire(store: Store, points_before: int, rollups_before: int | None) -> Iterator[None]:
-    """Delete what is older than the given times. It yields between its short transactions."""
+def expire(
+    store: Store, points_before: int, rollups_before: int | None, slack: int = 0
+) -> Iterator[None]:
+    """Delete what is older than the given times. It yields between its short transactions.
+
+    A block that also has newer points is rewritten once its first one is `slack` past the time.
+    """
     for monitor in known_monitors(store):
         for level, before in ((BlockLevel.RAW, points_before), (BlockLevel.ROLLUP, rollups_before)):
             if before is None:
@@ -26,11 +32,11 @@ def expire(store: Store, points_before: int, rollups_before: int | None) -> Iter
             old = sa.select(blocks.c.id).where(
                 blocks.c.monitor == monitor,
                 blocks.c.level == level.value,
-                blocks.c.last_time < before,
+                sa.or_(blocks.c.last_time < before, blocks.c.first_time < before - slack),
             )
             ids = sorted(store.column(old))
             for at in range(0, len(ids), _PAGE):
-                _delete_blocks(store, monitor, ids[at : at + _PAGE], level is BlockLevel.RAW)
+                _cut_blocks(store, monitor, ids[at : at + _PAGE], before)
                 yield
     stale = sa.select(rejected.c.id).where(rejected.c.stored < points_before).limit(50 * _PAGE)
     while True:
@@ -45,22 +51,39 @@ def expire(store: Store, points_before: int, rollups_before: int | None) -> Iter
         connection.execute(notices.delete().where(notices.c.stored < points_before))
 
 
-def _delete_blocks(store: Store, monitor: str, ids: list[int], keep_evidence: bool) -> None:
-    delete = blocks.delete().where(blocks.c.id.in_(ids))
-    if not keep_evidence:
-        store.change(delete)
-        return
+def _cut_blocks(store: Store, monitor: str, ids: list[int], before: int) -> None:
+    chosen = blocks.select().where(blocks.c.id.in_(ids)).order_by(blocks.c.id).with_for_update()
     with store.write() as connection:
-        gone = sorted(connection.execute(delete.returning(blocks)), key=lambda row: row.id)
-        if not gone:
-            return
-        first, last = min(row.first_time for row in gone), max(row.last_time for row in gone)
-        spans = _alert_spans(connection, monitor, first, last)
-        for row in gone if spans else ():
-            for kept in _evidence(PointBlock.unpack(row.data), spans):
-                place = {"monitor": monitor, "partition": row.partition}
-                level = {"level": BlockLevel.EVIDENCE.value, "bucket": bucket_of(kept.names[0])}
-                connection.execute(blocks.insert(), kept.to_row() | place | level)
+        rows = connection.execute(chosen).all()
+        connection.execute(blocks.delete().where(blocks.c.id.in_(ids), blocks.c.last_time < before))
+        cut = []
+        for row in rows:
+            block = PointBlock.unpack(row.data)
+            old = block.rows["time"] < before
+            if not old.all():
+                rest = block.take(~old).trimmed().to_row()
+                connection.execute(blocks.update().where(blocks.c.id == row.id), rest)
+            if row.level == BlockLevel.RAW and old.any():
+                cut.append((row, block.take(old)))
+        if cut and (kept := list(_what_outlasts(connection, monitor, cut, before))):
+            connection.execute(blocks.insert(), [row | {"monitor": monitor} for row in kept])
+
+
+def _what_outlasts(
+    connection: sa.Connection, monitor: str, cut: list[tuple[Any, PointBlock]], before: int
+) -> Iterator[dict[str, Any]]:
+    """The evidence of alerts, and rollups of the points that no compaction has reached."""
+    first = min(row.first_time for row, _ in cut)
+    last = min(max(row.last_time for row, _ in cut), before)
+    spans = _alert_spans(connection, monitor, first, last)
+    for row, block in cut if spans else ():
+        for kept in _evidence(block, spans):
+            level = {"level": BlockLevel.EVIDENCE.value, "bucket": bucket_of(kept.names[0])}
+            yield kept.to_row() | level | {"partition": row.partition}
+    if fresh := [block for row, block in cut if row.bucket == FRESH]:
+        for made in by_bucket(merge(fresh).trimmed()):
+            if made["level"] == BlockLevel.ROLLUP:
+                yield made | {"partition": cut[0][0].partition}
 
 
 def _alert_spans(

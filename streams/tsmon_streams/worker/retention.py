@@ -3,8 +3,9 @@
 import threading
 import time
 
+from tsmon.batch import DAY
+from tsmon.errors import ServiceError
 from tsmon_streams.settings import ServiceSettings
-from tsmon_streams.store.database import StoreUnavailable
 from tsmon_streams.store.retention import expire
 from tsmon_streams.store.workers import Membership
 from tsmon_streams.worker.retry import Backoff
@@ -26,10 +27,11 @@ class RetentionJob:
             try:
                 if self._member.take("retention"):
                     now = time.time_ns()
-                    for _ in expire(self._member.store, now - points, rollups and now - rollups):
+                    times = now - points, rollups and now - rollups
+                    for _ in expire(self._member.store, *times, slack=min(points // 10, DAY)):
                         if self.stop.wait(_PAUSE_SECONDS):
                             return
-            except StoreUnavailable as error:
+            except ServiceError as error:
                 backoff.wait(error)
             else:
                 backoff.recovered()

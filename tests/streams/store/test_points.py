@@ -5,7 +5,15 @@ import time
 import numpy as np
 import pytest
 
-from tests.streams.running import MINUTE, ORIGIN, readings, running, settings_for, unbroken
+from tests.streams.running import (
+    MINUTE,
+    ORIGIN,
+    readings,
+    run_through,
+    running,
+    settings_for,
+    unbroken,
+)
 from tsmon.alerts.alert import nanoseconds
 from tsmon_streams.history import loading
 from tsmon_streams.sources.memory import MemorySource
@@ -61,6 +69,19 @@ def test_retention_leaves_alerts_their_evidence_and_charts_their_rollups(filled)
     assert (filled.points(), len(filled.alerts())) == (evidence, len(alerts))
     assert np.diff(chart.times[chart.times < ORIGIN + 2400 * MINUTE]).max() <= 128 * MINUTE
     assert len(np.unique(chart.times)) == len(chart)
+
+
+def test_retention_reaches_into_the_one_block_of_a_slow_sensor(either):
+    batch = readings(1, 30 * 24, step=60 * MINUTE, faults=0)
+    run_through(settings_for(either.url, detectors=[], stuck=False), batch)
+    before = int(batch.times[-7 * 24])
+    with open_store(either.url) as store:
+        list(expire(store, before, None, slack=1440 * MINUTE))
+        assert [point[1] for point in either.points()] == batch.times[-7 * 24 :].tolist()
+        chart = read_points(store, "plant", "sensor-0", max_points=2000).batch
+        assert (chart.values.min(), chart.values.max()) == (batch.values.min(), batch.values.max())
+        list(expire(store, before, before))
+        assert read_points(store, "plant", "sensor-0", max_points=2000).batch.times[0] == before
 
 
 def test_the_service_applies_a_retention_only_once_it_is_set(stored):
