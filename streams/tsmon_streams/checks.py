@@ -3,20 +3,26 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.errors import InputError, ServiceError
+from tsmon.monitors.build import build_processor
 from tsmon_streams.notification import OutboxEntry
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.channels import open_channels
 from tsmon_streams.notify.message import Message
 from tsmon_streams.plan import MonitorPlan, ServicePlan
 from tsmon_streams.sources.opening import check_source
+from tsmon_streams.sources.settings import FileSettings
 from tsmon_streams.sources.source import Source
 from tsmon_streams.store.database import StoreMissing, open_store, store_at
 from tsmon_streams.store.notices import read_notices
+from tsmon_streams.worker.validation import reason_of
+
+_ROWS_TRIED = 10
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,40 @@ def _check_sources(monitor: MonitorPlan) -> str:
     if labels := monitor.labels():
         labels.from_file()
     monitor.source.decoder(monitor.settings.fields)
-    return "; ".join(check_source(one) for one in (monitor.source, monitor.label_source) if one)
+    found = [check_source(one) for one in (monitor.source, monitor.label_source) if one]
+    return "; ".join([*found, check_fields(monitor)])
+
+
+def check_fields(monitor: MonitorPlan) -> str:
+    """Raise if the settings fit none of a file's first lines. Other sources cannot be sampled."""
+    deliveries, reasons = [], []
+    if isinstance(monitor.source, FileSettings):
+        fields = monitor.settings.input_fields
+        with (
+            suppress(ServiceError),
+            closing(monitor.open_source(fields, lambda same: same)) as source,
+        ):
+            source.start(0, None, ())
+            deliveries = [*source.poll(0), *source.poll(0)]  # the first may bring only a position
+            reasons = [message for _, message in source.notices]
+    reasons += [f"{one.place}: {one.reason}" for each in deliveries for one in each.rejections]
+    for delivery in deliveries:
+        size = len(delivery.batch)
+        for row in range(0, size, size // _ROWS_TRIED + 1):
+            try:
+                processor = build_processor(monitor.settings)
+                processor.process(delivery.batch.take(slice(row, row + 1)))
+                processor.flush()
+            except Exception as error:
+                reasons.append(f"{delivery.place(row)}: {reason_of(error)}")
+            else:
+                return "`fields` fit its first lines"
+    if reasons:
+        raise InputError(
+            f"Monitor {monitor.settings.name!r} can use none of its file's first lines. "
+            + reasons[0]
+        )
+    return "`fields` are not checked until readings come"
 
 
 def _send_test(channel: Channel) -> str:

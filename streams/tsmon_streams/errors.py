@@ -1,6 +1,9 @@
 """Failures that more than one part of the service knows of."""
 
-from tsmon.errors import ServiceError
+import traceback
+from pathlib import Path
+
+from tsmon.errors import InputError, ServiceError
 
 
 class Unavailable(ServiceError):
@@ -9,3 +12,12 @@ class Unavailable(ServiceError):
 
 class NotThereYet(ServiceError):
     """A topic or a file that its writer may be about to make."""
+
+
+def describe(error: BaseException) -> str:
+    """For logs and the store. Only the project's own messages are sure to hold no secret."""
+    if isinstance(error, InputError | ServiceError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    places = [f"in {Path(frame.filename).name} line {frame.lineno}" for frame in frames]
+    return " ".join([type(error).__name__, *places])

@@ -9,7 +9,6 @@ from tsmon.alerts.alert import Alert
 from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outcome, Processor
 from tsmon.errors import InputError
-from tsmon.monitors.build import build_processor
 from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.settings import MonitorSettings
 from tsmon_streams.store.alerts import read_verdicts
@@ -39,12 +38,12 @@ def loading(url: str, monitor: MonitorSettings) -> Iterator[Processor]:
         claim = Claim(store, monitor.name, WHOLE, owner=None)
         no_waiting = threading.Event()
         no_waiting.set()
-        load = partial(MonitorPartition, claim, retry=Backoff(no_waiting))
+        load = partial(MonitorPartition, claim, monitor, retry=Backoff(no_waiting))
         if claim.progress.source not in (None, HISTORY):  # a worker's state, or a failed load's
-            _Loader(load(build_processor(monitor))).finish()
+            _Loader(load()).finish()
         claim.progress.source = _UNFINISHED
         # Each input has its own clock, by which the series of other inputs are not to be judged.
-        loader = _Loader(load(build_processor(monitor), on_demand=monitor.kind.plain))
+        loader = _Loader(load(on_demand=monitor.kind.plain))
         yield loader
         loader.finish()
 

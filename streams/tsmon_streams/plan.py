@@ -19,6 +19,7 @@ from tsmon_streams.sources.opening import open_source
 from tsmon_streams.sources.settings import KafkaSettings, SourceSettings, source_settings
 from tsmon_streams.sources.source import Decoder, Source
 from tsmon_streams.store.database import Store
+from tsmon_streams.store.monitors import Form
 from tsmon_streams.store.points import read_history
 
 
@@ -35,6 +36,10 @@ class MonitorPlan:
         """Whether workers share the monitor out by partition. Otherwise it has a single owner."""
         alone = self.spans_series or self.settings.labels is not None
         return isinstance(self.source, KafkaSettings) and not alone
+
+    @property
+    def form(self) -> Form:
+        return Form(self.settings.kind_name, self.shared)
 
     def input_fields(self, store: Store) -> Fields:
         fields = self.settings.input_fields
@@ -79,6 +84,10 @@ class ServicePlan:
     def fixed(self) -> tuple[str | None, ...]:
         """What a reload cannot change."""
         return self.store, self.service.listen, self.service.log_format, self.service.log_level
+
+    @property
+    def forms(self) -> dict[str, Form]:
+        return {name: monitor.form for name, monitor in self.monitors.items()}
 
     @classmethod
     def of(cls, settings: Settings, sources: Mapping[str, Source] | None = None) -> Self:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-RejectionKind = Literal["undecodable", "future", "late", "duplicate", "refused"]
+RejectionKind = Literal["undecodable", "future", "late", "duplicate", "refused", "failed"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """The live service: a thread for each monitor and receiver, around one store."""
 
 import queue
+import socket
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -8,21 +9,25 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from tsmon.alerts.alert import Alert
 from tsmon.errors import InputError, ServiceError
 from tsmon.settings import Settings
 from tsmon_streams import logs
+from tsmon_streams.checks import check_fields
+from tsmon_streams.errors import describe
 from tsmon_streams.metrics import Metrics, serve_metrics
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.channels import open_channels
 from tsmon_streams.plan import ServicePlan
 from tsmon_streams.sources.source import Source
-from tsmon_streams.store.database import StoreUnavailable, open_store
+from tsmon_streams.store.database import DiskFull, StoreUnavailable, open_store
 from tsmon_streams.store.workers import HEARTBEAT_SECONDS, Membership
 from tsmon_streams.worker.notifier import Notifier
 from tsmon_streams.worker.retention import RetentionJob
+from tsmon_streams.worker.roster import Roster
 from tsmon_streams.worker.runner import Runner
 
 Job = TypeVar("Job", bound=Runner | Notifier | RetentionJob)
@@ -53,14 +58,17 @@ def _finish(running: Sequence[_Running[Job]]) -> None:
 
 class Service:
     """`sources` stand in for the `source` tables of the monitors that they name, and `channels`
-    are notified beside the receivers of the settings."""
+    are notified beside the receivers of the settings. `path` is the file that the settings came
+    from, by which a monitor is known to have been removed while no worker ran."""
 
     def __init__(
         self,
         settings: Settings,
         sources: Mapping[str, Source] | None = None,
         channels: Sequence[Channel] = (),
+        path: Path | None = None,
     ) -> None:
+        self._origin = f"{socket.gethostname()}:{path.absolute()}" if path else None
         self._sources, self._own_channels = sources, channels
         self._plan = ServicePlan.of(settings, sources)
         self._channels = [*open_channels(self._plan.notify), *channels]
@@ -79,6 +87,9 @@ class Service:
             if server := serve_metrics(self.settings.listen, self._metrics, self.problems):
                 stack.callback(server.stop)
             logs.info("started", worker=self._member.id, store=self._member.store.name)
+            self._roster = Roster(self._member, self._origin)
+            self._roster.change(self._plan.forms)
+            self._roster.update()
             stack.callback(lambda: _finish(self._jobs))
             stack.callback(lambda: _finish(list(self._runners.values())))
             self._until_caught_up = until_caught_up
@@ -112,7 +123,7 @@ class Service:
         self._jobs = [_start(job, job.run) for job in jobs]
 
     def _watch(self, stop: threading.Event) -> None:
-        beaten = time.monotonic()
+        beaten, reloaded = time.monotonic(), False
         while not stop.wait(_WATCH_SECONDS):
             results = [one.result for one in self._runners.values()]
             if all(result.done() for result in results):
@@ -120,15 +131,26 @@ class Service:
                     if isinstance(job.job, Notifier):
                         job.job.drain = True
                 return
-            results += [one.result for one in self._jobs]
-            if any(result.done() and result.exception() for result in results):
+            if any(isinstance(one.done() and one.exception(), DiskFull) for one in results):
                 return
+            if any(one.result.done() and one.result.exception() for one in self._jobs):
+                return
+            if not reloaded:
+                self._raise_if_none_can_start()
             if not self._reloads.empty():
                 self._reload(self._reloads.get())
-            if time.monotonic() - beaten >= HEARTBEAT_SECONDS:
-                with suppress(StoreUnavailable):  # the monitors report that
+                reloaded = True
+            with suppress(StoreUnavailable):  # the monitors report that
+                if time.monotonic() - beaten >= HEARTBEAT_SECONDS:
+                    beaten = time.monotonic()
                     self._member.beat("; ".join(self.problems()) or None)
-                beaten = time.monotonic()
+                self._roster.update()
+
+    def _raise_if_none_can_start(self) -> None:
+        runners = [running.job for running in self._runners.values()]
+        failures = [one.failure for one in runners if one.failure and not one.has_worked]
+        if len(failures) == len(runners):
+            raise failures[0]
 
     def _reload(self, load: Callable[[], Settings]) -> None:
         try:
@@ -139,20 +161,24 @@ class Service:
             for name, monitor in plan.monitors.items():
                 if monitor != self._plan.monitors.get(name):
                     monitor.check_secrets()
-        except InputError as error:
-            logs.warning("settings not reloaded", problem=str(error))
+                    check_fields(monitor)
+        except Exception as error:
+            logs.warning("settings not reloaded", problem=describe(error))
             return
         changed = [n for n, old in self._plan.monitors.items() if plan.monitors.get(n) != old]
-        _finish([self._runners.pop(name) for name in changed])
+        stopping = [self._runners.pop(name) for name in changed]
+        for old in (running.job for running in stopping):
+            new = plan.monitors.get(old.name)
+            old.is_last_run = new is None or new.form != old.plan.form
+        with suppress(Exception):  # the journal has it all
+            _finish(stopping)
         _finish(self._jobs)
         self._plan, self._channels, self.settings = plan, channels, plan.service
+        self._roster.change(plan.forms)
         self._start_jobs(fail_at_once=False)
         logs.info("settings reloaded", restarted=changed)
 
     def _leave(self, error: BaseException | None) -> None:
-        problem = None if error is None else type(error).__name__
-        if isinstance(error, InputError | ServiceError):  # only these are sure to hold no secret
-            problem = str(error)
         with suppress(ServiceError):
-            self._member.beat(problem, stopped=True)
+            self._member.beat(describe(error) if error else None, stopped=True)
         logs.info("stopped", worker=self._member.id)

@@ -41,6 +41,7 @@ class Alert:
     shape_distance: float | None = None
     muted: bool = False  # its shape's name says that nobody need be told
     event_id: str | None = None
+    withdrawn: bool = False  # it ended because its monitor did, and not by a recovery
 
 
 def instant(nanoseconds: float) -> np.datetime64:
@@ -58,7 +59,10 @@ def finite(value: float) -> float | None:
 def to_plain(alert: Alert) -> dict[str, Any]:
     """Values that JSON or MessagePack can hold, with times in nanoseconds."""
     times = {name: nanoseconds(time) for name in _TIMES if (time := vars(alert)[name]) is not None}
-    return vars(alert) | times | {"parts": dict(alert.parts)}
+    plain = vars(alert) | times | {"parts": dict(alert.parts)}
+    if not alert.withdrawn:  # as no alert in a monitor's state is
+        del plain["withdrawn"]
+    return plain
 
 
 def from_plain(plain: Mapping[str, Any]) -> Alert:

@@ -123,7 +123,14 @@ class Moved:
     series: list[str]
 
 
-Feedback = Verdicts | ShapeName | Outage | Moved
+@dataclass(frozen=True)
+class SeriesLimit:
+    """New series are refused while there are this many, as they are at `max_series`."""
+
+    most: int
+
+
+Feedback = Verdicts | ShapeName | Outage | Moved | SeriesLimit
 Snapshot = Mapping[str, bytes | None]  # None deletes the key
 
 
@@ -145,6 +152,9 @@ class Processor(Protocol):
 
     def seal(self) -> None:
         """What was seen so far is history: later copies of it are overlap, and are not learnt."""
+
+    def capacity(self, spare_bytes: int) -> int:
+        """About how many series it could hold in all, with that much more memory."""
 
     def status(self, changed_only: bool = False) -> Status:
         """All series, or those that have changed since the last snapshot."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import repeat
 
 import numpy as np
@@ -20,19 +21,23 @@ from tsmon.engine.processor import (
     Outage,
     Outcome,
     Points,
+    SeriesLimit,
     Snapshot,
     Status,
     join,
 )
 from tsmon.engine.reorder import Reorder
+from tsmon.engine.rows import compact
 from tsmon.engine.rule_group import Dated, RuleGroup
 from tsmon.engine.rules import RuleBook
+from tsmon.engine.screening import screened
 from tsmon.engine.settings import SeriesSettings
 from tsmon.engine.snapshots import LazySnapshot, pack, unpack
 from tsmon.errors import InputError
 
 _GROUP = 1 << 32  # a series' address is its group times this, plus its slot
 _UNKNOWN = -1
+_NAME_BYTES = 1000  # what a series takes beside its rows: its name, and its places in tables
 
 
 class SeriesProcessor:
@@ -47,6 +52,7 @@ class SeriesProcessor:
         self._addresses: dict[str, int] = {}
         self._forgotten: set[str] = set()
         self._moved: list[str] = []
+        self._most = settings.max_series
         self._reorder = Reorder(settings.allowed_lateness)
 
     def process(self, batch: Batch) -> Outcome:
@@ -55,11 +61,16 @@ class SeriesProcessor:
         batch = batch.by_column()
         if not self._reorder:
             return self._score(batch)
+        batch, aside = compact(batch), []
+        # A series with held rows is saved like any other, so it counts from its arrival.
+        if (refused := self._locate(batch.names) == _UNKNOWN).any():
+            aside.append(Outcome(Points.unscored(batch.take(refused[batch.codes]), Fate.REFUSED)))
+            batch = compact(batch.take(~refused[batch.codes]))
         due, late = self._reorder.push(batch)
-        return join([self._score(due), Outcome(Points.unscored(late, Fate.LATE))])
+        return join([self._score(due), Outcome(Points.unscored(late, Fate.LATE)), *aside])
 
     def _score(self, batch: Batch) -> Outcome:
-        if not len(batch):
+        if not len(batch := screened(batch)):
             return Outcome()
         batch = replace(batch, times=as_ints(batch.times), values=as_floats(batch.values))
         rows, bounds = group_by_series(as_ints(batch.codes), len(batch.names))
@@ -99,7 +110,7 @@ class SeriesProcessor:
         known = map(self._addresses.get, names, repeat(_UNKNOWN))
         addresses = np.fromiter(known, np.int64, len(names))
         for place in np.flatnonzero(addresses == _UNKNOWN).tolist():
-            if len(self._addresses) < self._settings.max_series:
+            if len(self._addresses) < self._most:
                 addresses[place] = self._address(names[place])
         return addresses
 
@@ -108,12 +119,25 @@ class SeriesProcessor:
             matching = self._rules.matching(name)
             number = self._group_of_rules.setdefault(matching, len(self._groups))
             if number == len(self._groups):
-                rules, settings = self._rules.resolve(matching), self._settings
-                group = RuleGroup(settings.name, settings.zone, rules, self._ensemble, self.expiry)
-                self._groups.append(group)
+                self._groups.append(self._new_group(matching))
             self._addresses[name] = number * _GROUP + self._groups[number].slots.claim(name)
             self._forgotten.discard(name)
         return self._addresses[name]
+
+    def _new_group(self, matching: tuple[int, ...]) -> RuleGroup:
+        rules, settings = self._rules.resolve(matching), self._settings
+        return RuleGroup(settings.name, settings.zone, rules, self._ensemble, self.expiry)
+
+    def capacity(self, spare_bytes: int) -> int:
+        slots = sum(len(group.slots.names) for group in self._groups)  # free ones too
+        return slots + spare_bytes // self._series_bytes
+
+    @cached_property
+    def _series_bytes(self) -> int:
+        """Under the rule that takes the most."""
+        alone = [(), *((rule,) for rule in range(len(self._settings.series)))]
+        blanks = (self._new_group(matching).slots for matching in alone)
+        return _NAME_BYTES + max(sum(map(len, s.dump(s.claim("")).values())) for s in blanks)
 
     def tick(self, now: int) -> Outcome:
         released = self._score(self._reorder.advance(now)) if self._reorder else Outcome()
@@ -143,6 +167,8 @@ class SeriesProcessor:
             self.expiry.outage_end = max(self.expiry.outage_end, int(feedback.until))
         elif isinstance(feedback, Moved):
             self._moved += feedback.series
+        elif isinstance(feedback, SeriesLimit):
+            self._most = min(feedback.most, self._settings.max_series)
 
     def seal(self) -> None:
         for group in self._groups:

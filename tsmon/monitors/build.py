@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tsmon.engine.processor import Processor
 from tsmon.engine.series_processor import SeriesProcessor
 from tsmon.monitors.deduplication import Deduplicated
+from tsmon.monitors.delegating import Screened
 from tsmon.monitors.merging import Merged
 from tsmon.monitors.naming.processor import Named
 from tsmon.monitors.settings import MonitorSettings
@@ -19,7 +20,7 @@ def build_processor(settings: MonitorSettings) -> Processor:
     processor: Processor
     processor = SeriesProcessor(own) if kind.plain else resolve_name(kind.processor)(own, kind)
     if kind.spans_series:
-        processor = Merged(processor, settings.allowed_lateness)
+        processor = Merged(Screened(processor), settings.allowed_lateness)
     if settings.fields.event_id:
         processor = Deduplicated(processor, settings)
     return Named(processor, settings.shapes)

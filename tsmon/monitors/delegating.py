@@ -5,6 +5,7 @@ from typing import Any
 
 from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outcome, Processor, Snapshot, Status
+from tsmon.engine.screening import screened
 
 
 class Delegating:
@@ -30,6 +31,9 @@ class Delegating:
     def seal(self) -> None:
         self.inner.seal()
 
+    def capacity(self, spare_bytes: int) -> int:
+        return self.inner.capacity(spare_bytes)
+
     def status(self, changed_only: bool = False) -> Status:
         return self.inner.status(changed_only)
 
@@ -43,3 +47,10 @@ class Delegating:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)
+
+
+class Screened(Delegating):
+    """A stage at which single rows can be taken out."""
+
+    def process(self, batch: Batch) -> Outcome:
+        return self.inner.process(batch) if len(batch := screened(batch)) else Outcome()

@@ -34,6 +34,8 @@ class Overlay(Delegating, ABC):
     Its detectors, and the check for stuck values, run only if the settings ask for them.
     """
 
+    series_bytes = 16 << 10  # that it keeps of a series, beside the engine's
+
     def __init__(self, settings: CommonSettings) -> None:
         detectors = settings.detectors or (None if settings.preset else ())
         plain = structs.replace(settings, detectors=detectors, stuck=bool(settings.stuck))
@@ -101,6 +103,10 @@ class Overlay(Delegating, ABC):
             readings.scores[rows], readings.fates[rows] = life.scores, life.fates
             np.maximum.at(self._owners["last"], slots[rows], life.batch.times)
         return join(outcomes)
+
+    def capacity(self, spare_bytes: int) -> int:
+        own = self.inner.capacity(0) + spare_bytes // 2 // self.series_bytes
+        return min(own, self.inner.capacity(spare_bytes // 2))
 
     def restore(self, snapshot: Snapshot) -> None:
         self.inner.restore(snapshot)

@@ -42,6 +42,10 @@ class MonitorSettings(CommonSettings, frozen=True, kw_only=True):
     def kind(self) -> Kind:
         return next(iter(self._kinds().values()), PlainSeries())
 
+    @property
+    def kind_name(self) -> str:
+        return next(iter(self._kinds()), "series")
+
     def _kinds(self) -> dict[str, Kind]:
         return {key: table for key, table in asdict(self).items() if isinstance(table, Kind)}
 

@@ -38,7 +38,7 @@ def run(
     from tsmon_streams.logs import set_up_logs
     from tsmon_streams.service import Service
 
-    service, stop = _from_settings(config, Service), threading.Event()
+    service, stop = _from_settings(config, partial(Service, path=config)), threading.Event()
     set_up_logs(service.settings.log_format, service.settings.log_level)
 
     def ask_to_stop(number: int, _: object) -> None:

@@ -69,7 +69,9 @@ def rejected(
     store: StoreUrl = DEFAULT_STORE,
     output: Output = None,
     monitor: Monitor = None,
-    kind: str | None = option("NAME", "undecodable, future, late, duplicate or refused.", None),
+    kind: str | None = option(
+        "NAME", "undecodable, future, late, duplicate, refused or failed.", None
+    ),
 ) -> None:
     """List or export the messages and readings that were set aside, with the reasons."""
 

@@ -14,7 +14,7 @@ from tsmon_streams.notification import OutboxEntry
 MOST_LINES = 10
 _FIELDS = (
     *("id", "monitor", "series", "kind", "severity", "score", "observed", "expected_low"),
-    *("expected_high", "detector", "summary", "shape", "event_id"),
+    *("expected_high", "detector", "summary", "shape", "event_id", "withdrawn"),
 )
 
 
@@ -40,11 +40,14 @@ class Message:
         if len(self.entries) == 1:
             return _headline(self.entries[0])
         counts = Counter(
-            "resolved" if entry.event == "resolved" else entry.alert.kind.replace("_", " ")
+            _ending(entry.alert)
+            if entry.event == "resolved"
+            else entry.alert.kind.replace("_", " ")
             for entry in self.entries
         )
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
-        return f"[{self.severity or 'resolved'}] {len(self.entries):,} alerts: {kinds}"
+        ending = "resolved" if "resolved" in counts else "withdrawn"
+        return f"[{self.severity or ending}] {len(self.entries):,} alerts: {kinds}"
 
     @property
     def text(self) -> str:
@@ -82,9 +85,13 @@ class Message:
         }
 
 
+def _ending(alert: Alert) -> str:
+    return "withdrawn" if alert.withdrawn else "resolved"
+
+
 def _headline(entry: OutboxEntry) -> str:
     alert = entry.alert
-    state = "resolved" if entry.event == "resolved" else alert.severity
+    state = _ending(alert) if entry.event == "resolved" else alert.severity
     what = alert.shape or alert.kind.replace("_", " ")
     return f"[{state}] {alert.series}: {what}{', still open' if entry.is_repeat else ''}"
 

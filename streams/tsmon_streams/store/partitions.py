@@ -1,6 +1,7 @@
 """Owning a partition, and committing its steps. An epoch keeps a former owner from writing."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -16,7 +17,8 @@ from tsmon_streams.store.blocks import PointBlock
 from tsmon_streams.store.compaction import Appender
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.outbox import enqueue
-from tsmon_streams.store.schema import WHOLE, journal, partitions, rejected, state
+from tsmon_streams.store.rejected import RejectedWriter
+from tsmon_streams.store.schema import WHOLE, journal, partitions, state
 
 HISTORY = "loaded history"  # as a source
 
@@ -48,6 +50,7 @@ class Step:
     alerts: Sequence[Alert]
     rejections: Sequence[Rejection]
     notifications: Sequence[tuple[str, Alert]]  # each with its receiver's name
+    counts: Counter[str] = field(default_factory=Counter)  # readings by fate
 
 
 def rows_of(table: sa.Table, monitor: str, partition: int) -> sa.ColumnElement[bool]:
@@ -75,6 +78,7 @@ class Claim:
         self.store, self.monitor, self.partition = store, monitor, partition
         self.key = {"monitor": monitor, "partition": partition}
         self._appender: Appender | None = None
+        self._rejected = RejectedWriter(monitor)
         first = asdict(Progress()) | {"owner": owner, "epoch": 1, "step": 0, "checkpoint": 0}
         again = {"owner": owner, "epoch": partitions.c.epoch + 1, "lag": None, "caught_up": False}
         claim = store.insert(partitions).values(self.key | first)
@@ -115,18 +119,26 @@ class Claim:
         raised = []
         self.progress.updated = time.time_ns()
         appender, self._appender = self._appender, None
+        counts = dict(step.counts + Counter(self.progress.counts))
+        values = vars(self.progress) | {"previous": self.step, "step": self.step + 1}
         with self.store.write() as connection:
-            values = vars(self.progress) | {"previous": self.step, "step": self.step + 1}
-            if connection.execute(self._advance, values).rowcount:
+            if connection.execute(self._advance, values | {"counts": counts}).rowcount:
                 appender = appender or Appender(connection, self.monitor, self.partition)
                 appender.append(connection, step.points)
                 self._write(connection, step)
                 raised = save_alerts(self.store, connection, step.alerts)
             else:  # fenced, unless the last try did commit and only its answer was lost
                 self._check(connection)
-        self._appender = appender
+        self._appender, self.progress.counts = appender, counts
         self.step += 1
         return raised
+
+    def rehearse(self, step: Step) -> None:
+        """Raise what storing a step's points and alerts would raise, and store nothing."""
+        with self.store.write() as connection:
+            Appender(connection, self.monitor, self.partition).append(connection, step.points)
+            save_alerts(self.store, connection, step.alerts)
+            connection.rollback()
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -152,15 +164,9 @@ class Claim:
             entry = self.key | {"step": self.step + 1, "data": step.inputs}
             connection.execute(journal.insert(), entry)
         enqueue(self.store, connection, self.partition, step.notifications)
-        if step.rejections:
-            shared = {"monitor": self.monitor, "stored": self.progress.updated}
-            connection.execute(rejected.insert(), [_row(one) | shared for one in step.rejections])
+        self._rejected.write(connection, step.rejections, self.progress.updated)
 
 
 def _reach(position: int | dict[str, Any]) -> tuple[int, int]:
     """Orders the positions of a Kafka partition. Version 0.1.0 stored the offset alone."""
     return (0, position) if isinstance(position, int) else (position["rewinds"], position["offset"])
-
-
-def _row(rejection: Rejection) -> dict[str, Any]:
-    return {name: getattr(rejection, name) for name in Rejection.__slots__}

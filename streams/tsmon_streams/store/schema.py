@@ -16,10 +16,11 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
     text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 WHOLE = -1  # the partition of a monitor that has a single owner, and of loaded history
 
 
@@ -72,6 +73,7 @@ alerts = Table(
     Column("parts", JSON, nullable=False),
     Column("window_onset", Integer, nullable=False),
     Column("window", LargeBinary, nullable=False),  # little-endian float64
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),
     Index("alerts_by_time", "raised", "severity", "timed"),
     Index("alerts_by_kind", "kind", "raised"),
     Index(
@@ -166,7 +168,7 @@ rejected = Table(
     _serial(),
     Column("monitor", UserText, nullable=False),
     Column("stored", BigInteger, nullable=False),
-    Column("kind", Text, nullable=False),  # undecodable, future, late, duplicate or refused
+    Column("kind", Text, nullable=False),  # undecodable, future, late, duplicate, refused or failed
     Column("reason", UserText, nullable=False),
     Column("place", UserText),  # such as "sensors[2] offset 1041"
     Column("series", UserText),
@@ -232,6 +234,28 @@ workers = Table(
     Column("heartbeat", BigInteger, nullable=False),
     Column("stopped", BigInteger),
     Column("problem", UserText),  # what it is waiting for, or why it stopped
+)
+
+# Each monitor as it last ran.
+monitors = Table(
+    "monitors",
+    metadata,
+    Column("name", UserText, primary_key=True),
+    Column("kind", Text),
+    Column("shared", Boolean),  # whether workers share it out by partition
+    Column("withdrawn", JSON, nullable=False),  # ids of the alerts to open again if it comes back
+)
+
+# The monitors in each worker's settings.
+listings = Table(
+    "listings",
+    metadata,
+    Column("monitor", UserText, primary_key=True),
+    Column("worker", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("shared", Boolean, nullable=False),
+    Column("origin", UserText),  # the host and the path of the settings
+    Column("removed", Boolean, nullable=False),  # those settings no longer hold it
 )
 
 # Jobs that one worker does for all: a single-owner monitor, a receiver, retention.

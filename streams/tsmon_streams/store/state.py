@@ -11,6 +11,7 @@ from tsmon_streams.store.partitions import Claim, rows_of
 from tsmon_streams.store.schema import WHOLE, journal, partitions, series, state
 
 _PAGE = 1000
+_LONGEST_KEY = 2400  # bytes that a PostgreSQL index takes, beside the monitor's name
 _OF_A_SERIES = sa.func.substr(state.c.key, 1, len(SERIES_KEY)) == SERIES_KEY
 
 
@@ -56,9 +57,17 @@ def series_keys(store: Store, monitor: str, partition: int) -> set[str]:
     return set(store.column(_current(monitor, partition, state.c.key).where(_OF_A_SERIES)))
 
 
+def _fits(claim: Claim, name: Any) -> bool:
+    """Readings with such names are refused, but a journal of 0.1.0 may hold some."""
+    return claim.store.is_sqlite or len(name.encode(errors="replace")) <= _LONGEST_KEY
+
+
 def write_state(claim: Claim, step: int, part: Mapping[str, bytes | None]) -> None:
     """Write some of the state as of `step`. It counts once `finish_checkpoint` has run."""
     rows = [claim.key | {"key": key, "step": step, "data": data} for key, data in part.items()]
+    rows = [row for row in rows if _fits(claim, row["key"])]
+    if not rows:
+        return
     with claim.write() as connection:
         connection.execute(claim.store.insert(state).on_conflict_do_nothing(), rows)
 
@@ -97,7 +106,10 @@ def write_status(claim: Claim, status: Status, rows: slice) -> None:
     values = [
         dict(zip(("name", *changing), row, strict=True), **claim.key)
         for row in zip(status.names[rows], *(c[rows].tolist() for c in columns), strict=True)
+        if _fits(claim, row[0])
     ]
+    if not values:
+        return
     with claim.write() as connection:
         connection.execute(
             insert.on_conflict_do_update(index_elements=["monitor", "name"], set_=update), values

@@ -26,7 +26,7 @@ def monitor_duty(monitor: str) -> str:
 def is_running(store: Store, monitor: str) -> bool:
     """Whether a living worker owns any of the monitor's partitions."""
     owners = sa.select(partitions.c.owner).where(partitions.c.monitor == monitor)
-    return any(map(_alive, store.rows(workers.select().where(workers.c.id.in_(owners)))))
+    return any(map(is_alive, store.rows(workers.select().where(workers.c.id.in_(owners)))))
 
 
 class Membership:
@@ -51,7 +51,7 @@ class Membership:
         joined = duties.outerjoin(workers, workers.c.id == duties.c.owner)
         query = sa.select(duties.c.owner, workers).select_from(joined).where(duties.c.name == duty)
         holder = next(iter(self.store.rows(query)), None)
-        if holder is not None and (holder.owner == self.id or _alive(holder)):
+        if holder is not None and (holder.owner == self.id or is_alive(holder)):
             return bool(holder.owner == self.id)
         insert = self.store.insert(duties).values(name=duty, owner=self.id)
         unchanged = duties.c.owner == (holder.owner if holder else self.id)
@@ -65,7 +65,7 @@ class Membership:
         self.store.change(duties.delete().where(duties.c.name == duty, duties.c.owner == self.id))
 
 
-def _alive(worker: Any) -> bool:
+def is_alive(worker: Any) -> bool:
     if worker.id is None or worker.stopped or time.time_ns() - worker.heartbeat > DEAD_AFTER:
         return False
     # A restart on the same host need not wait for the heartbeat to age.

@@ -9,8 +9,8 @@ from typing import IO
 import msgspec
 
 from tsmon.engine.processor import SERIES_KEY
-from tsmon.errors import ServiceError
 from tsmon_streams.store import state as stored
+from tsmon_streams.store.database import DiskFull
 from tsmon_streams.store.partitions import Claim
 from tsmon_streams.worker.retry import Backoff
 from tsmon_streams.worker.state import State
@@ -21,7 +21,7 @@ _IN_MEMORY = 16 << 20  # beyond this a snapshot waits on disk, so that memory do
 
 def checkpoint(claim: Claim, state: State, retry: Backoff) -> Iterator[None]:
     """Every input applied so far must be committed. Steps may follow each `yield`."""
-    step, status = claim.step, deepcopy(state.processor.status(changed_only=True))
+    step, status = claim.step, deepcopy(state.status())
     with tempfile.SpooledTemporaryFile(_IN_MEMORY) as spool:
         sizes = _spool(state.changes(), spool)
         keys: list[list[str]] = []
@@ -45,14 +45,17 @@ def checkpoint(claim: Claim, state: State, retry: Backoff) -> Iterator[None]:
 
 
 def _spool(changes: Iterable[tuple[str, bytes | None]], spool: IO[bytes]) -> list[int]:
-    try:
-        sizes = [spool.write(msgspec.msgpack.encode(part)) for part in _slices(changes)]
-        spool.seek(0)
-    except OSError as error:
-        raise ServiceError(
-            f"Cannot write a checkpoint's copy in {tempfile.gettempdir()}: {error.strerror}. "
-            "Nothing is lost: free some space or set TMPDIR, then start again."
-        ) from None
+    sizes = []
+    for part in _slices(changes):  # a plug-in's own OSError is no sign of a full disk
+        try:
+            sizes.append(spool.write(msgspec.msgpack.encode(part)))
+            spool.flush()
+        except OSError as error:
+            raise DiskFull(
+                f"Cannot write a checkpoint's copy in {tempfile.gettempdir()}: {error.strerror}. "
+                "Nothing is lost: free some space or set TMPDIR, then start again."
+            ) from None
+    spool.seek(0)
     return sizes
 
 

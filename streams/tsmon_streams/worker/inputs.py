@@ -1,5 +1,6 @@
 """All that can change a partition's state, and how the journal keeps it."""
 
+import hashlib
 import typing
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 
 from tsmon.arrays import pack_array, unpack_array
 from tsmon.batch import Batch
-from tsmon.engine.processor import Feedback, Moved, Outage, ShapeName, Verdicts
+from tsmon.engine.processor import Feedback, Moved, Outage, SeriesLimit, ShapeName, Verdicts
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,30 @@ class Seal:
     pass
 
 
-Input = Batch | Feedback | Hold | Release | Tick | Adopt | Remember | Listed | Flush | Seal
+@dataclass(frozen=True)
+class Skip:
+    """Rows that the next input is to do without, whether it brings them or lets them go on."""
+
+    times: list[int]
+    digests: list[bytes]
+
+    def screen(self, batch: Batch) -> Batch:
+        rows, known = np.flatnonzero(np.isin(batch.times, self.times)), set(self.digests)
+        skipped = rows[np.array([one in known for one in digests(batch.take(rows))], bool)]
+        return batch.take(np.delete(np.arange(len(batch)), skipped))
+
+
+def digests(batch: Batch) -> list[bytes]:
+    """What tells each row from others. Journals hold these, so the recipe must not change."""
+    ids = [None] * len(batch) if batch.event_ids is None else batch.event_ids.tolist()
+    names = [batch.names[code] for code in batch.codes.tolist()]
+    tags = (batch.tags[tag].tolist() for tag in sorted(batch.tags))
+    rows = zip(names, batch.times.tolist(), batch.values.tolist(), ids, *tags, strict=True)
+    return [hashlib.sha256(ascii(row).encode()).digest()[:12] for row in rows]
+
+
+Input = Batch | Feedback | Hold | Release | Tick | Adopt | Remember | Listed | Flush | Seal | Skip
+MOVES_ROWS = (Batch, Release, Tick, Flush)  # the inputs with which rows can be scored
 
 # Stores hold these tags, and each class's field names, so neither may ever change.
 TAGS: dict[str, type[Input]] = {
@@ -77,6 +101,8 @@ TAGS: dict[str, type[Input]] = {
     "Listed": Listed,
     "Flush": Flush,
     "Seal": Seal,
+    "Skip": Skip,
+    "SeriesLimit": SeriesLimit,
 }
 
 

@@ -4,12 +4,13 @@ import time
 from collections.abc import Mapping, Sequence
 
 from tsmon.batch import SECOND, Batch
-from tsmon.engine.processor import Outage
+from tsmon.engine.processor import Outage, SeriesLimit
 from tsmon_streams.settings import ServiceSettings
 from tsmon_streams.sources.source import Backlog, Delivery, Source
 from tsmon_streams.store.partitions import HISTORY
 from tsmon_streams.worker.clock import EventClock
-from tsmon_streams.worker.inputs import Hold, Release, Remember, Tick
+from tsmon_streams.worker.inputs import Flush, Hold, Release, Remember, Tick
+from tsmon_streams.worker.memory import spare_bytes
 from tsmon_streams.worker.merging import EVERYTHING, Merger
 from tsmon_streams.worker.moves import Moves
 from tsmon_streams.worker.partition import MonitorPartition
@@ -30,6 +31,8 @@ class LivePartition:
         self.clock = EventClock(partition.progress.newest, settings.max_delay)
         self._heard = partition.progress.updated  # when its source was last known to work
         self._settings = settings
+        aggregate = partition.settings.aggregate
+        self._by = aggregate.by if aggregate else None
         self._merger = Merger(partition.state.held)
         self._drained = float("-inf")
         self._delivered = False
@@ -46,8 +49,11 @@ class LivePartition:
         self._excuse_downtime(longer_than=_STALL)
         wall = time.time_ns()
         batches: list[Batch] = []
+        self.partition.origins.add([delivery for _, delivery in deliveries])
         for label, delivery in deliveries:
-            batch, aside = validate(delivery.batch, delivery.place, wall, self._settings.max_ahead)
+            batch, aside = validate(
+                delivery.batch, delivery.place, wall, self._settings.max_ahead, self._by
+            )
             delivery.refused.extend(aside)
             self.partition.reject([*delivery.rejections, *aside])
             if delivery.undated is not None:
@@ -59,7 +65,7 @@ class LivePartition:
             if delivery.feedback:
                 self._process(batches)
                 for feedback in delivery.feedback:
-                    self.partition.apply(feedback)
+                    self.partition.offer(feedback)
             if len(batch):
                 oldest, newest = int(batch.times.min()), int(batch.times.max())
                 if self.progress.source == HISTORY:  # the gap since history is no silence
@@ -81,7 +87,7 @@ class LivePartition:
         state, now, wall = self.partition.state, time.monotonic(), time.time_ns()
         watermark = self._merger.watermark(backlogs) if state.held else EVERYTHING
         if state.held and watermark is not None:
-            self.partition.apply(Release(watermark))
+            self._offer(Release(watermark))
         known = [backlog for backlog in backlogs.values() if backlog is not None]
         self.progress.lag = sum(b.waiting for b in known) if len(known) == len(backlogs) else None
         if self.progress.lag is not None and known:
@@ -90,7 +96,7 @@ class LivePartition:
                 self._drained = now
             tick = self.clock.tick(min(b.seen for b in known), self.progress.lag, wall)
             if tick is not None:
-                self.partition.apply(Tick(min(tick, watermark or tick)))
+                self._offer(Tick(min(tick, watermark or tick)))
         self.progress.caught_up = now - self._drained < _CURRENT_SECONDS
         return self._merger.parts_to_pause(state.held, watermark)
 
@@ -126,5 +132,18 @@ class LivePartition:
         for batch in joined(batches):
             if self.moves:
                 self.moves.before(batch)
-            self.partition.apply(batch)
+            self.partition.adopt_series(batch)
+            self._offer(batch)
         batches.clear()
+
+    def flush(self) -> None:
+        """No more will come, so let go of the rows that wait."""
+        self._offer(Release(EVERYTHING))
+        self._offer(Flush())
+
+    def _offer(self, given: Batch | Release | Tick | Flush) -> None:
+        """The memory is an input too, so that the journal refuses the same series again."""
+        # Half, since other monitors grow at the same time and a series' size is an estimate.
+        most = self.partition.state.processor.capacity(spare_bytes() // 2)
+        self.partition.apply(SeriesLimit(most))
+        self.partition.offer(given)

@@ -2,19 +2,21 @@
 
 import threading
 import time
+import traceback
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
 from tsmon.engine.rules import unmatched_rules
 from tsmon.errors import InputError, ServiceError
-from tsmon.monitors.build import build_processor
 from tsmon_streams import logs
-from tsmon_streams.errors import NotThereYet
+from tsmon_streams.errors import NotThereYet, describe
 from tsmon_streams.metrics import Metrics
 from tsmon_streams.plan import MonitorPlan
 from tsmon_streams.sources.source import Delivery
+from tsmon_streams.store.database import DiskFull
 from tsmon_streams.store.feedback import read_feedback
+from tsmon_streams.store.monitors import take_up
 from tsmon_streams.store.moves import grown_to
 from tsmon_streams.store.notices import add_notice, series_names, split_series
 from tsmon_streams.store.partitions import Claim, Fenced
@@ -31,11 +33,12 @@ _POLL_SECONDS = 0.2
 _RULE_CHECK_SECONDS = 600  # for the series to show up
 _CHECK_SECONDS = 1.0
 _UNHEARD_SECONDS = 15.0
+_LONGEST_REST = 60.0  # before a monitor that has failed starts again
 _ALERTS_LOGGED = 20  # of one step
 
 
 class Runner:
-    """Runs until `stop` is set, then checkpoints. Errors that no wait can mend are raised."""
+    """Runs until `stop` is set, then checkpoints. After a failure it starts again."""
 
     def __init__(
         self, plan: MonitorPlan, member: Membership, route: Route, metrics: Metrics
@@ -43,6 +46,11 @@ class Runner:
         self.plan, self.name = plan, plan.settings.name
         self.stop = threading.Event()
         self.backoff = Backoff(self.stop, monitor=self.name)
+        self.has_worked = False
+        self.failure: Exception | None = None  # the latest
+        self.is_last_run = False  # whether the monitor is to be removed, or to change its kind
+        self._restarts = Backoff(self.stop, _LONGEST_REST, monitor=self.name)
+        self._refusing = False
         self.live: dict[int, LivePartition] = {}
         self._member, self._store, self._route, self._metrics = member, member.store, route, metrics
         self._checkpoints = Checkpoints(plan.service.checkpoint_every.seconds, self._commit)
@@ -54,12 +62,31 @@ class Runner:
 
     @property
     def problem(self) -> str | None:
-        if self.backoff.problem is None and time.monotonic() - self._reached > _UNHEARD_SECONDS:
-            return "no answer from its source" if self.live else None
-        return self.backoff.problem
+        unheard = self.live and time.monotonic() - self._reached > _UNHEARD_SECONDS
+        known = self.backoff.problem or self._restarts.problem
+        return known or ("no answer from its source" if unheard else None)
 
     def run(self, until_caught_up: bool = False, fail_at_once: bool = True) -> None:
-        """With `fail_at_once`, a source that cannot be opened the first time is an error."""
+        """With `fail_at_once`, a source that cannot be opened the first time is a failure."""
+        while not self.stop.is_set():
+            try:
+                self._run(until_caught_up, fail_at_once)
+                return
+            except Exception as error:
+                if until_caught_up or self.stop.is_set() or isinstance(error, DiskFull):
+                    raise
+                problem = describe(error)
+                traceback.clear_frames(error.__traceback__)  # they hold the state that is let go
+                self.failure, fail_at_once = error, False
+            for number in list(self.live):
+                self._drop(number)
+            with suppress(ServiceError):
+                add_notice(
+                    self._store, self.name, "failed", f"It failed and starts again: {problem}"
+                )
+            self._restarts.wait(ServiceError(problem))
+
+    def _run(self, until_caught_up: bool, fail_at_once: bool) -> None:
         try:
             while not self.stop.is_set():
                 try:
@@ -87,13 +114,17 @@ class Runner:
 
     def _is_on_duty(self) -> bool:
         """A monitor with a single owner runs on one worker, while the others stand by."""
-        duty = partial(self._member.take, monitor_duty(self.name))
-        if self.plan.shared or self.backoff(duty):
+        if self.backoff(self._take_duty):
             return True
         logs.info("standing by", monitor=self.name)
-        while not self.stop.wait(_CHECK_SECONDS) and not self.backoff(duty):
+        while not self.stop.wait(_CHECK_SECONDS) and not self.backoff(self._take_duty):
             pass
         return not self.stop.is_set()
+
+    def _take_duty(self) -> bool:
+        if not take_up(self._store, self.name, self.plan.form):
+            return False
+        return self.plan.shared or self._member.take(monitor_duty(self.name))
 
     def _open(self) -> None:
         retrying = partial(RetryingDecoder, backoff=self.backoff)
@@ -120,6 +151,8 @@ class Runner:
                 if not self.plan.shared:
                     raise
                 self._recover_from_fence()
+            self.has_worked = True
+            self._restarts.recovered()
             if readings.source.ended or (until_caught_up and self._has_caught_up()):
                 return
 
@@ -183,7 +216,7 @@ class Runner:
     def _load(self, number: int) -> LivePartition:
         started = time.monotonic()
         claim = Claim(self._store, self.name, number, self._member.id)
-        partition = MonitorPartition(claim, build_processor(self.plan.settings), self.backoff)
+        partition = MonitorPartition(claim, self.plan.settings, self.backoff)
         seconds = round(time.monotonic() - started, 3)
         logs.info("partition loaded", monitor=self.name, partition=number, seconds=seconds)
         moves = Moves(partition, self.backoff) if self.plan.shared else None
@@ -200,6 +233,7 @@ class Runner:
 
     def _recover_from_fence(self) -> None:
         """Let go of what another worker took. If the group says it is ours, it is loaded anew."""
+        self.backoff(self._take_duty)  # alerts may have been withdrawn while this one was frozen
         for number, live in list(self.live.items()):
             if not self.backoff(live.partition.claim.is_current):
                 self._drop(number)
@@ -214,6 +248,13 @@ class Runner:
         live = self.live[number]
         raised, counts = live.partition.commit(self._route)
         live.committed()
+        if live.partition.refuses_series and not self._refusing:
+            self._refusing = True
+            self._notice(
+                "series refused",
+                "New series are refused: it has `max_series` of them, or as many as the memory "
+                "holds. Those that it knows go on. Give it more memory, or set `forget_after`.",
+            )
         self._metrics.count(self.name, counts, [alert.severity for alert in raised])
         for alert in raised[:_ALERTS_LOGGED]:
             names = ("monitor", "series", "id", "kind", "severity", "summary")
@@ -221,6 +262,7 @@ class Runner:
 
     def _periodic_checks(self) -> None:
         self._checks_due = time.monotonic() + _CHECK_SECONDS
+        self._refusing = False
         if not self.live:
             return
         after = min(live.progress.feedback for live in self.live.values())
@@ -228,11 +270,11 @@ class Runner:
         for live in self.live.values():
             for id_, feedback in news:
                 if id_ > live.progress.feedback:
-                    live.partition.apply(feedback)
+                    live.partition.offer(feedback)
                     live.progress.feedback = id_
         try:
             for verdicts in self._labels.from_file() if self._labels else ():
-                self.live[WHOLE].partition.apply(verdicts)
+                self.live[WHOLE].partition.offer(verdicts)
         except InputError as error:
             self._notice("labels", str(error))
         if time.monotonic() > self._rules_due and self._has_caught_up():
@@ -276,6 +318,8 @@ class Runner:
 
     def _save(self) -> None:
         try:
+            for live in self.live.values() if self.is_last_run else ():
+                live.flush()
             self._checkpoints.finish({n: live.partition for n, live in self.live.items()})
             if not self.plan.shared:
                 self._member.give_up(monitor_duty(self.name))

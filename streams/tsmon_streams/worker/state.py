@@ -1,16 +1,37 @@
 """A partition's state in memory. Only inputs change it, so the journal can rebuild it exactly."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 import msgspec
 import numpy as np
 
 from tsmon.batch import Batch, concatenate
-from tsmon.engine.processor import Moved, Outage, Outcome, Processor, join
+from tsmon.engine.processor import (
+    SERIES_KEY,
+    Moved,
+    Outage,
+    Outcome,
+    Processor,
+    SeriesLimit,
+    Snapshot,
+    Status,
+    join,
+)
+from tsmon.engine.screening import screened, screening
 from tsmon_streams.worker import inputs
-from tsmon_streams.worker.inputs import Adopt, Flush, Hold, Input, Release, Remember, Seal, Tick
+from tsmon_streams.worker.inputs import (
+    Adopt,
+    Flush,
+    Hold,
+    Input,
+    Release,
+    Remember,
+    Seal,
+    Skip,
+    Tick,
+)
 
 RECEIPTS_KEPT = 100_000
 OWN_KEYS = _HELD, _RECEIPTS = "service/held", "service/receipts"
@@ -22,18 +43,41 @@ def joined(batches: Sequence[Batch]) -> list[Batch]:
     return [concatenate(list(run)) for _, run in runs]
 
 
+def series_keys(batch: Batch) -> set[str]:
+    return {SERIES_KEY + name for name in (*batch.names, *batch.take(slice(0)).by_column().names)}
+
+
 class State:
-    def __init__(self, processor: Processor) -> None:
-        self.processor = processor
+    def __init__(self, build: Callable[[], Processor]) -> None:
+        self._build = build
         self.receipts: OrderedDict[bytes, None] = OrderedDict()
+        self.reset()
+
+    def reset(self) -> None:
+        """Start afresh. Receipts stay: the source holds them, and they never come half applied."""
+        self.processor = self._build()
+        self._unsaved: set[str] = set()  # keys that the processor no longer counts as changed
+        self._skip: Skip | None = None
+        self._limit: SeriesLimit | None = None
         self.held: list[Hold] = []
         self._adopted: dict[str, bytes] = {}
         self._outages: list[Outage] = []  # the latest, which a processor does not save
 
     def apply(self, given: Input) -> Outcome | None:
+        skip, self._skip = self._skip, None
+        if isinstance(given, Skip):
+            skip = skip or Skip([], [])
+            self._skip = Skip(skip.times + given.times, skip.digests + given.digests)
+            return None
+        if skip is None:
+            return self._apply(given)
+        with screening(skip.screen):
+            return self._apply(given)
+
+    def _apply(self, given: Input) -> Outcome | None:
         match given:
             case Batch():
-                return self.processor.process(given)
+                return self._process(given)
             case Tick():
                 return self.processor.tick(given.now)
             case Release():
@@ -55,19 +99,43 @@ class State:
             case Moved():
                 self.processor.tell(given)
                 return self.processor.process(Batch.empty())
-            case inputs.Listed():
+            case SeriesLimit():
+                self._limit = given
+                self.processor.tell(given)
+            case inputs.Listed() | Skip():
                 pass
             case _:
                 self.processor.tell(given)
         return None
 
+    def _process(self, batch: Batch) -> Outcome:
+        return self.processor.process(batch) if len(batch := screened(batch)) else Outcome()
+
+    def whole(self) -> Snapshot:
+        """The processor's state, to be read before the next input."""
+        self._unsaved.update(self.processor.snapshot(changed_only=True))
+        return self.processor.snapshot()
+
+    def copy(self, saved: Snapshot) -> "State":
+        """One that would take the next input as this one does, from all or some of `whole`."""
+        twin = State(self._build)
+        twin.processor.restore(saved)
+        for given in filter(None, (*self.held, *self._outages, self._limit, self._skip)):
+            twin.apply(given)
+        return twin
+
+    def status(self) -> Status:
+        """Of at least the series that have changed. Call it before `changes`."""
+        return self.processor.status(changed_only=not self._unsaved)
+
     def changes(self) -> Iterator[tuple[str, bytes | None]]:
         """The keys that have changed since the last call."""
-        snapshot = self.processor.snapshot(changed_only=True)
-        changed = set(snapshot) if self._adopted else ()
+        snapshot = self.whole() if self._unsaved else self.processor.snapshot(changed_only=True)
+        keys, self._unsaved = self._unsaved or snapshot, set()
+        changed = set(keys) if self._adopted else ()
         yield from ((key, data) for key, data in self._adopted.items() if key not in changed)
         self._adopted = {}
-        yield from snapshot.items()
+        yield from ((key, snapshot.get(key)) for key in keys)
         yield _HELD, inputs.pack([*self.held, *self._outages])
         yield _RECEIPTS, msgspec.msgpack.encode(list(self.receipts))
 
@@ -95,4 +163,4 @@ class State:
                 kept.append(Hold(hold.part, hold.batch.take(~due)))
         self.held = kept
         by_time = (batch.take(np.argsort(batch.times, kind="stable")) for batch in joined(ready))
-        return join([self.processor.process(batch) for batch in by_time])
+        return join([self._process(batch) for batch in by_time])

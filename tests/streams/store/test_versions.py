@@ -12,7 +12,6 @@ from tests.servers.postgres import shared_postgres
 from tests.streams.running import Stored
 from tests.streams.store import released
 from tsmon.errors import InputError
-from tsmon.monitors.build import build_processor
 from tsmon.settings import load_settings
 from tsmon_streams.service import Service
 from tsmon_streams.sources.memory import MemorySource
@@ -116,9 +115,7 @@ def test_the_declared_revision_is_the_last_migration(stored):
 
 def loaded(store, name):
     claim = Claim(store, name, schema.WHOLE, None)
-    return MonitorPartition(
-        claim, build_processor(released.monitor(name)), Backoff(threading.Event())
-    )
+    return MonitorPartition(claim, released.monitor(name), Backoff(threading.Event()))
 
 
 def results(partition):

@@ -1,5 +1,6 @@
-"""The journal's format. `journal_0001.msgpack` is what release 0.1.0 packs of `RECORDS`."""
+"""The journal's format. `journal_0001.msgpack` is what 0.1.0 packs of `RECORDS`."""
 
+import hashlib
 import typing
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import Batch
-from tsmon.engine.processor import Moved, Outage, ShapeName, Verdicts
+from tsmon.engine.processor import Moved, Outage, SeriesLimit, ShapeName, Verdicts
 from tsmon_streams.worker import inputs
 
 RELEASED = Path(__file__).with_name("journal_0001.msgpack")
@@ -49,7 +50,7 @@ RECORDS = [
     inputs.Flush(),
     inputs.Seal(),
 ]
-EVERY_KIND = [*RECORDS, Moved(["a"])]
+EVERY_KIND = [*RECORDS, Moved(["a"]), inputs.Skip([5], [b"digest"]), SeriesLimit(9)]
 
 
 def test_every_input_has_a_tag_and_an_example():
@@ -60,3 +61,8 @@ def test_every_input_has_a_tag_and_an_example():
 def test_records_are_read_as_written_now_or_as_released():
     assert repr(list(inputs.unpack(inputs.pack(EVERY_KIND)))) == repr(EVERY_KIND)
     assert repr(list(inputs.unpack(RELEASED.read_bytes()))) == repr(RECORDS)
+
+
+def test_a_row_keeps_its_digest():
+    written = b"('a', 5, [1.5, nan], 'e1', 7)"
+    assert inputs.digests(_BATCH)[0] == hashlib.sha256(written).digest()[:12]

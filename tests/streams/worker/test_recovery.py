@@ -23,7 +23,6 @@ from tests.streams.running import (
 )
 from tests.streams.workers import RoughDay
 from tsmon.errors import ServiceError
-from tsmon.monitors.build import build_processor
 from tsmon_streams.store import open_store
 from tsmon_streams.store.database import Store, StoreUnavailable
 from tsmon_streams.store.partitions import Claim, Fenced
@@ -34,9 +33,7 @@ BATCH = readings(points=500, faults=0.01)
 
 
 def load(store, monitor):
-    return MonitorPartition(
-        Claim(store, "plant", 0, None), build_processor(monitor), Backoff(threading.Event())
-    )
+    return MonitorPartition(Claim(store, "plant", 0, None), monitor, Backoff(threading.Event()))
 
 
 def test_kills_freezes_and_restarts_lose_and_double_nothing(tmp_path, webhook):

@@ -5,15 +5,16 @@ import time
 
 import numpy as np
 
-from tests.streams.running import MINUTE, ORIGIN, reading, running, settings_for
+from tests.streams.running import MINUTE, ORIGIN, reading, run_through, running, settings_for
 from tsmon.batch import SECOND, Batch, concatenate
-from tsmon.monitors.build import build_processor
-from tsmon_streams.service import Service
 from tsmon_streams.settings import ServiceSettings
 from tsmon_streams.sources.memory import MemorySource
 from tsmon_streams.sources.source import Backlog, Delivery
 from tsmon_streams.store import open_store
+from tsmon_streams.store.notices import series_names
 from tsmon_streams.store.partitions import Claim
+from tsmon_streams.store.schema import WHOLE
+from tsmon_streams.store.state import series_keys
 from tsmon_streams.worker.clock import EventClock
 from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.merging import EVERYTHING, Merger
@@ -21,14 +22,6 @@ from tsmon_streams.worker.partition import MonitorPartition
 from tsmon_streams.worker.retry import Backoff
 
 DAY = 1440 * MINUTE
-
-
-def run_through(settings, *batches):
-    source = MemorySource()
-    for batch in batches:
-        source.put(batch)
-    source.end()
-    Service(settings, {"plant": source}).run()
 
 
 def test_a_row_a_day_ahead_is_set_aside_and_moves_no_clock(stored):
@@ -130,7 +123,7 @@ def test_a_stalled_worker_s_lost_readings_are_no_silence(stored, monkeypatch):
     monitor = settings_for(stored.url, silent_after="10m").monitors[0]
     with open_store(stored.url) as store:
         claim = Claim(store, "plant", 0, None)
-        partition = MonitorPartition(claim, build_processor(monitor), Backoff(threading.Event()))
+        partition = MonitorPartition(claim, monitor, Backoff(threading.Event()))
         live = LivePartition(partition, ServiceSettings())
         live.begin(MemorySource())
         for wall in (now, now + 60 * MINUTE):
@@ -139,3 +132,13 @@ def test_a_stalled_worker_s_lost_readings_are_no_silence(stored, monkeypatch):
             live.advance({0: Backlog(0, 0.0)})
         partition.commit()
     assert (len(stored.points()), stored.alerts()) == (2, [])
+
+
+def test_a_busy_aggregate_forgets_an_idle_key_with_no_tick(stored):
+    settings = settings_for(stored.url, aggregate={"every": "1m"}, forget_after="10m")
+    events = [reading("busy", ORIGIN + minute * MINUTE, 1) for minute in range(60)]
+    for part, kept in (([reading("idle", ORIGIN, 1), *events[:5]], 2), (events[5:], 1)):
+        run_through(settings, *part)
+        with open_store(stored.url) as store:
+            assert sorted(series_names(store, "plant")) == ["busy/count", "idle/count"][:kept]
+            assert len(series_keys(store, "plant", WHOLE)) == kept

@@ -37,6 +37,7 @@ class MachineProcessor(Overlay):
     def __init__(self, settings: CommonSettings, table: MachineSettings) -> None:
         super().__init__(settings)
         self._table = table
+        self.series_bytes += 32 * table.learn  # the rows that it learns from
         self._machines: dict[str, Machine] = {}
         self._slots = Slots()
         self._addresses: dict[str, int] = {}  # a machine's slot times MOST_SENSORS, plus a column

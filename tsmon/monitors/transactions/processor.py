@@ -156,6 +156,9 @@ class TransactionProcessor:
     def seal(self) -> None:
         self._sealed = self._history.clock
 
+    def capacity(self, spare_bytes: int) -> int:
+        return self._settings.max_series  # it has no series, and `max_events` bounds its memory
+
     def status(self, changed_only: bool = False) -> Status:
         """One row for the whole monitor: its keys come and go, and none is a series to watch."""
         log, learner = self._history.log, self._scorer.learner
