@@ -4,7 +4,7 @@ import pytest
 from benchmarks.bench_monitors import streamed_classes, ucr_split
 from tests.monitors.playing import ORIGIN, Played, assert_cuts_change_nothing, monitor, wide
 from tsmon.batch import SECOND
-from tsmon.engine.processor import SERIES_KEY
+from tsmon.engine.processor import SERIES_KEY, Moved
 from tsmon.errors import InputError
 from tsmon.monitors.views import VIEW_KEY, read_view
 from tsmon.series import NearestNeighborClassifier, representation
@@ -56,6 +56,15 @@ def test_a_series_state_stands_alone():
     first.process(batch.take(slice(270)))
     second.restore({key: data for key, data in first.snapshot().items() if SERIES_KEY in key})
     assert second.process(batch.take(slice(270, None))).alerts == Played(SETTINGS, batch).alerts
+
+
+def test_a_series_that_has_moved_ends_its_alert_and_leaves_no_state():
+    processor, batch = monitor(SETTINGS), wide({"x": torque("jammed")})
+    (raised,) = processor.process(batch).alerts
+    processor.tell(Moved([raised.series, "never seen"]))
+    (ended,) = processor.process(batch.empty()).alerts
+    assert ended.id == raised.id and ended.end
+    assert processor.snapshot()[SERIES_KEY + raised.series] is None
 
 
 def test_a_forgotten_series_ends_its_alert():

@@ -68,7 +68,8 @@ class Overlay(Delegating, ABC):
 
     def tell(self, feedback: Feedback) -> None:
         if isinstance(feedback, Moved):
-            self._moved |= {series: self._engine.last_time(series) for series in feedback.series}
+            known = set(self._engine.status().names).intersection(feedback.series)
+            self._moved |= {series: self._engine.last_time(series) for series in sorted(known)}
         super().tell(feedback)
 
     def process(self, batch: Batch) -> Outcome:
