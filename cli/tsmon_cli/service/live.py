@@ -1,6 +1,7 @@
 """`tsmon run`, `check` and `send`: the live service, and what feeds it."""
 
 import gc
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -33,6 +34,8 @@ def run(
     ),
 ) -> None:
     """Run the live service. SIGHUP reloads the settings; SIGTERM or Ctrl-C saves and stops."""
+    # Arrow's allocator would reserve 1 GiB at its first use, which counts against `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
 
     from tsmon.settings import load_settings
     from tsmon_streams.logs import set_up_logs

@@ -17,6 +17,7 @@ from tsmon_streams.worker.partition import MonitorPartition
 from tsmon_streams.worker.state import joined
 from tsmon_streams.worker.validation import rejected_as_undated, validate
 
+_FEWEST_SERIES = 500  # that a partition may have, however short the memory is
 _IDLE_COMMIT = 2 * SECOND  # keeps the stored lag fresh, and finds out about a new owner
 _STALL = 5 * SECOND  # between two steps, as when the store is away
 _CURRENT_SECONDS = 5.0  # since nothing was waiting, within which a partition counts as caught up
@@ -145,5 +146,5 @@ class LivePartition:
         """The memory is an input too, so that the journal refuses the same series again."""
         # Half, since other monitors grow at the same time and a series' size is an estimate.
         most = self.partition.state.processor.capacity(spare_bytes() // 2)
-        self.partition.apply(SeriesLimit(most))
+        self.partition.apply(SeriesLimit(max(most, _FEWEST_SERIES)))
         self.partition.offer(given)

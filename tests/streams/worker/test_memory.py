@@ -56,6 +56,7 @@ def test_the_journal_refuses_the_same_series_whatever_the_memory(stored, monkeyp
 
     with open_store(stored.url) as store:
         monkeypatch.setattr(live, "spare_bytes", lambda: 1 << 20)
+        monkeypatch.setattr(live, "_FEWEST_SERIES", 1)
         first = load()
         live.LivePartition(first, ServiceSettings()).take(
             [("", Delivery(batch=readings(200, 9)))], merge=False
