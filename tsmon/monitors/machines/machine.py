@@ -61,13 +61,18 @@ class Machine:
     def add_sensor(self, series: str) -> None:
         self.sensors.append(series)
         self.aligner.add_sensor()
-        self._healthy = np.pad(self._healthy, ((0, 0), (0, 1)), constant_values=np.nan)
         self._last_seen = np.append(self._last_seen, -OVERDUE_ROWS)
+
+    def _widen(self) -> None:
+        """For all new sensors at once: a copy for each would take seconds with hundreds."""
+        if new := len(self.sensors) - self._healthy.shape[1]:
+            self._healthy = np.pad(self._healthy, ((0, 0), (0, new)), constant_values=np.nan)
 
     def judge(self, aligned: Aligned, timed: bool) -> tuple[Floats, list[Alert]]:
         """Each row's score, and the alerts that the rows raise or end."""
         times, scores, alerts = aligned.times, np.full(len(aligned.times), np.nan), []
         state, done = self._states[0], 0
+        self._widen()
         while done < len(times):
             standard = np.zeros(len(self._model.columns))
             buffers = Buffers(self._healthy, self._recent, standard, self._last_seen)
