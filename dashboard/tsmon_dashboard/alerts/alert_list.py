@@ -21,7 +21,8 @@ COLUMNS = ("Severity", "Series", "Raised", "Kind", "Shape", "What happened")
 
 
 def state(stored: StoredAlert) -> str:
-    marks = ["Open" if stored.alert.end is None else "Ended"]
+    over = "Withdrawn" if stored.alert.withdrawn else "Ended"
+    marks = ["Open" if stored.alert.end is None else over]
     if stored.acknowledged is not None:
         marks.append("acknowledged")
     if stored.verdict is not None:
