@@ -13,6 +13,8 @@ from tsmon_streams.sources.source import Delivery
 from tsmon_streams.worker.inputs import digests
 from tsmon_streams.worker.validation import failure
 
+_MOST_ROWS = 100_000  # a delivery keeps its messages in memory
+
 
 class Origins:
     def __init__(self, steps: int, by_machine: bool) -> None:
@@ -21,6 +23,11 @@ class Origins:
 
     def add(self, deliveries: Sequence[Delivery]) -> None:
         self._steps.append(deliveries)
+        while len(self._steps) > 1 and self._rows() > _MOST_ROWS:
+            self._steps.popleft()
+
+    def _rows(self) -> int:
+        return sum(len(one.batch) + len(one.rejections) for step in self._steps for one in step)
 
     def refuse(self, rows: Batch, error: Exception) -> Rejection:
         """For a source that answers its sender, the delivery is told too."""
