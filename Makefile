@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+FUZZ_SECONDS ?= 600
 PARALLEL := -n 2 --dist loadgroup
 
-.PHONY: demo test test-data test-lowest lint kafka benchmarks
+.PHONY: demo test test-data test-lowest lint fuzz kafka benchmarks
 
 demo: .venv/product
 	$(BIN)/tsmon demo
@@ -38,6 +39,10 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
+# Each target of tests/fuzz for FUZZ_SECONDS. Inputs that fail are kept in .fuzz/TARGET/findings.
+fuzz: .venv/fuzz
+	$(BIN)/python -m tests.fuzz $(FUZZ_SECONDS) $(TARGETS)
+
 kafka: .venv/dev
 	$(BIN)/python -m tests.servers.kafka
 
@@ -62,6 +67,10 @@ $(BIN)/pip:
 		--editable '.[avro,dask,excel,login,mqtt,postgres]'
 	$(BIN)/uv pip install --quiet --python .venv-lowest --constraint constraints.txt \
 		hypothesis openpyxl playwright pytest pytest-timeout pytest-xdist
+	touch $@
+
+.venv/fuzz: .venv/dev
+	$(BIN)/pip install --quiet 'atheris>=3'
 	touch $@
 
 .venv/peers: benchmarks/peers.txt .venv/dev
