@@ -2,7 +2,10 @@
 
 import atexit
 import gc
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import typer
 
@@ -34,12 +37,25 @@ def _options(version: bool = option("--version", "Show the version and exit.", F
         raise typer.Exit
 
 
+@contextmanager
+def _signals_unwind() -> Iterator[None]:
+    """Leave as on Ctrl-C, so that unfinished outputs and temporary files are removed."""
+    with ExitStack() as restore:
+        for number in signal.Signals:
+            # Under nohup, SIGHUP is ignored and must stay so.
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+                restore.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
 def main() -> None:
     # Imports make many objects and no garbage, so collecting it would be a quarter of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
-        app()
+        with _signals_unwind():
+            app()
     except (InputError, ServiceError, OSError) as error:
         console.note(f"tsmon: {error}")
         sys.exit(SERVICE_FAILED if isinstance(error, ServiceError) else BAD_INPUT)

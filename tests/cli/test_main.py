@@ -1,6 +1,9 @@
+import os
+import signal
 import subprocess
 import sys
 import tomllib
+from select import select
 
 import pytest
 
@@ -21,6 +24,27 @@ def test_help_loads_nothing_heavy():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "rich", "sqlalchemy", "streamlit"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_the_old_output_and_nothing_else(tmp_path, number):
+    os.mkfifo(pipe := tmp_path / "readings.csv")
+    (output := tmp_path / "alerts.csv").write_text("old")
+    command = [sys.executable, "-m", "tsmon_cli", "replay", pipe, "--alerts", output]
+    process = subprocess.Popen(
+        command,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    )
+    with process, pipe.open("r+b", buffering=0) as feed:
+        while not any(copy.stat().st_size for copy in tmp_path.glob("tsmon-*")):
+            assert process.poll() is None
+            if select([], [feed], [], 0.1)[1]:
+                feed.write(b"1\n" * 256)
+        assert list(tmp_path.glob(".*.part"))
+        process.send_signal(number)
+        assert process.wait() == 128 + number
+    assert (sorted(tmp_path.iterdir()), output.read_text()) == ([output, pipe], "old")
 
 
 def test_an_output_is_known_by_any_link(tmp_path):
