@@ -20,7 +20,7 @@ from tsmon.io.cells.units import KNOWN
 from tsmon.io.cells.zones import RepeatedHour, to_utc
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in, is_file, open_rows
-from tsmon.io.formats.rows import Expected, text_table
+from tsmon.io.formats.rows import CHUNK_CELLS, Expected, text_table
 from tsmon.io.formats.tables import frame_rows
 from tsmon.io.infer.columns import Kind
 from tsmon.io.infer.survey import survey
@@ -132,9 +132,11 @@ class SeriesReader:
             for table in (
                 prefetched(self._rows.chunks(self._expected())) if whole is None else [whole]
             ):
-                batch = self._batch(table)
                 self.progress = self._source.progress if self._source else 1.0
-                yield batch
+                # A batch has every value column, though a chunk of JSON may have few of them.
+                size = 8 * CHUNK_CELLS // max(len(self._numbers), 1)
+                for start in range(0, max(table.num_rows, 1), size):
+                    yield self._batch(table.slice(start, size))
             self.progress = 1.0
             self.counts.check(self._layout)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsmon.arrays import Bools, Ints
+from tsmon.io import limits
 
 
 def is_text(cells: pa.Array) -> bool:
@@ -93,7 +94,10 @@ def stack(tables: Sequence[pa.Table]) -> pa.Table:
     columns = {}
     if all(table.schema == tables[0].schema for table in tables):
         return pa.concat_tables(tables)
-    for name in dict.fromkeys(name for table in tables for name in table.column_names):
+    names = dict.fromkeys(name for table in tables for name in table.column_names)
+    filled = sum(len(cells) - cells.null_count for table in tables for cells in table.columns)
+    limits.check_span(len(names) * sum(map(len, tables)), filled)
+    for name in names:
         parts = [pa.table({name: column(table, name)}) for table in tables]
         parts = [
             p if p[0].null_count < len(p) else pa.table({name: pa.nulls(len(p))}) for p in parts

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tsmon.errors import InputError
+from tsmon.io import limits
 from tsmon.io.cells.arrow import try_cast
 from tsmon.io.cells.times import NO_TIME, Times
 from tsmon.io.formats.rows import CHUNK_ROWS, Expected, RowChunks, check_width, unique_names
@@ -107,6 +108,10 @@ def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
             if (following := next(lines, None)) is None:
                 raise InputError(f"line {number}: the list of labels is not closed")
             tokens += _tokens(following[1], following[0])
+            if len(tokens) > limits.LABELS:
+                raise InputError(
+                    f"line {number}: the list is over the limit of {limits.LABELS:,} labels"
+                )
         attributes.append(_attribute(_word(tokens[1]), tokens[2].lower(), tokens[3:], number))
         check_width(len(attributes))
     raise InputError("there is no @data line")
@@ -142,6 +147,8 @@ def _rows(
     lines: Iterator[tuple[int, str]], attributes: list[_Attribute], remarks: Counter[str]
 ) -> Iterator[tuple[int, list[str | None]]]:
     omitted = [each.omitted for each in attributes]
+    # A long label takes as much room as many cells.
+    width, spanned, written = sum(1 + len(cell or "") // 16 for cell in omitted), 0, 0
     for number, line in lines:
         if not (tokens := _tokens(line, number)):
             continue
@@ -150,6 +157,7 @@ def _rows(
             del tokens[-3:]
         cells = [None if token == "?" else _word(token) for token in tokens]
         if tokens[0] == "{":
+            limits.check_span(spanned := spanned + width, written := written + len(cells) // 2)
             cells = _dense(cells[1:], omitted, number)
         if len(cells) != len(attributes):
             raise InputError(f"line {number} has {len(cells)} values, not {len(attributes)}")

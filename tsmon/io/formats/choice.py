@@ -33,6 +33,10 @@ def errors_in(source: InputFile | None) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{source.label}: {error}" if source else str(error)) from None
+    except MemoryError:
+        raise InputError(
+            f"{source.label if source else 'the table'} does not fit in memory"
+        ) from None
 
 
 def open_rows(source: InputFile, fields: Fields, melt: bool) -> RowChunks:

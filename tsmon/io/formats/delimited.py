@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from tsmon.errors import InputError
+from tsmon.io import limits
 from tsmon.io.fields import Fields
 from tsmon.io.formats.dialect import NAMES, NONE, BadQuote, find_dialect
 from tsmon.io.formats.header import (
@@ -22,7 +23,7 @@ from tsmon.io.formats.header import (
     is_comment,
     names_in,
 )
-from tsmon.io.formats.rows import Expected, RowChunks, text_table
+from tsmon.io.formats.rows import CHUNK_CELLS, Expected, RowChunks, text_table
 from tsmon.io.formats.text import Text, count_bytes, thread_shares
 from tsmon.io.prefetch import prefetched
 
@@ -131,16 +132,26 @@ class _DelimitedReader:
 
     def _irregular(self, block: bytes, line: int, names: list[str]) -> Iterator[pa.Table]:
         rows: list[list[str]] = []
+        cells = written = headers = 0
         lines = io.StringIO(block.decode(), newline=None)
         try:
             for before, row in self.dialect.rows(lines, strict=True):
                 row[0] = row[0].lstrip("\ufeff")
+                cells, written = cells + len(names), written + len(row)
                 if self._is_header(row, names):
-                    yield text_table(rows, names)
-                    rows, own = [], names_in(row)
-                    names = names if own == names[: len(own)] else own
+                    if (own := names_in(row)) != names[: len(own)]:
+                        if (headers := headers + 1) > limits.HEADERS:
+                            raise InputError(
+                                f"by line {line + before} the header has changed over {limits.HEADERS:,} times"
+                            )
+                        yield text_table(rows, names)
+                        rows, names = [], own
                 elif tuple(row) not in self._preamble and not self._is_note(row, names):
                     rows.append(self._fitted(row, len(names), line + before))
+                    if len(rows) * len(names) > 2 * CHUNK_CELLS:
+                        limits.check_span(cells, written, one_in=20)
+                        yield text_table(rows, names)
+                        rows = []
         except BadQuote as error:
             raise InputError(f"line {line + error.lines_before}: {error}") from None
         yield text_table(rows, names)

@@ -14,7 +14,7 @@ from tsmon.io.cells.times import is_epoch
 from tsmon.io.fields import Fields
 from tsmon.io.formats import metrics
 from tsmon.io.formats.header import holds_data
-from tsmon.io.formats.rows import Record, check_width
+from tsmon.io.formats.rows import Record, check_shared, check_width
 
 _TOO_DEEP = f"the JSON is nested more deeply than the limit of {limits.NESTING} levels"
 _NESTED = (dict, list)
@@ -22,7 +22,7 @@ _NESTED = (dict, list)
 _decode = msgspec.json.Decoder().decode
 
 
-def parse_json(data: bytes) -> Any:
+def parse_json(data: bytes | bytearray) -> Any:
     try:
         try:
             return _decode(data)
@@ -86,12 +86,15 @@ class Documents:
             yield from samples
         elif _is_indexed(node):
             for index, row in node.items():
-                yield from self._rows(row, around | {_index_name(node): index}, depth + 1)
+                shared = around | {_index_name(node): index[: limits.KEY_LENGTH]}
+                yield from self._rows(row, shared, depth + 1)
         elif node and all(
             isinstance(cells, dict) and _is_indexed(cells) for cells in node.values()
         ):
             label = _index_name(next(iter(node.values())))
-            for index in dict.fromkeys(index for cells in node.values() for index in cells):
+            indices = dict.fromkeys(index for cells in node.values() for index in cells)
+            limits.check_span(len(indices) * len(node), sum(map(len, node.values())))
+            for index in indices:
                 row = {name: cells.get(index) for name, cells in node.items()}
                 yield around | {label: index} | _flatten(row, depth)
         else:
@@ -102,14 +105,16 @@ class Documents:
         if not lists:
             yield _inherit(around, flat)
             return
-        nested = {name: items for name, items in lists.items() if _holds_rows(items, flat)}
+        reading = _has_time(flat) and any("value" in vocabulary.leaf_words(name) for name in flat)
+        nested = {name: items for name, items in lists.items() if _holds_rows(items, reading)}
         if nested:
             longest = max(nested.values(), key=len)
             alike = {n: items for n, items in nested.items() if _shape(items) == _shape(longest)}
+            outer, names = self._shared(flat, around), _column_names(lists)
             for name, items in alike.items():
-                shared = self._shared(flat, around) | ({"key": name} if len(alike) > 1 else {})
+                shared = outer | ({"key": name[: limits.KEY_LENGTH + 1]} if len(alike) > 1 else {})
                 if isinstance(items[0], list):
-                    yield from self._headed_rows(items, lists, shared)
+                    yield from _labelled_rows(items, names, lists.get("index", ()), shared)
                 else:
                     yield from self._rows(items, shared, depth + name.count(".") + 1)
         elif columns := _parallel(lists, flat):
@@ -121,29 +126,39 @@ class Documents:
                 if items and all(type(item) in (int, float) for item in items):
                     check_width(len(flat) + len(items))
                     del flat[name]
-                    flat |= {f"{name}.{place}": item for place, item in enumerate(items)}
+                    flat |= _flatten(
+                        {f"{at}": item for at, item in enumerate(items)}, 0, f"{name}."
+                    )
             yield _inherit(around, flat)
 
-    @staticmethod
-    def _headed_rows(grid: list[Any], lists: Record, around: Record) -> Iterator[Record]:
-        """Rows as lists, perhaps beside a list of column names and a list of row labels."""
-        header = next((lists[name] for name in ("columns", "fields") if name in lists), ())
-        names = [each.get("name") if isinstance(each, dict) else each for each in header]
-        rows = _grid_rows(grid, list(map(str, names)), around)
-        if len(index := lists.get("index", ())) != len(grid):
-            return rows
-        label = _index_name(dict.fromkeys(map(str, index[:1])))
-        return ({label: each} | row for each, row in zip(index, rows, strict=True))
-
     def _shared(self, flat: Record, around: Record) -> Record:
-        """What rows inherit. A number beside their list, such as a page count, is no reading."""
+        """What rows inherit. A number beside their list, such as a page count, is no reading.
+
+        Nor can a long text, such as a description or a picture, name a series.
+        """
         own = {
             name: cell
             for name, cell in flat.items()
-            if isinstance(cell, str)
+            if (isinstance(cell, str) and len(cell) <= limits.KEY_LENGTH)
             or (not isinstance(cell, list) and (name in self._named or _names_role(name)))
         }
-        return _inherit(around, own)
+        return check_shared(_inherit(around, own))
+
+
+def _column_names(lists: Record) -> list[str]:
+    header = next((lists[name] for name in ("columns", "fields") if name in lists), ())
+    return [str(each.get("name") if isinstance(each, dict) else each) for each in header]
+
+
+def _labelled_rows(
+    grid: list[Any], names: list[str], index: Sequence[Any], around: Record
+) -> Iterator[Record]:
+    """Rows as lists, perhaps beside a list of column names and a list of row labels."""
+    rows = _grid_rows(grid, names, around)
+    if len(index) != len(grid):
+        return rows
+    label = _index_name(dict.fromkeys(map(str, index[:1])))
+    return ({label: each} | row for each, row in zip(index, rows, strict=True))
 
 
 def _names_role(name: str) -> bool:
@@ -160,6 +175,8 @@ def _inherit(around: Record, own: Record) -> Record:
 def _flatten(node: Record, depth: int, prefix: str = "") -> Record:
     if depth >= limits.NESTING:
         raise InputError(_TOO_DEEP)
+    if len(prefix) > limits.KEY_LENGTH:
+        raise InputError(f"a field's name is over the limit of {limits.KEY_LENGTH:,} characters")
     if len(node) == 2 and "schema" in node and isinstance(node.get("payload"), dict):
         return _flatten({"payload": node["payload"]}, depth, prefix)  # as Kafka Connect wraps it
     flat = {}
@@ -217,13 +234,11 @@ def _has_time(flat: Record) -> bool:
     return any(vocabulary.names_time(name) and not isinstance(flat[name], list) for name in flat)
 
 
-def _holds_rows(items: list[Any], flat: Record) -> bool:
+def _holds_rows(items: list[Any], in_reading: bool) -> bool:
     """A record that is a reading itself may hold a list of something else, such as tags."""
     if not items or not isinstance(items[0], _NESTED):
         return False
-    if not _has_time(flat) or not any("value" in vocabulary.leaf_words(name) for name in flat):
-        return True
-    return isinstance(items[0], list) or _has_time(items[0])
+    return not in_reading or isinstance(items[0], list) or _has_time(items[0])
 
 
 def _shape(items: list[Any]) -> object:

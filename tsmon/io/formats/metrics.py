@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tsmon.errors import InputError
+from tsmon.io import limits
 from tsmon.io.cells.labels import clean
 from tsmon.io.cells.numbers import tally
 from tsmon.io.fields import Fields
-from tsmon.io.formats.rows import Record
+from tsmon.io.formats.rows import Record, check_shared
 from tsmon.io.naming import readings
 
 FIELD = "field"
@@ -68,7 +69,8 @@ def _labels(measurement: str, tags: Record) -> Record:
     series = ",".join([clean(measurement), *(f"{tag}={tags[tag]}" for tag in sorted(tags))])
     own = {"series": series, "measurement": measurement}
     taken = (*own, FIELD, "value", "timestamp")
-    return own | {f"tag.{tag}" if tag in taken else tag: tags[tag] for tag in tags}
+    labels = own | {f"tag.{tag}" if tag in taken else tag: tags[tag] for tag in tags}
+    return check_shared(labels) if len(series) > limits.KEY_LENGTH else labels
 
 
 def from_telegraf(node: Record) -> Metric | None:
@@ -89,6 +91,8 @@ def from_prometheus(node: Record) -> Iterator[Record] | None:
         return None
     others = ",".join(f'{name}="{labels[name]}"' for name in sorted(labels) if name != "__name__")
     series = str(labels.get("__name__", "")) + (f"{{{others}}}" if others else "") or "value"
+    if len(series) > limits.KEY_LENGTH:
+        check_shared(labels)
     return (MetricRecord(labels, series=series, timestamp=at, value=cell) for at, cell in samples)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import pyarrow as pa
 from pyarrow import json
@@ -14,7 +15,10 @@ from tsmon.io.fields import Fields
 from tsmon.io.formats import metrics
 from tsmon.io.formats.documents import Documents, parse_json
 from tsmon.io.formats.rows import Expected, Record, RowChunks, flat_table, record_tables
-from tsmon.io.formats.text import Text, thread_shares
+from tsmon.io.formats.text import Text, count_bytes, thread_shares
+
+_BETWEEN_DOCUMENTS = re.compile(rb"(?<=[}\]])[ \t\r]*\n\s*(?=[{\[])")
+_FIELD_NAME = re.compile(rb'"([^"]*+)"\s*:')
 
 
 def json_rows(text: Text, fields: Fields, melt: bool) -> RowChunks:
@@ -24,7 +28,7 @@ def json_rows(text: Text, fields: Fields, melt: bool) -> RowChunks:
         rows = RowChunks(lambda _: _line_tables(text, documents), "JSON Lines")
         list(_line_records(1, first.encode(), documents))  # which shows the shape
     else:
-        tables = list(record_tables(documents.records(_whole_document(text))))
+        tables = _document_tables(text.whole(), documents)
         rows = RowChunks(lambda _: iter(tables), "JSON")
     rows.declared = documents.declared
     rows.key_end, rows.remarks = documents.key_end, documents.remarks
@@ -39,16 +43,38 @@ def _is_json(line: str) -> bool:
     return False
 
 
-def _whole_document(text: Text) -> object:
-    data = text.whole()
+def _document_tables(data: bytearray, documents: Documents) -> list[pa.Table]:
+    tables, size = [], 0
+    for table in record_tables(chain.from_iterable(map(documents.records, _documents(data)))):
+        limits.check_unpacked(size := size + table.get_total_buffer_size())
+        tables.append(table)
+    return tables
+
+
+def _documents(data: bytearray) -> Iterator[object]:
     try:
-        return parse_json(data)
+        first = next(parts := _parts(data))
     except InputError:
         # Several documents, one after another, as jq prints them.
-        joined, count = re.subn(rb"(?<=[}\]])[ \t\r]*\n\s*(?=[{\[])", b",\n", data)
-        if not count:
+        if not _BETWEEN_DOCUMENTS.search(data):
             raise
-        return parse_json(b"[" + joined + b"]")
+        joined, start = bytearray(b"["), 0
+        for gap in _BETWEEN_DOCUMENTS.finditer(data):
+            joined += data[start : gap.start()] + b","
+            start = gap.start()
+        joined += data[start:] + b"]"
+        first = next(parts := _parts(joined))
+    yield first
+    yield from parts
+
+
+def _parts(data: bytearray) -> Iterator[object]:
+    if len(data) <= limits.LINE_BYTES:
+        yield parse_json(data)
+    else:
+        from tsmon.io.formats.large_json import pieces  # Numba takes a while to import
+
+        yield from pieces(data)
 
 
 def _line_tables(text: Text, documents: Documents) -> Iterator[pa.Table]:
@@ -73,24 +99,29 @@ def _line_records(first: int, block: bytes, documents: Documents) -> Iterator[Re
 def _plain_table(block: bytes, documents: Documents) -> pa.Table | None:
     """Arrow's reading of a block whose lines are one flat or nested record each."""
     lines = block[: 2**16].splitlines()
-    if documents.declared.key or b"[" in block or len(lines) < 100 or _may_be_too_deep(block):
+    if documents.declared.key or b"[" in block or len(lines) < 100:
+        return None
+    if _most_objects(block) == limits.NESTING:
         return None
     with suppress(pa.ArrowException, InputError):
         sample = next(record_tables(_line_records(1, b"\n".join(lines[:20]), documents)), None)
-        table = flat_table(_parse(block, parse_json(lines[0])))
+        table = flat_table(_parse(block, lines[:100]))
         dated = any(map(pa.types.is_timestamp, table.schema.types))
         if sample and set(sample.column_names) <= set(table.column_names) and not dated:
             return table
     return None
 
 
-def _may_be_too_deep(block: bytes) -> bool:
-    """Whether a line opens many objects. Arrow would follow them to any depth."""
+def _most_objects(block: bytes) -> int:
+    """The most that a line opens, up to the limit. Arrow would follow them to any depth."""
     marks = block.translate(None, bytes(set(range(256)) - set(b"{\n")))
-    return b"{" * limits.NESTING in marks
+    return next(
+        (count for count in range(limits.NESTING) if b"{" * (count + 1) not in marks),
+        limits.NESTING,
+    )
 
 
-def _parse(block: bytes, first: object) -> pa.Table:
+def _parse(block: bytes, start: list[bytes]) -> pa.Table:
     """Text is declared as text, since Arrow would read times and drop their zones."""
 
     def texts(node: object) -> list[tuple[str, pa.DataType]]:
@@ -101,12 +132,24 @@ def _parse(block: bytes, first: object) -> pa.Table:
             if isinstance(cell, str | dict)
         ]
 
-    threads, share = thread_shares(block)
-    return json.read_json(
-        pa.BufferReader(block),
-        json.ReadOptions(use_threads=threads > 1, block_size=share),
-        json.ParseOptions(explicit_schema=pa.schema(texts(first))),
-    )
+    def read(lines: bytes, schema: pa.Schema, other_fields: str) -> pa.Table:
+        threads, share = thread_shares(lines)
+        return json.read_json(
+            pa.BufferReader(lines),
+            json.ReadOptions(use_threads=threads > 1, block_size=share),
+            json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_fields),
+        )
+
+    # Arrow gives each field a cell in every row, so new ones are counted before it meets them.
+    declared, rows = pa.schema(texts(parse_json(start[0]))), count_bytes(block, "\n") + 1
+    usual = read(b"\n".join(start), declared, "infer")
+    paths = flat_table(usual).column_names
+    limits.check_span(rows * len(paths), 0)
+    with suppress(pa.ArrowInvalid):
+        return read(block, usual.schema, "error")
+    new = set(_FIELD_NAME.findall(block)).difference(".".join(paths).encode().split(b"."))
+    limits.check_span(rows * (len(paths) + len(new) ** _most_objects(block)), 0)
+    return read(block, declared, "infer")
 
 
 def line_protocol_rows(text: Text, fields: Fields, melt: bool) -> RowChunks:

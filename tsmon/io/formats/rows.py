@@ -15,6 +15,8 @@ from tsmon.io.cells.labels import clean
 from tsmon.io.fields import Fields
 
 CHUNK_ROWS = 131_072
+CHUNK_CELLS = 16 * CHUNK_ROWS
+_CELL_BYTES = 16  # beside its text
 
 Record = dict[str, Any]
 Expected = Mapping[str, pa.DataType]
@@ -38,6 +40,16 @@ class RowChunks:
 def check_width(columns: int) -> None:
     if columns > limits.COLUMNS:
         raise InputError(f"there are {columns:,} columns, and the limit is {limits.COLUMNS:,}")
+
+
+def check_shared(fields: Record) -> Record:
+    """Fields that are written once, and copied into each of many rows."""
+    size = sum(_CELL_BYTES + len(name) + len(str(cell)) for name, cell in fields.items())
+    if size > limits.SHARED_BYTES:
+        raise InputError(
+            f"the fields that rows share are over the limit of {limits.SHARED_BYTES >> 10} KiB"
+        )
+    return fields
 
 
 def unique_names(written: Sequence[str]) -> list[str]:
@@ -77,8 +89,11 @@ def text_table(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pa.Table:
 
 def record_tables(records: Iterable[Record]) -> Iterator[pa.Table]:
     """Flat records as chunks, each with the columns that its records have."""
-    pending = iter(records)
-    while chunk := list(islice(pending, CHUNK_ROWS // 4)):
+    pending, size = iter(records), CHUNK_ROWS // 4
+    while chunk := list(islice(pending, size)):
         keys = list(dict.fromkeys(chain.from_iterable(chunk)))
+        if not keys and len(chunk) == size:
+            raise InputError(f"{size:,} records in a row are empty")
         names = unique_names(keys)
+        limits.check_span(len(chunk) * len(keys), sum(map(len, chunk)))
         yield pa.table([from_objects([row.get(key) for row in chunk]) for key in keys], names=names)

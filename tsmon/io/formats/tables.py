@@ -12,7 +12,7 @@ from tsmon.io import limits
 from tsmon.io.cells.arrow import from_objects
 from tsmon.io.fields import Fields
 from tsmon.io.formats.header import ROWS_SEARCHED, find_header
-from tsmon.io.formats.rows import CHUNK_ROWS, Expected, RowChunks, flat_table
+from tsmon.io.formats.rows import CHUNK_CELLS, CHUNK_ROWS, Expected, RowChunks, flat_table
 from tsmon.io.source import InputFile
 from tsmon.io.writer import as_arrow
 
@@ -29,7 +29,7 @@ def parquet_rows(source: InputFile) -> RowChunks:
                 total, done = file.metadata.num_rows, 0
                 if not total:
                     yield flat_table(file.schema_arrow.empty_table())
-                size = 16 * CHUNK_ROWS // max(len(file.schema_arrow), 8)
+                size = CHUNK_CELLS // max(len(file.schema_arrow), 8)
                 for batch in file.iter_batches(size, use_threads=False):
                     done += batch.num_rows
                     source.progress = done / max(total, done, 1)

@@ -35,7 +35,7 @@ class Text:
         data = next(self._as_utf8(size), b"")
         return data.decode(errors="ignore").replace("\r\n", "\n").replace("\r", "\n")
 
-    def whole(self) -> bytes:
+    def whole(self) -> bytearray:
         data = bytearray()
         for block in self._as_utf8(BLOCK_BYTES):
             data += block
@@ -44,7 +44,7 @@ class Text:
                     f"the document is over the limit of {limits.DOCUMENT_BYTES >> 20} MiB; "
                     "save it as JSON Lines, CSV or Parquet"
                 )
-        return bytes(data)
+        return data
 
     def blocks(self, quoted: bool = False) -> Iterator[tuple[int, bytes]]:
         """Each block's first line number, and its bytes. `quoted` keeps a quoted cell whole."""

@@ -8,6 +8,7 @@ from typing import Any
 from unicodedata import normalize
 
 from tsmon.errors import InputError
+from tsmon.io import limits
 from tsmon.io.formats.choice import errors_in
 from tsmon.io.formats.text import Text
 from tsmon.io.source import InputFile, Origin
@@ -15,6 +16,7 @@ from tsmon.patterns.structures.graphs import Graph
 from tsmon.patterns.structures.trees import Tree
 
 _SEPARATORS = {"tab": "\t", "space": " "}
+_LINE_BYTES = 128  # of memory, for its text and its list of items
 _COMMENTS = ("#", "%", "@")
 _REMARK = re.compile(r"# |sep=.$|@CONVERTED_FROM|@ITEM=")
 _SPMF_ENDING = re.compile(r"(^|\s)-2\s*$")
@@ -97,7 +99,12 @@ def read_trees(path: Origin, encoding: str | None = None) -> list[Tree]:
 
 def _lines(source: InputFile, encoding: str | None) -> list[str]:
     with errors_in(source):
-        lines = [normalize("NFC", line) for _, line in Text(source, encoding).lines()]
+        lines, size = list[str](), 0
+        for _, block in Text(source, encoding).blocks():
+            limits.check_unpacked(
+                size := size + len(block) + _LINE_BYTES * block.count(b"\n"), "split it"
+            )
+            lines += [normalize("NFC", line.decode()) for line in block.splitlines()]
     if any("\0" in line for line in lines):
         raise InputError(f"{source.label} is not text: it holds zero bytes.")
     if not any(map(str.strip, lines)):

@@ -9,9 +9,10 @@ import pandas as pd
 
 from tsmon.columns import as_frame, require_columns
 from tsmon.errors import InputError, check_choice
+from tsmon.io import limits
 from tsmon.io.fields import Fields
 from tsmon.io.formats.choice import errors_in
-from tsmon.io.formats.text import Text
+from tsmon.io.formats.text import BLOCK_BYTES, Text
 from tsmon.io.source import FORMAT_OF_SUFFIX, InputFile, Origin, Upload
 from tsmon.io.table import read_table
 from tsmon.patterns.inputs.baskets import Baskets
@@ -81,7 +82,11 @@ def _lines_or_table(
     check_choice("the layout", layout.kind, LAYOUTS)
     source = InputFile(path)
     with errors_in(source), source.open() as stream:
-        content = Upload(source.label, stream.read())  # a pipe can be read only once
+        data = bytearray()  # a pipe can be read only once
+        while block := stream.read(BLOCK_BYTES):
+            limits.check_unpacked(2 * (len(data) + len(block)), "split it")
+            data += block
+        content = Upload(source.label, bytes(data))
     text = (fields.format or FORMAT_OF_SUFFIX.get(source.suffix, "csv")) == "csv"
     undecided = text and layout == RecordLayout(bins=layout.bins) and fields.header_line is None
     if layout.kind == "lines" or (undecided and _holds_lines(content, fields, reader)):
