@@ -62,7 +62,7 @@ class Monitor:
         return self._raised(self._processor.tick(nanoseconds(now)))
 
     def flush(self) -> list[Alert]:
-        """Release the points that `allowed_lateness` holds back."""
+        """Release the points that `allowed_lateness`, or a clock shared by series, holds back."""
         return self._raised(self._processor.flush())
 
     def name_shape(self, alert: Alert, name: str, mute_series: str | None = None) -> None:

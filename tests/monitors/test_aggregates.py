@@ -86,11 +86,11 @@ def test_time_that_nobody_listened_is_no_drop():
 
 
 def test_an_event_of_a_closed_interval_is_late_unless_lateness_is_allowed():
-    batch = at(0, 61, 59, 130)
+    batch = at(0, 61, 62, 59, 130)
     strict, patient = (Played(settings({"allowed_lateness": wait}), batch) for wait in (0, 5))
     assert (strict.points.fates == Fate.LATE).sum() == 1
-    assert strict.of("a/count")[1].tolist() == [1, 1]
-    assert patient.of("a/count")[1].tolist() == [2, 1]
+    assert strict.of("a/count")[1].tolist() == [1, 2]
+    assert patient.of("a/count")[1].tolist() == [2, 2]
 
 
 def test_shuffled_and_redelivered_events_give_the_same_series():
@@ -116,7 +116,7 @@ def test_history_is_not_counted_twice():
     processor = monitor(settings())
     processor.process(at(*range(90)))
     processor.seal()
-    points = processor.process(at(*range(30, 121))).points
+    points = processor.process(at(*range(30, 131))).points
     assert points.batch.values[points.fates == Fate.ACCEPTED].tolist() == [[60]]
 
 

@@ -171,8 +171,8 @@ def test_learning_shows_and_limits_apply_meanwhile():
 
 
 def test_a_reading_behind_its_machine_is_late():
-    batch = Batch(["a", "b"], np.array([0, 1]), ORIGIN + np.array([5, 0]), np.ones((2, 1)))
-    assert Played(settings(), batch).points.fates.tolist() == [Fate.ACCEPTED, Fate.LATE]
+    batch = Batch(list("abc"), np.arange(3), ORIGIN + np.array([5, 5, 0]), np.ones((3, 1)))
+    assert Played(settings(), batch).points.fates.tolist() == [Fate.ACCEPTED] * 2 + [Fate.LATE]
 
 
 def test_other_settings_learn_afresh_and_end_the_open_alert():

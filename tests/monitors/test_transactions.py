@@ -92,7 +92,7 @@ def test_ordinary_payments_are_quiet():
 
 
 def test_a_repeated_id_is_a_copy_and_a_repeated_amount_is_not():
-    batch = replace(payments().take([0, 1, 0, 0]), event_ids=np.array(list("ABAC"), object))
+    batch = replace(payments().take([0, 0, 0, 0]), event_ids=np.array(list("ABAC"), object))
     points = Played(settings(), batch).points
     assert points.batch.event_ids[points.fates == Fate.ACCEPTED].tolist() == ["A", "B", "C"]
     assert points.batch.event_ids[points.fates == Fate.DUPLICATE].tolist() == ["A"]

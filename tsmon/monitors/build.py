@@ -20,7 +20,7 @@ def build_processor(settings: MonitorSettings) -> Processor:
     processor: Processor
     processor = SeriesProcessor(own) if kind.plain else resolve_name(kind.processor)(own, kind)
     if kind.spans_series:
-        processor = Merged(Screened(processor), settings.allowed_lateness)
+        processor = Merged(Screened(processor), settings, kind)
     if settings.fields.event_id:
         processor = Deduplicated(processor, settings)
     return Named(processor, settings.shapes)

@@ -34,6 +34,10 @@ class Kind(Options, frozen=True, kw_only=True):
         """The fields, beside the key, that it groups rows by."""
         return []
 
+    def sender(self) -> str | None:
+        """The one of those that tells whose clock stamped a row; by default the key does."""
+        return None
+
     def event_column(self) -> str | None:
         """The value column that stands for an event; by default the first."""
         return None

@@ -68,13 +68,12 @@ class LivePartition:
                 for feedback in delivery.feedback:
                     self.partition.offer(feedback)
             if len(batch):
-                oldest, newest = int(batch.times.min()), int(batch.times.max())
                 if self.progress.source == HISTORY:  # the gap since history is no silence
-                    self.partition.apply(Outage(oldest))
+                    self.partition.apply(Outage(int(batch.times.min())))
                     self.progress.source = self._source
-                self.clock.arrived(oldest, newest, wall)
+                self.clock.arrived(batch, wall)
                 if merge:
-                    self._merger.arrived(delivery.part, newest, time.monotonic())
+                    self._merger.arrived(delivery.part, batch, time.monotonic())
                     self.partition.apply(Hold(delivery.part, batch))
                 else:
                     batches.append(batch)

@@ -4,6 +4,7 @@ import threading
 import time
 
 import numpy as np
+import pytest
 
 from tests.streams.running import MINUTE, ORIGIN, reading, run_through, running, settings_for
 from tsmon.batch import SECOND, Batch, concatenate
@@ -75,6 +76,11 @@ def test_a_sensor_that_stops_while_alerting_is_silent_and_not_recovered(stored):
     assert found == [("stops", False, None), ("stops", True, None)]
 
 
+def minutes(**series):
+    rows = [reading(name, ORIGIN + at * MINUTE, 1) for name in series for at in series[name]]
+    return concatenate(rows)
+
+
 def ticks(clock, seconds, waiting=0):
     return [clock.tick(float(second), waiting, ORIGIN + DAY) for second in seconds]
 
@@ -89,7 +95,7 @@ def test_only_time_spent_caught_up_counts_as_idle():
 def test_after_an_outage_senders_get_time_to_reconnect():
     clock = EventClock(ORIGIN, 5 * MINUTE)
     ticks(clock, range(5))
-    clock.arrived(ORIGIN + MINUTE, ORIGIN + 60 * MINUTE, ORIGIN + DAY)  # one sender is back
+    clock.arrived(minutes(a=range(1, 61)), ORIGIN + DAY)  # one sender is back
     *held_back, first = ticks(clock, range(3600, 3631))
     assert (set(held_back), first) == ({None}, ORIGIN + 60 * MINUTE + 28 * SECOND)
 
@@ -97,24 +103,63 @@ def test_after_an_outage_senders_get_time_to_reconnect():
 def test_one_series_of_a_backlog_does_not_at_once_make_the_others_silent():
     clock = EventClock(ORIGIN, 5 * MINUTE)
     ticks(clock, range(5))
-    clock.arrived(ORIGIN + MINUTE, ORIGIN + 60 * MINUTE, ORIGIN + DAY)
+    clock.arrived(minutes(a=range(1, 61)), ORIGIN + DAY)
     assert max(ticks(clock, [5, 6])) < ORIGIN + MINUTE
 
 
 def test_silence_waits_for_as_long_as_uploads_have_been_late():
     clock = EventClock(ORIGIN, 5 * MINUTE)
-    clock.arrived(ORIGIN - 2 * MINUTE, ORIGIN, ORIGIN + DAY)
-    clock.arrived(ORIGIN - 60 * MINUTE, ORIGIN, ORIGIN + DAY)  # too late to wait for
+    clock.arrived(minutes(a=[-2, 0]), ORIGIN + DAY)
+    clock.arrived(minutes(a=[-60, 0]), ORIGIN + DAY)  # too late to wait for
     assert ticks(clock, [0, 2]) == [None, ORIGIN - 2 * MINUTE]
+
+
+@pytest.mark.parametrize("others", ["", "b", "bcd"])
+def test_a_reading_stamped_ahead_moves_no_tick(others):
+    clock = EventClock(None, 5 * MINUTE)
+    clock.arrived(minutes(**{name: [0, 0] for name in "a" + others}), ORIGIN + DAY)
+    clock.arrived(minutes(a=[9]), ORIGIN + DAY)
+    assert ticks(clock, range(5))[-1] == ORIGIN + 2 * SECOND
+
+
+def test_ticks_keep_up_with_one_sender_when_the_others_have_stopped():
+    clock = EventClock(None, 5 * MINUTE)
+    clock.arrived(minutes(a=[0], b=[0], c=[0]), ORIGIN + DAY)
+    for minute in range(1, 4):
+        ticks(clock, range(60 * minute - 60, 60 * minute + 1))
+        clock.arrived(minutes(a=[minute]), ORIGIN + DAY)
+        assert clock.newest == ORIGIN + minute * MINUTE
+    clock.arrived(minutes(a=range(4, 999)), ORIGIN + DAY)  # as from a backlog
+    assert clock.newest == ORIGIN + 998 * MINUTE
+
+
+def test_a_lone_reading_that_is_on_time_moves_the_clock_unless_the_others_are_behind():
+    clock = EventClock(None, 5 * MINUTE)
+    clock.arrived(minutes(a=[0], b=[0], c=[0]), ORIGIN + DAY)
+    clock.arrived(minutes(a=[1440]), ORIGIN + DAY)
+    assert clock.newest == ORIGIN
+    ticks(clock, range(40))
+    clock.arrived(minutes(a=[1440]), ORIGIN + DAY)
+    assert clock.newest == ORIGIN + DAY
+
+
+def test_a_reading_stamped_ahead_does_not_hide_that_its_part_lags():
+    merger = Merger([])
+    merger.arrived(0, minutes(a=[8], b=[8]), at=100.0)
+    merger.arrived(1, minutes(c=[1], d=[1], e=[10]), at=100.0)
+    assert merger.watermark({0: Backlog(7, 100.0), 1: Backlog(7, 100.0)}) == ORIGIN + MINUTE
 
 
 def test_a_merge_waits_for_a_lagging_part_but_not_for_an_idle_one():
     merger = Merger([])
-    merger.arrived(0, newest=500, at=100.0)
+    merger.arrived(0, minutes(a=[5], b=[5]), at=100.0)
     assert merger.watermark({0: Backlog(0, 100.0), 1: Backlog(7, 100.0)}) is None
-    merger.arrived(1, newest=300, at=100.0)
+    merger.arrived(1, minutes(c=[3], d=[3]), at=100.0)
     never = Backlog(0, 100.0)
-    assert merger.watermark({0: Backlog(0, 100.0), 1: Backlog(7, 100.0), 2: never}) == 300
+    assert (
+        merger.watermark({0: Backlog(0, 100.0), 1: Backlog(7, 100.0), 2: never})
+        == ORIGIN + 3 * MINUTE
+    )
     assert merger.watermark({0: Backlog(0, 105.0), 1: Backlog(0, 105.0)}) == EVERYTHING
 
 

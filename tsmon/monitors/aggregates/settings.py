@@ -28,5 +28,8 @@ class AggregateSettings(Kind, frozen=True, kw_only=True):
     def tags(self) -> list[str | None]:
         return [self.by]
 
+    def sender(self) -> str | None:
+        return self.by
+
     def event_column(self) -> str | None:
         return self.value
