@@ -69,6 +69,17 @@ def test_files_of_patterns_are_bounded_too():
         )
 
 
+@pytest.mark.parametrize("text", [b"{}", b"[[]]", b"{}\n{}\n"])
+def test_records_with_no_fields_are_no_table(text):
+    with pytest.raises(InputError, match="no columns"):
+        read_table(Upload("a.json", text))
+
+
+def test_remarks_alone_are_no_baskets():
+    with pytest.raises(InputError, match="only remarks"):
+        load_baskets(Upload("a.txt", b"# a remark\n"), RecordLayout("lines"), Fields())
+
+
 def test_a_long_text_beside_the_rows_is_not_copied_into_each():
     document = {"picture": "x" * 99_999, "site": "a", "rows": [{"v": 1}, {"v": 2}]}
     assert list(read_table(Upload("a.json", json.dumps(document).encode()))) == ["site", "v"]

@@ -45,6 +45,8 @@ def read_table(source: Any, fields: Fields | None = None) -> pd.DataFrame:
     with errors_in(file):
         rows = open_rows(file, fields, melt=False)
         table, settled = _whole(rows, file, fields)
+        if not table.num_columns:
+            raise InputError("there are no columns")
         # Many loggers end each line with a separator.
         first, *others = table.column_names
         table = table.select([first, *(n for n in others if not _is_filler(n, table[n]))])

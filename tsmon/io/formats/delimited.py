@@ -142,7 +142,7 @@ class _DelimitedReader:
                     if (own := names_in(row)) != names[: len(own)]:
                         if (headers := headers + 1) > limits.HEADERS:
                             raise InputError(
-                                f"by line {line + before} the header has changed over {limits.HEADERS:,} times"
+                                f"line {line + before}: the header has changed {headers:,} times"
                             )
                         yield text_table(rows, names)
                         rows, names = [], own

@@ -122,6 +122,8 @@ def _cells(source: InputFile, lines: list[str], separator: str | None) -> list[l
     """The items of each line that has any."""
     remarks = len(list(takewhile(_REMARK.match, lines)))
     lines = [""] * remarks + lines[remarks:]
+    if not any(map(str.strip, lines)):
+        raise InputError(f"{source.label} holds only remarks.")
     if separator is None:
         sample = re.sub(r'"[^"\n]*"', "", "\n".join(line.strip() for line in lines[:1000]))
         fallback = {".csv": ",", ".tsv": "\t"}.get(source.suffix, " ")
