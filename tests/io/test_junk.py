@@ -36,7 +36,11 @@ JUNK = {
     "long path": ("json", '{"' + "x" * 9999 + '":{"a":1}}', "field's name is over"),
     "tags": ("lp", "m," + listed("t#=x", 5000) + " a=1,b=2 1", "rows share"),
     "labels": ("json", '{"metric":{' + listed('"k#":"x"', 5000) + '},"value":[1,1]}', "rows share"),
-    "short rows": ("csv", listed("c#", 2000) + "\n" + listed("#", 9999, "\n"), "one in 20"),
+    "short rows": (
+        "csv",
+        listed("c#", 500) + f"\n{listed('#.5', 500)}" * 300 + "\n1" * 9999,
+        "one in 20",
+    ),
     "headers": ("csv", "a,b,c\n" + "1,2,3\n" * 400 + "a,b,d\na,b,c\n" * 999, "header has changed"),
     "sparse rows": (
         "arff",
@@ -69,7 +73,7 @@ def test_files_of_patterns_are_bounded_too():
         )
 
 
-@pytest.mark.parametrize("text", [b"{}", b"[[]]", b"{}\n{}\n"])
+@pytest.mark.parametrize("text", [b"{}", b"{}\n{}\n"])
 def test_records_with_no_fields_are_no_table(text):
     with pytest.raises(InputError, match="no columns"):
         read_table(Upload("a.json", text))

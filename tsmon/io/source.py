@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import os
-import shutil
 import sys
 import tempfile
 import weakref
@@ -68,12 +67,13 @@ class InputFile:
             with self._path.open("rb") as pipe:
                 self._spool(pipe)
 
-    def _spool(self, pipe: IO[bytes]) -> None:
+    def _spool(self, pipe: Any) -> None:
         """A pipe can be read only once, so keep a copy on disk."""
         with tempfile.NamedTemporaryFile(prefix="tsmon-", delete=False) as copy:
             self._path = Path(copy.name)
             weakref.finalize(self, self._path.unlink, missing_ok=True)
-            shutil.copyfileobj(pipe, copy)
+            while data := pipe.read1():  # `read` would put off a signal until the pipe fills
+                copy.write(data)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
