@@ -90,7 +90,8 @@ def _advance(
         latest[state.rows % _LONE_ROWS] = time
         state.wary = _WARY_ROWS if gap < 0 else max(state.wary - 1, 0)
         agreed = _agreed(state, votes, ranked, latest)
-        usual = gap <= _MARGIN * state.gap and float(time) - agreed <= _MARGIN * state.lead
+        lead = float(time) - agreed
+        usual = gap <= _MARGIN * state.gap and lead <= _MARGIN * max(state.lead, state.gap)
         clocks[row] = max(time, agreed) if usual and not state.wary else agreed
         if gap < 0:  # the pace was learnt from rows that may have been ahead
             state.gap = state.lead = 0

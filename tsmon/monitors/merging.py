@@ -5,6 +5,9 @@ ahead is neither lost nor moves the monitor on, and takes the place that it has 
 """
 
 import heapq
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import count
 
@@ -22,6 +25,17 @@ from tsmon.monitors.tokens import key_tokens, tokenise
 
 _KEY = "held"
 _FOREVER = 2**63 - 1
+_voting = ContextVar("voting", default=True)
+
+
+@contextmanager
+def voting(wanted: bool) -> Iterator[None]:
+    """Without it, each row moves the clock to its own time."""
+    before = _voting.set(wanted)
+    try:
+        yield
+    finally:
+        _voting.reset(before)
 
 
 class Merged(Delegating):
@@ -45,6 +59,7 @@ class Merged(Delegating):
             self._clock = max(self._clock, int(batch.times[-1]))
             return self.inner.process(batch)
         clocks = self._shared.advance(self._senders(batch), batch.times)
+        clocks = clocks if _voting.get() else batch.times
         clocks = np.maximum(np.maximum.accumulate(clocks), self._clock)
         self._clock = int(clocks[-1])
         due = self._held.take_until(self._clock - self._lateness)

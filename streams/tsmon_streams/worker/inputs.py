@@ -52,6 +52,11 @@ class Listed:
 
 
 @dataclass(frozen=True)
+class Voted:
+    """No input, but the first record of a step: its rows went by the clock of most senders."""
+
+
+@dataclass(frozen=True)
 class Flush:
     pass
 
@@ -83,7 +88,20 @@ def digests(batch: Batch) -> list[bytes]:
     return [hashlib.sha256(ascii(row).encode()).digest()[:12] for row in rows]
 
 
-Input = Batch | Feedback | Hold | Release | Tick | Adopt | Remember | Listed | Flush | Seal | Skip
+Input = (
+    Batch
+    | Feedback
+    | Hold
+    | Release
+    | Tick
+    | Adopt
+    | Remember
+    | Listed
+    | Flush
+    | Seal
+    | Skip
+    | Voted
+)
 MOVES_ROWS = (Batch, Release, Tick, Flush)  # the inputs with which rows can be scored
 
 # Stores hold these tags, and each class's field names, so neither may ever change.
@@ -102,6 +120,7 @@ TAGS: dict[str, type[Input]] = {
     "Flush": Flush,
     "Seal": Seal,
     "Skip": Skip,
+    "Voted": Voted,
     "SeriesLimit": SeriesLimit,
 }
 

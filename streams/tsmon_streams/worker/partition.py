@@ -19,6 +19,7 @@ from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Outage, Outcome, Points, ShapeName, Verdicts, join
 from tsmon.errors import ServiceError
 from tsmon.monitors.build import build_processor
+from tsmon.monitors.merging import voting
 from tsmon.monitors.settings import MonitorSettings
 from tsmon_streams.rejection import Rejection
 from tsmon_streams.store import state as stored
@@ -29,7 +30,7 @@ from tsmon_streams.store.partitions import Claim, Step
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.worker import inputs
 from tsmon_streams.worker.checkpoint import checkpoint
-from tsmon_streams.worker.inputs import MOVES_ROWS, Adopt, Input, Listed, Skip, digests
+from tsmon_streams.worker.inputs import MOVES_ROWS, Adopt, Input, Listed, Skip, Voted, digests
 from tsmon_streams.worker.isolation import Check, Search, of_names
 from tsmon_streams.worker.origins import Origins
 from tsmon_streams.worker.retry import Backoff
@@ -165,7 +166,7 @@ class MonitorPartition:
         if outcome.alerts:
             journalled = [*journalled, Listed({a.id: a.end is not None for a in outcome.alerts})]
         step = Step(
-            inputs.pack(journalled) if journalled else None,
+            inputs.pack([Voted(), *journalled]) if journalled else None,
             block,
             outcome.alerts,
             rejections,
@@ -249,15 +250,21 @@ class MonitorPartition:
         replay = _Replay()
         for data in self.claim.journal():
             self.unsaved = True
-            for given in inputs.unpack(data):
-                tried = with_trials and isinstance(given, MOVES_ROWS)
-                if tried and (skip := self._find_culprits(given, None, replay.rejections)):
-                    self.state.apply(skip)
-                outcome = self.state.apply(given)
-                replay.alerts.update((one.id, one) for one in (outcome.alerts if outcome else ()))
-                replay.adopted.update(given.state if isinstance(given, Adopt) else ())
-                replay.was_over.update(given.over if isinstance(given, Listed) else {})
+            step = list(inputs.unpack(data))
+            # 0.1.0 went by the newest row, and has stored the outcome of rows that would now wait.
+            with voting(isinstance(step[0], Voted)):
+                self._replay_step(step, replay, with_trials)
         return replay
+
+    def _replay_step(self, step: list[Input], replay: _Replay, with_trials: bool) -> None:
+        for given in step:
+            tried = with_trials and isinstance(given, MOVES_ROWS)
+            if tried and (skip := self._find_culprits(given, None, replay.rejections)):
+                self.state.apply(skip)
+            outcome = self.state.apply(given)
+            replay.alerts.update((one.id, one) for one in (outcome.alerts if outcome else ()))
+            replay.adopted.update(given.state if isinstance(given, Adopt) else ())
+            replay.was_over.update(given.over if isinstance(given, Listed) else {})
 
     def _reconcile(self, was_over: dict[str, bool], replayed: dict[str, Alert]) -> None:
         """Under new settings the journal can give other alerts. None may be left open for ever."""

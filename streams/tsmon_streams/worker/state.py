@@ -102,7 +102,7 @@ class State:
             case SeriesLimit():
                 self._limit = given
                 self.processor.tell(given)
-            case inputs.Listed() | Skip():
+            case inputs.Listed() | inputs.Voted() | Skip():
                 pass
             case _:
                 self.processor.tell(given)

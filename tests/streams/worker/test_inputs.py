@@ -50,7 +50,7 @@ RECORDS = [
     inputs.Flush(),
     inputs.Seal(),
 ]
-EVERY_KIND = [*RECORDS, Moved(["a"]), inputs.Skip([5], [b"digest"]), SeriesLimit(9)]
+EVERY_KIND = [*RECORDS, Moved(["a"]), inputs.Skip([5], [b"digest"]), SeriesLimit(9), inputs.Voted()]
 
 
 def test_every_input_has_a_tag_and_an_example():

@@ -88,12 +88,12 @@ def test_a_monitor_that_nobody_runs_is_withdrawn_in_the_end(stored, tables, tmp_
 def test_a_new_kind_withdraws_and_raises_what_is_still_wrong(either, tables, tmp_path):
     run_from(tmp_path / "a.toml", tables(either, "plant"))
     with (tmp_path / "points.jsonl").open("ab") as file:
-        file.write(message("a", time.time_ns(), 91) + b"\n")
+        file.write(2 * (message("a", time.time_ns(), 91) + b"\n"))  # a lone first row would wait
     for _ in range(2):
         run_from(tmp_path / "a.toml", tables(either, "plant", machine={}))
     old, new = either.alerts()
     assert (old.withdrawn, "kind was changed" in old.summary) == (True, True)
-    assert (new.observed, new.end, len(either.points())) == (91, None, 2)
+    assert (new.observed, new.end, len(either.points())) == (91, None, 3)
 
 
 def test_a_new_kind_waits_for_the_workers_that_run_the_old(stored, tables):
