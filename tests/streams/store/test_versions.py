@@ -19,7 +19,7 @@ from tsmon_streams.store import database, open_store, schema
 from tsmon_streams.store.alerts import read_alerts
 from tsmon_streams.store.partitions import Claim
 from tsmon_streams.store.points import read_all_points
-from tsmon_streams.worker.inputs import TAGS
+from tsmon_streams.worker.inputs import TAGS, Flush
 from tsmon_streams.worker.partition import MonitorPartition
 from tsmon_streams.worker.retry import Backoff
 
@@ -149,6 +149,7 @@ def test_an_unfinished_journal_carries_on_as_an_unbroken_run(old, stored, story)
             return outcomes[0].alerts
 
         released.play(story, apply)
+        apply(Flush())
         assert results(resumed) == results(unbroken)
         assert len(results(resumed)[0]) > len(before[0])
 

@@ -181,7 +181,7 @@ def test_a_stalled_worker_s_lost_readings_are_no_silence(stored, monkeypatch):
 
 def test_a_busy_aggregate_forgets_an_idle_key_with_no_tick(stored):
     settings = settings_for(stored.url, aggregate={"every": "1m"}, forget_after="30m")
-    events = [reading("busy", ORIGIN + minute * MINUTE, 1) for minute in range(60)]
+    events = [reading("busy", ORIGIN + minute * MINUTE, 1) for minute in range(90)]
     for part, kept in (([reading("idle", ORIGIN, 1), *events[:15]], 2), (events[15:], 1)):
         run_through(settings, *part)
         with open_store(stored.url) as store:
