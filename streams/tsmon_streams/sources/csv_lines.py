@@ -126,7 +126,10 @@ class CsvLines:
                 rows[at] = cells[:width]
             except InputError as error:
                 bad[at] = str(error)
-        timed = self._reader.have_times(list(rows.values()))
+        try:
+            timed = self._reader.have_times(list(rows.values()))
+        except InputError:  # as for a date whose order cannot be told, which halving will find
+            return bad
         return bad | {at: _NO_ROW for at, has in zip(rows, timed, strict=True) if not has}
 
     def _halve(self, lines: Sequence[bytes], some: list[int], bad: dict[int, str]) -> list[Batch]:

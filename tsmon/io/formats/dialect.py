@@ -114,4 +114,4 @@ def _merit(lines: list[str], later: list[str], dialect: Dialect) -> tuple[int, i
     if not rows or 2 * sum(len(row) > 1 for row in rows) < len(rows):
         return None
     data = sum(len(cell.strip()) for row in rows for cell in row[:64] if holds_data(cell))
-    return data, Counter(map(len, split(lines[:20] + later))).most_common(1)[0][1]
+    return data, Counter(map(len, split(lines[:20] + later) or rows)).most_common(1)[0][1]
