@@ -7,9 +7,10 @@ from kafka import KafkaProducer
 
 import tsmon
 from tests.monitors.playing import ORIGIN
+from tests.monitors.senders import KINDS, ahead, stream
 from tests.servers.kafka import shared_broker
 from tests.streams.running import Stored, catch_up, kafka_source, settings_for
-from tsmon.batch import SECOND
+from tsmon.batch import MINUTE, SECOND
 from tsmon.offline.analysis.frames import alerts_frame
 from tsmon.simulate.fleet import Fleet
 from tsmon.simulate.mixer import Mixer
@@ -45,12 +46,12 @@ def table_of(batch):
 
 @pytest.mark.parametrize("kind", STREAMS)
 def test_live_gives_the_alerts_of_a_replay_across_a_restart(tmp_path, kind):
-    stream, changes = STREAMS[kind][0](ORIGIN), STREAMS[kind][1]
-    batch, monitor = stream.batch(ORIGIN, ORIGIN + SPAN), stream.settings | changes
+    source, changes = STREAMS[kind][0](ORIGIN), STREAMS[kind][1]
+    batch, monitor = source.batch(ORIGIN, ORIGIN + SPAN), source.settings | changes
     if batch.event_ids is not None:  # partitions cannot keep the order of equal times
         batch.times[:] += np.arange(len(batch)) * 1000
     if monitor.get("labels"):
-        frauds = stream.verdicts(ORIGIN, ORIGIN + SPAN).event_ids
+        frauds = source.verdicts(ORIGIN, ORIGIN + SPAN).event_ids
         pd.DataFrame({"id": frauds}).to_csv(tmp_path / "frauds.csv", index=False)
         monitor["labels"] |= {"file": str(tmp_path / "frauds.csv")}
     table = table_of(batch)
@@ -75,3 +76,25 @@ def test_live_gives_the_alerts_of_a_replay_across_a_restart(tmp_path, kind):
     pd.testing.assert_frame_equal(
         *(each[columns].sort_values("id", ignore_index=True) for each in (live, replayed))
     )
+
+
+@pytest.mark.parametrize("kind", ["aggregate", "payments"])
+def test_a_fast_shop_and_a_stray_reading_change_nothing_across_partitions(tmp_path, kind):
+    batch = stream(20, 30)
+    batch = ahead(ahead(batch, batch.codes == 7, 3), 500, 9)
+    table, broker, url = table_of(batch), shared_broker(), f"sqlite:///{tmp_path / 'store.db'}"
+    topic, producer = broker.new_topic(3), KafkaProducer(bootstrap_servers=broker.address)
+    for half in (table[:2000], table[2000:]):
+        for (partition, _), rows in half.groupby([batch.codes[half.index] % 3, half.index // 50]):
+            producer.send(topic, rows.to_json(orient="records").encode(), partition=int(partition))
+        producer.flush()
+        catch_up(settings_for(url, kafka_source(broker, topic), **KINDS[kind]))
+    producer.close()
+    stored, until = Stored(url), ORIGIN + 28 * MINUTE
+    assert (stored.rejected(), stored.alerts()) == ([], [])
+    replayed = tsmon.replay(table, KINDS[kind]).scores
+    wanted = replayed["value"][
+        pd.to_datetime(replayed["timestamp"]) < pd.Timestamp(until, tz="UTC")
+    ]
+    found = [value for _, time, value, *_ in stored.points() if time < until]
+    assert len(found) > 500 and sorted(found) == pytest.approx(sorted(wanted), abs=1e-6)
