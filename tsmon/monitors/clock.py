@@ -52,6 +52,10 @@ class SharedClock:
         self._state = Rows(_STATE, ("i8", (4, _VOTERS)), ("i8", _VOTERS), ("i8", _LONE_ROWS))
         self._state.grow(1)
 
+    @property
+    def voters(self) -> int:
+        return int(self._state.arrays[0]["voters"][0])
+
     def advance(self, senders: Ints, times: Ints) -> Ints:
         """The time after each row. It can go back, and is NEVER after the very first."""
         clocks = np.empty(len(times), np.int64)

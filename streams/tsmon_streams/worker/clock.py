@@ -53,7 +53,9 @@ class EventClock:
             self._behind = self._listened
         # After a long pause, a quiet stream need not wait for most senders to be heard again.
         on_time = batch.times[abs(batch.times - wall) <= _ON_TIME]
-        if len(on_time) and self._listened - self._behind > _RECONNECT_SECONDS:
+        # And of two senders, the one that is on time is right.
+        undisputed = self._listened - self._behind > _RECONNECT_SECONDS or self._shared.voters <= 2
+        if len(on_time) and undisputed:
             yield int(on_time.max())
 
     def tick(self, seen: float, waiting: int, wall: int) -> int | None:
