@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 
 from tsmon_streams import logs
 from tsmon_streams.metrics import Metrics
@@ -12,7 +12,7 @@ from tsmon_streams.notify.settings import NotifySettings
 from tsmon_streams.store.database import StoreUnavailable
 from tsmon_streams.store.outbox import StoredOutbox
 from tsmon_streams.store.workers import Membership
-from tsmon_streams.worker.retry import Backoff
+from tsmon_streams.worker.retry import LONGEST_REST, Backoff, surviving
 
 _LOOK_SECONDS = 0.5
 
@@ -28,15 +28,21 @@ class Notifier:
         self._outbox = StoredOutbox(member.store)
         self._dispatcher = Dispatcher(channel, settings, self._outbox, time.time_ns)
         self._backoff = Backoff(self.stop, receiver=self._name)
+        self._restarts = Backoff(self.stop, LONGEST_REST, receiver=self._name)
         self._to_share = channel.queues
         self._problem: str | None = None
 
     def run(self) -> None:
-        with closing(self._channel):
+        with self._surviving(), closing(self._channel):
             while not self.stop.wait(_LOOK_SECONDS):
-                self._deliver(at_once=False)
+                with self._surviving():
+                    self._deliver(at_once=False)
+                    self._restarts.recovered()
             while self.drain and self._deliver(at_once=True):
                 pass
+
+    def _surviving(self) -> AbstractContextManager[None]:
+        return surviving(f"receiver {self._name}", self._member.store, self._restarts)
 
     def _deliver(self, at_once: bool) -> bool:
         """Whether a message went out."""

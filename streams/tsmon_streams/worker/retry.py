@@ -2,16 +2,21 @@
 
 import random
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from tsmon.errors import ServiceError
 from tsmon_streams import logs
-from tsmon_streams.errors import Unavailable
+from tsmon_streams.errors import Unavailable, describe
 from tsmon_streams.sources.source import Decoder
+from tsmon_streams.store.database import DiskFull, Store
+from tsmon_streams.store.notices import add_notice
 
 Result = TypeVar("Result")
 
+LONGEST_REST = 60.0  # before a job that has failed starts again
 _FIRST_WAIT = 0.2
 
 
@@ -51,6 +56,23 @@ class Backoff:
                 if waited:
                     self.recovered()
                 return result
+
+
+def rest_after_failure(job: str, problem: str, store: Store, restarts: Backoff) -> None:
+    with suppress(ServiceError):
+        add_notice(store, job, "failed", f"It failed and starts again: {problem}")
+    restarts.wait(ServiceError(problem))
+
+
+@contextmanager
+def surviving(job: str, store: Store, restarts: Backoff) -> Iterator[None]:
+    """A fault in one job must not stop the service. Only a full disk does."""
+    try:
+        yield
+    except DiskFull:
+        raise
+    except Exception as error:
+        rest_after_failure(job, describe(error), store, restarts)
 
 
 @dataclass(frozen=True)

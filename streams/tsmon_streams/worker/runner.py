@@ -27,13 +27,12 @@ from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.moves import Moves
 from tsmon_streams.worker.partition import MonitorPartition, Route
 from tsmon_streams.worker.reader import SourceFailed, SourceReader
-from tsmon_streams.worker.retry import Backoff, RetryingDecoder
+from tsmon_streams.worker.retry import LONGEST_REST, Backoff, RetryingDecoder, rest_after_failure
 
 _POLL_SECONDS = 0.2
 _RULE_CHECK_SECONDS = 600  # for the series to show up
 _CHECK_SECONDS = 1.0
 _UNHEARD_SECONDS = 15.0
-_LONGEST_REST = 60.0  # before a monitor that has failed starts again
 _ALERTS_LOGGED = 20  # of one step
 
 
@@ -49,7 +48,7 @@ class Runner:
         self.has_worked = False
         self.failure: Exception | None = None  # the latest
         self.is_last_run = False  # whether the monitor is to be removed, or to change its kind
-        self._restarts = Backoff(self.stop, _LONGEST_REST, monitor=self.name)
+        self._restarts = Backoff(self.stop, LONGEST_REST, monitor=self.name)
         self._refusing = False
         self.live: dict[int, LivePartition] = {}
         self._member, self._store, self._route, self._metrics = member, member.store, route, metrics
@@ -80,11 +79,7 @@ class Runner:
                 self.failure, fail_at_once = error, False
             for number in list(self.live):
                 self._drop(number)
-            with suppress(ServiceError):
-                add_notice(
-                    self._store, self.name, "failed", f"It failed and starts again: {problem}"
-                )
-            self._restarts.wait(ServiceError(problem))
+            rest_after_failure(self.name, problem, self._store, self._restarts)
 
     def _run(self, until_caught_up: bool, fail_at_once: bool) -> None:
         try:
