@@ -58,3 +58,16 @@ def test_a_schema_file_will_do(tmp_path):
 def test_any_bytes_are_read_or_rejected(body):
     decoded = build_codec("avro", schemas=lambda _: json.dumps(SCHEMA)).decode([bytes(5) + body])
     assert len(decoded.batch) + len(decoded.rejected) == 1
+
+
+def test_junk_ids_cost_few_requests_and_no_good_schema():
+    asked = []
+
+    def schemas(number):
+        asked.append(number)
+        return json.dumps(SCHEMA) if number == 7 else None
+
+    junk = [framed(number * 2_654_435_761 % 2**31) for number in range(1, 5000)]
+    decoded = build_codec("avro", schemas=schemas).decode([*junk, framed()])
+    assert (points(decoded.batch), len(decoded.rejected)) == (READ, len(junk))
+    assert len(asked) < 150

@@ -2,6 +2,7 @@
 
 import io
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -19,6 +20,9 @@ Schemas = Callable[[int], str | None]
 
 _LAG_SECONDS = 2.0  # for a registry's replica to learn of a schema that was just registered
 _WAITS_APART_SECONDS = 60.0  # so that junk, with ids of all kinds, does not hold the topic up
+# Unknown ids of each bit length that are asked for in that time. A registry's ids are close
+# together, so junk uses up the allowance of other lengths than theirs.
+_MOST_UNKNOWN = 10
 
 
 class Avro:
@@ -29,12 +33,19 @@ class Avro:
         self._schemas = schemas
         self._schema = lru_cache(1024)(self._load)
         self._missing: set[int] = set()
-        self._missing_until = self._next_wait = float("-inf")
+        self._unknown: defaultdict[int, set[int]] = defaultdict(set)  # by bit length
+        self._missing_until = self._next_wait = self._unknown_until = float("-inf")
 
     def _load(self, number: int) -> Any:
         """That a schema is missing is believed only for a moment. The cache keeps no error."""
         if (now := time.monotonic()) > self._missing_until:
             self._missing, self._missing_until = set(), now + _LAG_SECONDS
+        if now > self._unknown_until:
+            self._unknown.clear()
+            self._unknown_until = now + _WAITS_APART_SECONDS
+        unknown = self._unknown[number.bit_length()]
+        if len(unknown) >= _MOST_UNKNOWN and number not in unknown:
+            raise InputError(f"schema {number} was not asked for: too many ids like it are unknown")
         text = None if number in self._missing else self._schemas(number)
         if text is None and now > self._next_wait:
             self._next_wait = now + _WAITS_APART_SECONDS
@@ -42,6 +53,7 @@ class Avro:
             text = self._schemas(number)
         if text is None:
             self._missing.add(number)
+            unknown.add(number)
             raise InputError(f"the registry has no schema {number}")
         return _parsed(text, f"schema {number}")
 

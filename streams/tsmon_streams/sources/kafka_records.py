@@ -5,6 +5,7 @@ hands over each batch whole. It still checks the CRC, and leaves out aborted tra
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,20 +15,29 @@ from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from tsmon.arrays import Bytes, Ints, as_ints
 from tsmon.compiled import kernel
+from tsmon.io import limits
+from tsmon_streams.rejection import Rejection
+from tsmon_streams.sources.kafka_compression import inflate
 from tsmon_streams.sources.kafka_offsets import Offsets
 from tsmon_streams.sources.source import Decoder, Delivery, deliver
 
 _LONGEST_VARINT = 70  # bits
 # A fetch is bounded as it is sent, compressed. Batches past these are fetched again.
 _MOST_BYTES, _MOST_RECORDS = 64 << 20, 500_000
+_LARGEST_BATCH = 64 << 20  # inflated
+_TOO_LARGE = (
+    f"the batch is over the limit of {_LARGEST_BATCH >> 20} MiB when inflated, "
+    f"or of {limits.MESSAGE_RECORDS:,} messages"
+)
 
 
 class _Chunk(NamedTuple):
-    data: bytes
+    data: bytes | bytearray
     records: int
     base_offset: int
     base_time: int
     own_times: bool  # false where the broker has stamped the whole batch
+    fits: bool  # if not, it has no data and no records
 
 
 class _WholeBatch(DefaultRecordBatch):
@@ -37,9 +47,17 @@ class _WholeBatch(DefaultRecordBatch):
         super().__iter__()  # decompresses
         own_times = self.timestamp_type != self.LOG_APPEND_TIME
         time = self.first_timestamp if own_times else self.max_timestamp
-        data = self._buffer[self._pos :]
-        chunk = _Chunk(data, self.records_count, self.base_offset, time, own_times)
+        fits = len(self._buffer) <= _LARGEST_BATCH and self.records_count <= limits.MESSAGE_RECORDS
+        data = self._buffer[self._pos :] if fits else b""
+        chunk = _Chunk(data, self.records_count * fits, self.base_offset, time, own_times, fits)
         return iter([DefaultRecord(len(data), self.last_offset, time, 0, None, chunk, [])])
+
+    def _maybe_uncompress(self: Any) -> None:
+        if not self._decompressed and (codec := self.compression_type) != self.CODEC_NONE:
+            self._assert_has_codec(codec)
+            data = inflate(codec, bytes(self._buffer[self._pos :]), _LARGEST_BATCH)
+            self._buffer, self._pos = bytearray(data), 0
+        self._decompressed = True
 
     def __next__(self) -> Any:
         """The client asks for a control batch's marker, which compaction removes (KAFKA-7467)."""
@@ -85,13 +103,13 @@ def decode_batches(
     """The messages whose offsets are in the range. A batch can start before it."""
     chunks = [batch.value for batch in batches]
     joined = bytearray().join([chunk.data for chunk in chunks])
-    heads = as_ints([(len(chunk.data), *chunk[1:]) for chunk in chunks]).reshape(-1, 5)
+    heads = as_ints([(len(chunk.data), *chunk[1:5]) for chunk in chunks]).reshape(-1, 5)
     found = np.empty((6, min(max(heads[:, 1].sum(), 0), len(joined))), np.int64)
     if not _split(np.frombuffer(joined, np.uint8), heads, found):
         raise errors.CorruptRecordError(f"a batch of {partition} from offset {offsets.start}")
     first, last = found[0].searchsorted([offsets.start, offsets.stop])
     found, data = found[:, first:last], bytes(joined)
-    return deliver(
+    delivery = deliver(
         decoder,
         _cut(data, found[4], found[5]),
         lambda at: f"{partition.topic}[{partition.partition}] offset {found[0, at]}",
@@ -100,6 +118,13 @@ def decode_batches(
         part=partition.partition,
         **details,
     )
+    where = f"{partition.topic}[{partition.partition}] offsets"
+    too_large = [
+        Rejection("undecodable", _TOO_LARGE, f"{where} {chunk.base_offset} to {batch.offset}")
+        for batch, chunk in zip(batches, chunks, strict=True)
+        if not chunk.fits and chunk.base_offset < offsets.stop and batch.offset >= offsets.start
+    ]
+    return replace(delivery, rejections=[*delivery.rejections, *too_large])
 
 
 def _cut(data: bytes, starts: Ints, stops: Ints) -> list[bytes | None]:

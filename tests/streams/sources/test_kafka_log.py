@@ -3,6 +3,7 @@
 import time
 from contextlib import closing, contextmanager
 
+import kafka.codec
 import pytest
 import sqlalchemy as sa
 from kafka.record import MemoryRecords
@@ -26,6 +27,7 @@ from tests.streams.workers import partitions
 from tsmon_streams.codecs import build_codec
 from tsmon_streams.sources import kafka_records
 from tsmon_streams.sources.kafka import KafkaSource
+from tsmon_streams.sources.kafka_compression import inflate
 from tsmon_streams.sources.settings import source_settings
 from tsmon_streams.store import open_store, schema
 
@@ -233,3 +235,24 @@ def test_a_step_is_bounded_by_what_a_fetch_inflates_to(broker, monkeypatch, limi
         )
     assert sum(sizes) == 15
     assert max(sizes) < 10
+
+
+def test_a_batch_that_inflates_too_far_is_set_aside(broker, stored, monkeypatch):
+    monkeypatch.setattr(kafka_records, "_LARGEST_BATCH", 10_000)
+    topic, codecs = broker.new_topic(), ["gzip", "snappy", "lz4", "zstd"]
+    for number, codec in enumerate(codecs):
+        produce(broker, topic, [b" " * 100_000], compression_type=codec)
+        produce(broker, topic, numbered([number]), compression_type=codec)
+    for _ in range(2):
+        catch_up(settings_for(stored.url, kafka_source(broker, topic)))
+    assert values(stored) == [0, 1, 2, 3]
+    assert [row["place"] for row in stored.rejected() if "inflated" in row["reason"]] == [
+        f"{topic}[0] offsets {at} to {at}" for at in (0, 2, 4, 6)
+    ]
+
+
+@pytest.mark.parametrize(("number", "name"), [(1, "gzip"), (3, "lz4"), (4, "zstd")])
+def test_inflating_stops_at_the_limit(number, name):
+    packed = getattr(kafka.codec, f"{name}_encode")(bytes(1 << 20))
+    assert inflate(number, packed, 1000) == bytes(1001)
+    assert inflate(number, packed, 1 << 21) == bytes(1 << 20)
