@@ -188,6 +188,7 @@ class HttpSource(QueuedSource[_Post]):
             if not inflater.eof or inflater.unused_data:
                 raise zlib.error
         except TimeoutError:
+            self.turned_away = time.time_ns()
             raise _Refusal(503, _BUSY[1]["error"]) from None
         except (ClientDisconnect, zlib.error):
             raise _Refusal(400, _DAMAGED) from None
@@ -203,6 +204,7 @@ class HttpSource(QueuedSource[_Post]):
         try:
             self.waiting.put_nowait(post)
         except queue.Full:
+            self.turned_away = time.time_ns()
             return _BUSY
         answer = asyncio.wrap_future(post.answer)
         await asyncio.wait([answer], timeout=0 if self._closed else _WAIT_SECONDS)
@@ -210,6 +212,7 @@ class HttpSource(QueuedSource[_Post]):
         if not post.answer.cancel():
             return await answer
         post.body = b""  # the post stays in the queue for as long as the worker is held up
+        self.turned_away = time.time_ns()
         return _BUSY
 
 

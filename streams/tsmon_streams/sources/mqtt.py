@@ -209,8 +209,8 @@ class MqttSource(QueuedSource[_Arrival]):
         while not self._failure:
             try:
                 return self.waiting.put(arrival, timeout=0.1)
-            except queue.Full:
-                continue
+            except queue.Full:  # meanwhile the broker may drop what has QoS 0
+                self.turned_away = time.time_ns()
         return None
 
 

@@ -44,6 +44,7 @@ class Source(ABC):
 
     def __init__(self) -> None:
         self.notices: list[tuple[str, str]] = []  # each a kind and a message; the worker takes them
+        self.turned_away = 0  # when it last had no room for what was sent, by `time.time_ns`
 
     def parts(self) -> Collection[int] | None:
         """The parts that are this worker's to read. None while that is being settled."""

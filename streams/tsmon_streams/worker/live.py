@@ -3,6 +3,8 @@
 import time
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from tsmon.batch import SECOND, Batch
 from tsmon.engine.processor import Outage, SeriesLimit
 from tsmon_streams.settings import ServiceSettings
@@ -20,6 +22,7 @@ from tsmon_streams.worker.validation import rejected_as_undated, validate
 _FEWEST_SERIES = 500  # that a partition may have, however short the memory is
 _IDLE_COMMIT = 2 * SECOND  # keeps the stored lag fresh, and finds out about a new owner
 _STALL = 5 * SECOND  # between two steps, as when the store is away
+_LONG_STALL = 120 * SECOND  # senders give up by then, though a frozen source saw none of them
 _CURRENT_SECONDS = 5.0  # since nothing was waiting, within which a partition counts as caught up
 
 
@@ -38,7 +41,7 @@ class LivePartition:
         self._drained = float("-inf")
         self._delivered = False
         self._source: str | None = None
-        self._misses_downtime = False
+        self._opened: Source | None = None
 
     @property
     def needs_commit(self) -> bool:
@@ -47,7 +50,7 @@ class LivePartition:
 
     def take(self, deliveries: Sequence[tuple[str, Delivery]], merge: bool) -> None:
         """Each delivery comes with the label of its position."""
-        self._excuse_downtime(longer_than=_STALL)
+        self._excuse_stall()
         wall = time.time_ns()
         batches: list[Batch] = []
         self.partition.origins.add([delivery for _, delivery in deliveries])
@@ -83,7 +86,7 @@ class LivePartition:
 
     def advance(self, backlogs: Mapping[int, Backlog | None]) -> list[int]:
         """Release merged rows and let idle time pass. Gives the parts that should wait."""
-        self._excuse_downtime(longer_than=_STALL)
+        self._excuse_stall()
         state, now, wall = self.partition.state, time.monotonic(), time.time_ns()
         watermark = self._merger.watermark(backlogs) if state.held else EVERYTHING
         if state.held and watermark is not None:
@@ -101,19 +104,33 @@ class LivePartition:
         return self._merger.parts_to_pause(state.held, watermark)
 
     def begin(self, source: Source) -> None:
-        self._source, self._misses_downtime = source.description, source.misses_downtime
+        self._source, self._opened = source.description, source
         if self.progress.source != HISTORY:
             self.progress.source = self._source
-        self._excuse_downtime(longer_than=0)
+        self._excuse_downtime(source, longer_than=0)
 
-    def _excuse_downtime(self, longer_than: int) -> None:
+    def _excuse_stall(self) -> None:
+        """An excuse costs an aggregate its totals, which are whole if all that was sent waited."""
+        if source := self._opened:
+            is_whole = self.partition.settings.aggregate and source.turned_away <= self._heard
+            self._excuse_downtime(source, _LONG_STALL if is_whole else _STALL)
+
+    def _excuse_downtime(self, source: Source, longer_than: int) -> None:
         """If nobody was listening until now, the gap is no sensor's silence."""
-        wall = time.time_ns()
+        wall, newest = time.time_ns(), self.clock.newest
         down = wall - self._heard
-        if self._misses_downtime and down > longer_than:
+        if source.misses_downtime and down > longer_than:
             self._heard = wall
-            if self.clock.newest is not None:
-                self.partition.apply(Outage(min(self.clock.newest + down, wall)))
+            if newest is not None:
+                until = min(newest + down, wall)
+                self.partition.apply(Outage(until))
+                if self.partition.settings.aggregate:
+                    first, last = (np.datetime64(at // SECOND, "s") for at in (newest, until))
+                    message = (
+                        f"Events from {first}Z to {last}Z may have been missed, so the totals of "
+                        "the intervals that this touches are left out."
+                    )
+                    source.notices.append(("totals left out", message))
 
     def committed(self) -> None:
         self._delivered = False

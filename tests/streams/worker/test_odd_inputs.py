@@ -125,11 +125,7 @@ def produced(broker):
 
 
 @pytest.mark.parametrize(("seed", "source"), enumerate(["json", "csv", "http", "mqtt", "kafka"]))
-def test_no_input_stops_a_monitor_or_costs_a_good_neighbour(
-    stored, tmp_path, monkeypatch, seed, source
-):
-    # A slow step on a busy host would count as downtime, whose interval an aggregate leaves out.
-    monkeypatch.setattr("tsmon_streams.worker.live._STALL", 60 * MINUTE)
+def test_no_input_stops_a_monitor_or_costs_a_good_neighbour(stored, tmp_path, seed, source):
     lines, good = script(seed, as_csv if source == "csv" else as_json)
     with ExitStack() as stack:
         sources, send = {

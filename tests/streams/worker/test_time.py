@@ -187,3 +187,30 @@ def test_a_busy_aggregate_forgets_an_idle_key_with_no_tick(stored):
         with open_store(stored.url) as store:
             assert sorted(series_names(store, "plant")) == ["busy/count", "idle/count"][:kept]
             assert len(series_keys(store, "plant", WHOLE)) == kept
+
+
+@pytest.mark.parametrize(
+    ("seconds", "turned_away", "counts"), [(40, False, [3]), (40, True, []), (600, False, [])]
+)
+def test_a_slow_step_costs_a_total_only_if_events_may_be_missing(
+    stored, monkeypatch, seconds, turned_away, counts
+):
+    wall, start, source = time.time_ns(), ORIGIN // DAY * DAY, MemorySource()
+    monkeypatch.setattr(time, "time_ns", lambda: wall)
+    monitor = settings_for(stored.url, aggregate={"every": "1h"}).monitors[0]
+    with open_store(stored.url) as store:
+        claim = Claim(store, "plant", WHOLE, None)
+        partition = MonitorPartition(claim, monitor, Backoff(threading.Event()))
+        live = LivePartition(partition, ServiceSettings())
+        live.begin(source)
+        for minute in (0, 1, 2, 60):
+            if minute == 2:
+                wall += seconds * SECOND
+                source.turned_away = wall * turned_away
+            batch = reading("a", start + minute * MINUTE, 1)
+            live.take([("memory", Delivery(batch=batch))], merge=False)
+            live.advance({0: Backlog(0, 0.0)})
+        live.flush()
+        partition.commit()
+    assert [point[2] for point in stored.points()] == counts
+    assert [kind for kind, _ in source.notices] == ([] if counts else ["totals left out"])
