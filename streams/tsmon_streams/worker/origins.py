@@ -8,10 +8,11 @@ import numpy as np
 
 from tsmon.arrays import Ints
 from tsmon.batch import Batch
+from tsmon.engine.processor import Fate
 from tsmon_streams.rejection import Rejection
 from tsmon_streams.sources.source import Delivery
 from tsmon_streams.worker.inputs import digests
-from tsmon_streams.worker.validation import failure
+from tsmon_streams.worker.validation import BY_FATE, failure
 
 _MOST_ROWS = 100_000  # a delivery keeps its messages in memory
 
@@ -36,6 +37,22 @@ class Origins:
         if delivery:
             delivery.refused.extend([rejection] * len(rows))
         return rejection
+
+    def refuse_series(self, readings: Batch) -> None:
+        """Tell the latest deliveries which of their rows the processor had no room for."""
+        names = {readings.names[code] for code in np.unique(readings.codes).tolist()}
+        for delivery in self._steps[-1] if self._steps else ():
+            batch = delivery.batch
+            at = np.flatnonzero(np.isin(batch.times, readings.times))
+            whole = replace(batch.take(at), times=at)  # so that each reading has its row's number
+            rows: set[int] = set()
+            for form in (whole, whole.by_column()) if len(at) else ():
+                own = np.array([name in names for name in form.names], bool)[form.codes]
+                rows.update(form.times[own].tolist())
+            kind, reason = BY_FATE[Fate.REFUSED]
+            delivery.refused.extend(
+                Rejection(kind, reason, delivery.place(r)) for r in sorted(rows)
+            )
 
     def record(self, batch: Batch, row: int) -> Ints:
         """The row; or for a machine, all that one message says of it at that time.

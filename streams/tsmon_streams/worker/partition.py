@@ -176,6 +176,8 @@ class MonitorPartition:
         raised = self._retry(lambda: self.claim.commit(step))
         self.unsaved |= bool(journalled)
         self.refuses_series = bool(fates[Fate.REFUSED])
+        if self.refuses_series:
+            self.origins.refuse_series(points.batch.take(points.fates == Fate.REFUSED))
         self._inputs, self._outcomes, self._rejections, self._extras = [], [], [], []
         return raised, counts
 

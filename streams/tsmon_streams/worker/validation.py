@@ -18,7 +18,7 @@ from tsmon_streams.store.rejected import MOST_ROWS
 
 LONGEST_NAME = 500  # bytes, of a key or a column; a PostgreSQL index takes about 2,700
 
-_BY_FATE: dict[Fate, tuple[RejectionKind, str]] = {
+BY_FATE: dict[Fate, tuple[RejectionKind, str]] = {
     Fate.LATE: ("late", "older than the series' last point, by more than allowed_lateness"),
     Fate.DUPLICATE: ("duplicate", "its event id was seen before"),
     Fate.REFUSED: ("refused", "a new series, past max_series or what the memory holds"),
@@ -119,7 +119,7 @@ def rejected_as_undated(batch: Batch) -> list[Rejection]:
 def rejected_by_fate(points: Points) -> list[Rejection]:
     return [
         _rejection(points.batch, row, kind, reason, None)
-        for fate, (kind, reason) in _BY_FATE.items()
+        for fate, (kind, reason) in BY_FATE.items()
         for row in np.flatnonzero(points.fates == fate)[-MOST_ROWS:].tolist()
     ]
 

@@ -277,3 +277,14 @@ def test_posts_that_wait_together_each_get_their_own_rows_and_answer(bad):
     ]
     assert deliveries[1].place(1) == "request line 2"
     assert [answer.result()[1]["rejected"] for answer in answers] == [0, bool(bad), 0]
+
+
+def test_readings_past_max_series_are_not_answered_as_accepted(stored):
+    sender = Sender()
+    with running(settings_for(stored.url, sender.source, max_series=2)) as service:
+        service.until(sender.is_open, "the port")
+        status, answer = sender.post(b"".join(LINES[:6]))
+        assert (status, answer["accepted"], answer["rejected"]) == (200, 4, 2)
+        assert answer["reasons"][1].startswith("request line 6: a new series, past max_series")
+        assert sender.post(LINES[8])[0] == 400
+    assert len(stored.points()) == 4
