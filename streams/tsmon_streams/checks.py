@@ -9,7 +9,9 @@ from functools import partial
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.errors import InputError, ServiceError
+from tsmon.io.fields import Fields
 from tsmon.monitors.build import build_processor
+from tsmon_streams.codecs import notices
 from tsmon_streams.notification import OutboxEntry
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.channels import open_channels
@@ -36,7 +38,7 @@ def check(plan: ServicePlan, send_test: bool = False) -> Iterator[Finding]:
     """With `send_test`, each receiver is sent a made-up alert."""
     tries: dict[str, Callable[[], str]] = {"store": partial(_check_store, plan.store)}
     for name, monitor in plan.monitors.items():
-        tries[f"monitor {name}"] = partial(_check_sources, monitor)
+        tries[f"monitor {name}"] = partial(_check_sources, monitor, plan.store)
     for channel in open_channels(plan.notify):
         attempt = partial(_send_test, channel) if send_test else channel.check
         tries[f"receiver {channel.receiver.name}"] = attempt
@@ -50,8 +52,8 @@ def check(plan: ServicePlan, send_test: bool = False) -> Iterator[Finding]:
 def _check_store(url: str) -> str:
     try:
         with open_store(url, create=False) as store:
-            notices = [f"{row['monitor']}: {row['message']}" for row in read_notices(store)]
-            return "\n".join([f"{store.name} is ready", *notices])
+            told = [f"{row['monitor']}: {row['message']}" for row in read_notices(store)]
+            return "\n".join([f"{store.name} is ready", *told])
     except StoreMissing:
         with store_at(url) as store:
             if store.path and not os.access(store.path.parent, os.W_OK):
@@ -59,28 +61,32 @@ def _check_store(url: str) -> str:
             return f"{store.name} will be set up at the first run"
 
 
-def _check_sources(monitor: MonitorPlan) -> str:
+def _check_sources(monitor: MonitorPlan, url: str) -> str:
     assert not isinstance(monitor.source, Source)
     monitor.check_secrets()
     if labels := monitor.labels():
         labels.from_file()
     monitor.source.decoder(monitor.settings.fields)
     found = [check_source(one) for one in (monitor.source, monitor.label_source) if one]
-    return "; ".join([*found, check_fields(monitor)])
+    fields = monitor.settings.input_fields
+    # The store has a finding of its own.
+    with suppress(InputError, ServiceError), open_store(url, create=False) as store:
+        fields = monitor.input_fields(store)
+    return "; ".join([*found, check_fields(monitor, fields)])
 
 
-def check_fields(monitor: MonitorPlan) -> str:
+def check_fields(monitor: MonitorPlan, fields: Fields) -> str:
     """Raise if the settings fit none of a file's first lines. Other sources cannot be sampled."""
-    deliveries, reasons = [], []
+    deliveries, reasons, remarks = [], [], []
     if isinstance(monitor.source, FileSettings):
-        fields = monitor.settings.input_fields
         with (
             suppress(ServiceError),
             closing(monitor.open_source(fields, lambda same: same)) as source,
         ):
             source.start(0, None, ())
             deliveries = [*source.poll(0), *source.poll(0)]  # the first may bring only a position
-            reasons = [message for _, message in source.notices]
+            reasons = [message for kind, message in source.notices if kind != notices.KIND]
+            remarks = [message for kind, message in source.notices if kind == notices.KIND]
     reasons += [f"{one.place}: {one.reason}" for each in deliveries for one in each.rejections]
     for delivery in deliveries:
         size = len(delivery.batch)
@@ -92,7 +98,7 @@ def check_fields(monitor: MonitorPlan) -> str:
             except Exception as error:
                 reasons.append(f"{delivery.place(row)}: {reason_of(error)}")
             else:
-                return "`fields` fit its first lines"
+                return "\n".join(["`fields` fit its first lines", *remarks])
     if reasons:
         raise InputError(
             f"Monitor {monitor.settings.name!r} can use none of its file's first lines. "

@@ -19,7 +19,7 @@ from tsmon_streams.sources.opening import open_source
 from tsmon_streams.sources.settings import KafkaSettings, SourceSettings, source_settings
 from tsmon_streams.sources.source import Decoder, Source
 from tsmon_streams.store.database import Store
-from tsmon_streams.store.monitors import Form
+from tsmon_streams.store.monitors import Form, keeps_scale
 from tsmon_streams.store.points import read_history
 
 
@@ -42,7 +42,8 @@ class MonitorPlan:
         return Form(self.settings.kind_name, self.shared)
 
     def input_fields(self, store: Store) -> Fields:
-        fields = self.settings.input_fields
+        kept = keeps_scale(store, self.settings.name)
+        fields = replace(self.settings.input_fields, keeps_scale=kept)
         if fields.amount == "" and not fields.values:
             for batch in filter(len, read_history(store, self.settings.name)):
                 parts = batch.names[batch.codes[0]].split("/")
@@ -54,10 +55,14 @@ class MonitorPlan:
         """`retrying` wraps a decoder that has to ask a registry for its schemas."""
         if isinstance(self.source, Source):
             return self.source
-        decoder = self.source.decoder(fields)
+        notices: list[tuple[str, str]] = []
+        decoder = self.source.decoder(fields, notices)
         if isinstance(self.source, KafkaSettings) and self.source.schemas:
             decoder = retrying(decoder)
-        return open_source(self.source, self.settings.name, decoder, self.shared)
+        source = open_source(self.source, self.settings.name, decoder, self.shared)
+        notices += source.notices
+        source.notices = notices
+        return source
 
     def check_secrets(self) -> None:
         """Raise now what opening the sources would raise of a variable that is not set."""

@@ -161,7 +161,7 @@ class Service:
             for name, monitor in plan.monitors.items():
                 if monitor != self._plan.monitors.get(name):
                     monitor.check_secrets()
-                    check_fields(monitor)
+                    check_fields(monitor, monitor.settings.input_fields)
         except Exception as error:
             logs.warning("settings not reloaded", problem=describe(error))
             return

@@ -39,6 +39,7 @@ class Fields(Options, frozen=True, kw_only=True):
     watch: tuple[str, ...] = ()  # its rules' patterns
     amount: str | None = None  # a record is one event, with this value; "" is its first
     stored_names: tuple[str, ...] = ()  # the parts of the name of a series that its store has
+    keeps_scale: bool = False  # 0.1.0 stored its series, so only a chosen unit is converted to
 
     # For files only.
     format: FileFormat | None = None

@@ -13,8 +13,8 @@ from typing import Any
 
 from tsmon.batch import VALUE, series_name
 from tsmon.io import limits, vocabulary
-from tsmon.io.cells.numbers import SWITCH, TRUTH, Numbers, means_missing
-from tsmon.io.cells.units import factors
+from tsmon.io.cells.numbers import SWITCH, TRUTH, Numbers, means_missing, split_number
+from tsmon.io.cells.units import KNOWN, factors
 from tsmon.io.fields import Fields
 
 KEY = "series"
@@ -86,16 +86,46 @@ def may_be_watched(field: str, fields: Fields) -> bool:
 
 
 @lru_cache(limits.COLUMNS)
-def numbers_of(name: str, units: tuple[str, ...], decimal: str | None) -> Numbers:
+def numbers_of(
+    name: str, units: tuple[str, ...], decimal: str | None, keeps_scale: bool = False
+) -> Numbers:
     """How a field's cells are read. The unit to convert to is never taken from the cells.
 
     >>> numbers_of("wait", (), ".").read_one("1.2 s"), numbers_of("wait (s)", (), ".").units["ms"]
     (1200.0, 0.001)
     """
     own = re.findall(r"[(\[]([^()\[\]]+)[)\]]$", name)
+    if keeps_scale:
+        asked = factors(*own, *units) if own or units else {}
+        return Numbers(decimal or ".", {**dict.fromkeys(KNOWN, 1.0), **asked}, truth=True)
     kelvin = ["K"] if "temp" in name.lower() else []  # elsewhere it stands for thousands
     chosen = factors(*own, *units, *kelvin, "", "ms", "hPa", "kWh", "kg", every=True)
     return Numbers(decimal or ".", chosen, truth=True)
+
+
+def default_factor(field: str, unit: str, units: tuple[str, ...]) -> float:
+    """What a unit is multiplied by because no other of its kind was chosen; or else 1."""
+    is_open = numbers_of(field, (*units, unit), None).units[unit] == 1
+    return numbers_of(field, units, None).units.get(unit, 1) if is_open else 1
+
+
+def unit_remark(field: str, cell: str, fields: Fields) -> str | None:
+    """What a user must know of a cell whose scale rests on a unit that they did not choose."""
+    unit = written.unit if (written := split_number(cell)) else ""
+    if unit not in KNOWN or (factor := default_factor(field, unit, fields.units)) == 1:
+        return None
+    start, setting = f"Field {field[:100]!r} is written in {unit}", f'fields.units = ["{unit}"]'
+    if fields.keeps_scale:
+        return (
+            f"{start}. It keeps the scale that tsmon 0.1.0 stored it in, so messages in other "
+            f"units are not converted. Say which its history and limits are in, as with {setting}"
+        )
+    kept = numbers_of(field, fields.units, None).units
+    base = next(u for u, (kind, _) in KNOWN.items() if kind == KNOWN[unit][0] and kept[u] == 1)
+    return (
+        f"{start}, and 1 {unit} is read as {f'{factor:g} {base}'.strip()}, in limits and alerts "
+        f"too. To have them in {unit}, set {setting}"
+    )
 
 
 def is_truth(cell: Any) -> bool:
@@ -109,7 +139,7 @@ def read_cell(field: str, cell: Any, fields: Fields) -> float | None:
         return cell + 0
     if cell is None or (isinstance(cell, str) and means_missing(cell)):
         return math.nan
-    numbers = numbers_of(field, fields.units, fields.decimal)
+    numbers = numbers_of(field, fields.units, fields.decimal, fields.keeps_scale)
     return None if math.isnan(value := numbers.read_one(str(cell))) else value
 
 

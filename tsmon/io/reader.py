@@ -1,7 +1,8 @@
 """The series in a file or DataFrame."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,13 +51,15 @@ class SeriesReader:
         values = self._layout.values
         self._columns = tuple(naming.field_names(values)) if self._layout.by_field else values
         self.name = self._source.name if self._source else self._frame_name()
+        self.on_text: Callable[[str, str], None] | None = None  # a column, and a cell not plain
         self.progress = 0.0  # the share read so far
         self.counts = report.ReadCounts()
 
     def _numbers_of(self, name: str) -> Numbers:
         each = self._layout.columns[name]
-        unknown = (unit for unit in each.units if unit not in KNOWN)
-        return naming.numbers_of(name, (*self._given.units, *unknown), each.mark)
+        kept = self._given.keeps_scale  # which for a file is its commonest unit
+        own = [unit for unit in sorted(each.units, key=bool) if kept or unit not in KNOWN]
+        return naming.numbers_of(name, (*self._given.units, *own), each.mark, kept)
 
     def _frame_name(self) -> str:
         first, *others = self._layout.values
@@ -84,13 +87,16 @@ class SeriesReader:
     def rescaled(self) -> dict[str, str]:
         """The columns whose every cell is converted to a unit that nobody chose, with their own."""
         found = {}
-        for name, numbers in self._numbers.items():
-            each = self._layout.columns[name]
-            if each.units and all(numbers.units.get(unit, 1) != 1 for unit in each.units):
-                unit = next(iter(each.units))
-                if naming.numbers_of(name, (*self._given.units, unit), each.mark).units[unit] == 1:
-                    found[name] = unit
+        for name in self._numbers:
+            units = self._layout.columns[name].units
+            if units and all(naming.default_factor(name, u, self._given.units) != 1 for u in units):
+                found[name] = units[0]
         return found
+
+    def left_out(self) -> dict[str, str]:
+        """The columns that are not read, other than by choice, with the reason."""
+        reasons = self._layout.left_out.items()
+        return {n: why for n, why in reasons if why not in ("", "ignored", "not chosen", "zone")}
 
     def inferred(self) -> list[str]:
         """How the file is read, a line a subject."""
@@ -172,7 +178,8 @@ class SeriesReader:
             table, times, codes = table.filter(~untimed), times[~untimed], codes[~untimed]
         values = np.empty((table.num_rows, len(layout.values)))
         for place, (name, numbers) in enumerate(self._numbers.items()):
-            values[:, place] = numbers.read(column(table, name), counts.unread[name])
+            on_text = partial(self.on_text, name) if self.on_text else None
+            values[:, place] = numbers.read(column(table, name), counts.unread[name], on_text)
         counts.note_values(values, set(table.column_names).difference(layout.columns))
         if layout.truths:
             self._drop_unwatched(table, values, names, codes)

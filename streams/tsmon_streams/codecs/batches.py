@@ -1,6 +1,7 @@
 """Columns of plain values as a batch, read by the same rules as a file's cells."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -28,7 +29,10 @@ class Batcher:
         written = "ms" if mapping.time == (RECORD_TIME,) else fields.time_format
         self._times = Times(written, fields.date_order, bool(fields.zone), strict=False)
         self._times.read(pa.array(["0"]))  # so that a bad pattern is refused now
-        self._numbers = [numbers_of(n, fields.units, fields.decimal) for n in mapping.values]
+        self._numbers = [
+            numbers_of(name, fields.units, fields.decimal, fields.keeps_scale)
+            for name in mapping.values
+        ]
         self._repeated_hour = RepeatedHour(np.empty(0, np.int64))
 
     def batch(
@@ -50,7 +54,7 @@ class Batcher:
             return earlier if abs(arrived - earlier) <= abs(arrived - later) else later
 
         times, _ = to_utc(times, local, mapping.fields.zone, choose)
-        values = np.column_stack(list(map(_values, self._numbers, cells)))
+        values = np.column_stack(list(map(self._values, mapping.values, self._numbers, cells)))
         for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
             for name, cell in zip(mapping.values, (each[row] for each in cells), strict=True):
                 if cell is not None and not means_missing(str(cell)):
@@ -72,6 +76,13 @@ class Batcher:
         )
         return batch, faults
 
+    def _values(self, name: str, numbers: Numbers, cells: Sequence[Any]) -> Floats:
+        try:
+            return numbers.read(pa.array(cells, pa.float64()))
+        except (pa.ArrowException, OverflowError):
+            on_text = partial(self._mapping.notices.read_text, name)
+            return numbers.read(from_objects(cells), on_text=on_text)
+
     def _why_no_time(self, cell: pa.Array) -> str:
         if cell.null_count:
             return "the time is empty"
@@ -80,13 +91,6 @@ class Batcher:
         except InputError as error:
             return f"the time {str(cell[0])[:60]!r}: {error}"
         return f"{str(cell[0])[:60]!r} is not a time; fields.time_format sets how it is written"
-
-
-def _values(numbers: Numbers, cells: Sequence[Any]) -> Floats:
-    try:
-        return numbers.read(pa.array(cells, pa.float64()))
-    except (pa.ArrowException, OverflowError):
-        return numbers.read(from_objects(cells))
 
 
 def _bad_keys(parts: list[pa.Array], names: list[str], codes: Ints) -> dict[int, str]:

@@ -21,6 +21,7 @@ from tsmon.io.naming import read_cell
 from tsmon_streams.codecs.avro import Avro, Schemas
 from tsmon_streams.codecs.batches import Batcher
 from tsmon_streams.codecs.mapping import Envelope, Mapping, Point
+from tsmon_streams.codecs.notices import FieldNotices
 from tsmon_streams.codecs.typed_json import typed_json
 
 FORMATS = ("json", "telegraf", "line", "avro")
@@ -40,8 +41,11 @@ class Decoded:
 
 
 class Codec:
-    def __init__(self, mapping: Mapping, parse: Parse, typed: bool = False) -> None:
-        self._mapping, self._parse = mapping, parse
+    def __init__(
+        self, mapping: Mapping, parse: Parse, remarks: Counter[str], typed: bool = False
+    ) -> None:
+        """`remarks` is where the parser counts what it has to say of metrics' fields."""
+        self._mapping, self._parse, self._remarks = mapping, parse, remarks
         self._typed = lru_cache(16)(partial(typed_json, mapping)) if typed else None
         self._batcher = Batcher(mapping)
 
@@ -58,6 +62,9 @@ class Codec:
             reasons = {at: why for at, v in enumerate(values) if v and (why := _excess(v))}
             values = [None if at in reasons else value for at, value in enumerate(values)]
         columns, messages = self._columns(values, keys, times, reasons)
+        for remark in self._remarks:
+            self._mapping.notices.tell(remark, f"{remark[0].upper()}{remark[1:]}.")
+        self._remarks.clear()
         if not len(messages):
             return Decoded(Batch.empty(), messages, sorted(reasons.items()))
         batch, faults = self._batcher.batch(columns, messages, times)
@@ -137,8 +144,9 @@ def build_codec(
     fields: Fields | None = None,
     name: str = "value",
     schemas: Schemas | None = None,
+    told: list[tuple[str, str]] | None = None,
 ) -> Codec:
-    """`name` is that of the series, where messages have no key.
+    """`name` is that of the series, where messages have no key. Notices are added to `told`.
 
     >>> decoded = build_codec().decode([b'{"series": "a", "timestamp": 1, "value": NaN}', b"{"])
     >>> decoded.batch.values.tolist(), [place for place, _ in decoded.rejected]
@@ -149,13 +157,16 @@ def build_codec(
         raise InputError(f"unknown message format {format!r}. {suggest(format, FORMATS)}")
     if fields.time in ("", ()):
         raise InputError("fields.time: live readings need a time; '@time' is the record's own")
-    mapping, documents = Mapping(fields, name), Documents(fields)
+    mapping, documents = Mapping(fields, name, FieldNotices(fields, told)), Documents(fields)
+    remarks = documents.remarks
     if format == "line":
-        return Codec(mapping, lambda value: _line_records(value, fields))
+        return Codec(mapping, lambda value: _line_records(value, fields, remarks), remarks)
     if format == "avro":
         avro = Avro(schemas)
-        return Codec(mapping, lambda value: documents.records(avro.read(value)))
-    return Codec(mapping, lambda value: _json_records(value, documents, fields), format == "json")
+        return Codec(mapping, lambda value: documents.records(avro.read(value)), remarks)
+    return Codec(
+        mapping, lambda value: _json_records(value, documents, fields), remarks, format == "json"
+    )
 
 
 def _json_records(
@@ -180,12 +191,14 @@ def _json_records(
         yield from documents.records(document)
 
 
-def _line_records(value: bytes, fields: Fields) -> Iterator[Record | InputError]:
+def _line_records(
+    value: bytes, fields: Fields, remarks: Counter[str]
+) -> Iterator[Record | InputError]:
     melted = fields if metrics.is_melted(fields) else None
     for line in value.splitlines():
         try:
             if metric := metrics.from_line(line.decode()):
-                yield from metrics.records(metric, melted, Counter())
+                yield from metrics.records(metric, melted, remarks)
         except UnicodeError:
             yield InputError("not line protocol: it is not UTF-8")
         except InputError as error:

@@ -21,6 +21,7 @@ from tsmon.io.formats.metrics import FIELD, FieldRecord, MetricRecord
 from tsmon.io.formats.rows import Record, check_width
 from tsmon.io.naming import KEY
 from tsmon.io.times import parse_time
+from tsmon_streams.codecs.notices import FieldNotices
 
 TIME, EVENT_ID = "timestamp", "event_id"
 
@@ -47,6 +48,7 @@ class _Plan(NamedTuple):
     possible_keys: tuple[str, ...]
     clocks: Sequence[str]  # fields that may hold the other half of a date and a time of day
     zones: Sequence[str]
+    untold: dict[str, str]  # the fields that their names leave out, and why, until that is told
 
 
 def key_text(key: bytes | None) -> str | None:
@@ -58,8 +60,8 @@ def key_text(key: bytes | None) -> str | None:
 
 
 class Mapping:
-    def __init__(self, fields: Fields, name: str) -> None:
-        self.fields, self.name = fields, name
+    def __init__(self, fields: Fields, name: str, notices: FieldNotices) -> None:
+        self.fields, self.name, self.notices = fields, name, notices
         self.key = (KEY,) if fields.key is None else as_names(fields.key)
         self.time = as_names(fields.time) or (TIME,)
         self.event_id = EVENT_ID if fields.event_id is None else fields.event_id
@@ -83,6 +85,11 @@ class Mapping:
         if listed := plan.values or (isinstance(record, MetricRecord) and (VALUE,)):
             values = [record.get(name or "") for name in listed]
             return [(*start, self.name if last is None else last, *times, event, *values, *tags)]
+        while plan.untold:
+            name, why = plan.untold.popitem()
+            completes = name in plan.clocks and times[0] != record.get(plan.time[0])
+            if name not in (*taken, *plan.zones) and not completes:
+                self.notices.left_out(name, why)
         cells = {called: record[name] for called, name in plan.found.items() if name not in taken}
         last = None if last is None else str(last).strip()
         key = "/".join(map(str, [*start, last])) if start else last
@@ -99,6 +106,12 @@ class Mapping:
 
     def _readings(self, cells: Record, key: str | None) -> Record:
         found: Record = naming.readings(cells.items(), key, self.fields)
+        for field, cell in cells.items():
+            if field in found:
+                if type(cell) is str:
+                    self.notices.read_text(field, cell)
+            elif (found or VALUE in cells) and field != VALUE:
+                self.notices.no_reading(field, cell)
         if VALUE in cells and VALUE not in found:
             if not found or naming.read_cell(VALUE, cells[VALUE], self.fields) is None:
                 found = {VALUE: cells[VALUE]} | found  # to be counted as missing, or rejected
@@ -108,7 +121,10 @@ class Mapping:
             raise InputError(f"there is no field {VALUE!r}, and no other number")
         # Version 0.1.0 named an event after its field too. A monitor that did so keeps its names.
         if self.fields.amount is not None and found.keys().isdisjoint(self.fields.stored_names):
-            return {VALUE: cells[VALUE] if VALUE in cells else next(iter(found.values()), None)}
+            first = VALUE if VALUE in cells else next(iter(found), VALUE)
+            for field in found.keys() - {first}:
+                self.notices.left_out(field, "an event has one value")
+            return {VALUE: cells[VALUE] if VALUE in cells else found.get(first)}
         return found
 
     def _key(
@@ -181,12 +197,13 @@ class Mapping:
         if listed and not any(values):
             required(listed, "value")
         free = [name for name in own if name not in (*time, *key, event_id, *values, *tags)]
-        measured = [name for name in free if not naming.why_no_reading(name, fields)]
+        untold = {name: why for name in free if (why := naming.why_no_reading(name, fields))}
+        measured = [name for name in free if name not in untold]
         found = dict(zip(naming.field_names(measured), measured, strict=True))
         keys = tuple(filter(vocabulary.names_key, free))
         clocks = [] if fields.time else list(filter(vocabulary.names_time, free))
         zones = list(filter(vocabulary.names_zone, free)) if self.reads_zones else []
-        return _Plan(key, time, event_id, values, tags, found, keys, clocks, zones)
+        return _Plan(key, time, event_id, values, tags, found, keys, clocks, zones, untold)
 
 
 @lru_cache(1024)

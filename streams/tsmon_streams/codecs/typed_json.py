@@ -1,26 +1,35 @@
 """The quick way through JSON messages that have just the shape that the fields describe."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
 from tsmon.arrays import Ints
+from tsmon.io.cells.numbers import may_be_number
 from tsmon.io.fields import RECORD_KEY, RECORD_TIME
 from tsmon.io.naming import is_truth, may_be_watched, read_cell, why_no_reading
 from tsmon.io.vocabulary import names_zone
-from tsmon_streams.codecs.mapping import Mapping, key_text
+from tsmon_streams.codecs.mapping import EVENT_ID, Mapping, key_text
 
 _Tree = dict[str, Any]  # each field's type and whether it is required; or an inner tree
+
+_MOST_KNOWN = 64
 
 
 class TypedJson:
     def __init__(self, mapping: Mapping, others: Sequence[str]) -> None:
         """Unless values are listed, any field but `others` may be a reading, and is not taken."""
         label, self._fields = str | int, mapping.fields
-        self._texts = [path for path in others if not why_no_reading(path, mapping.fields)]
+        self._others, self._notices = others, mapping.notices
+        why = {p: why_no_reading(p, self._fields) for p in others if p not in self._fields.ignore}
+        self._untold = {path: reason for path, reason in why.items() if reason}
+        self._texts = [path for path in why if not why[path]]
+        # The cells that proved to be no readings, of each field that has only a few.
+        self._known = {path: set[str | bool]() for path in self._texts}
         self._roles = [
             *((path, label, True) for path in mapping.key or [""]),
             *((path, label | float, True) for path in mapping.time),
@@ -30,20 +39,36 @@ class TypedJson:
         ]
         self._name, self._key_width = mapping.name, mapping.key_width
         self._attributes: dict[str, str] = {}
+        self._has_lists = self._has_ids = False  # so far; looking for either takes a pass
+        self._decode = self._decoder({}, lists=True, ids=True)
+        self._learnt()
+
+    def _learnt(self) -> None:
+        """A decoder for messages like those so far, whose points need no further checks."""
+        self._decode_known = self._decoder(self._known, self._has_lists, self._has_ids)
+
+    def _decoder(
+        self, known: dict[str, set[str | bool]], lists: bool, ids: bool
+    ) -> Callable[[Any], Any]:
+        """It takes no other cells than the `known` ones, in the fields that have such."""
+        kinds: dict[str, Any] = dict.fromkeys(self._others, str | int | float | bool | None)
+        kinds |= dict.fromkeys(self._texts, str | bool | None)
+        for path, cells in known.items():
+            texts = tuple(cell for cell in cells if isinstance(cell, str))
+            kind: Any = Literal[(*texts, None)]
+            kinds[path] = kind | bool if len(texts) < len(cells) else kind
         tree: _Tree = {}
-        plain = [
-            (p, str | bool if p in self._texts else label | float | bool, False) for p in others
-        ]
-        for path, kind, required in (*self._roles, *plain):
+        for path, kind, required in (*self._roles, *((*each, False) for each in kinds.items())):
             if path not in ("", RECORD_KEY, RECORD_TIME):
                 *outer, last = path.split(".")
                 branch = tree
                 for step in outer:
                     branch = branch.setdefault(step, {})
+                kind = None if path == EVENT_ID and not ids else kind
                 # A field that a message lacks may stand under another path, so ask for all.
-                branch.setdefault(last, (kind, required or path not in ("event_id", *others)))
+                branch.setdefault(last, (kind, required or path not in (EVENT_ID, *kinds)))
         point = self._struct(tree, "", "")
-        self._decode = msgspec.json.Decoder(point | list[point]).decode  # type: ignore[valid-type]
+        return msgspec.json.Decoder(point | list[point] if lists else point).decode  # type: ignore[valid-type]
 
     def _struct(self, tree: _Tree, path: str, attribute: str) -> Any:
         members: list[Any] = []
@@ -65,12 +90,15 @@ class TypedJson:
     ) -> tuple[list[list[Any]], Ints, list[int]]:
         """The points' columns, each point's message, and the messages of another shape."""
         others: list[int] = []
+        unchecked = [path for path in self._texts if path not in self._known]
         try:
-            points = list(map(self._decode, values))
+            points = list(map(self._decode_known, values))
         except (ValueError, TypeError, RecursionError):
             points = [self._decode_or_note(value, at, others) for at, value in enumerate(values)]
+            unchecked = self._texts
+            self._note_shapes(points)
         messages = np.arange(len(points))
-        if list in set(map(type, points)):
+        if self._has_lists and list in set(map(type, points)):
             lists = [each if type(each) is list else [each] for each in points]
             messages = messages.repeat(list(map(len, lists)))
             points = [point for each in lists for point in each]
@@ -81,17 +109,45 @@ class TypedJson:
             if path == RECORD_KEY:
                 text = {key: key_text(key) for key in set(keys)}
                 return [text[keys[at]] for at in messages.tolist()]
+            if path == EVENT_ID and not self._has_ids:
+                return [None] * len(points)
             return list(map(attrgetter(self._attributes[path]), points))
 
-        for path in self._texts:
-            watched, cells = may_be_watched(path, self._fields), set(column(path)) - {None}
-            cells = {cell for cell in cells if watched or not is_truth(cell)}
-            if any(read_cell(path, cell, self._fields) is not None for cell in cells):
-                return [], messages[:0], list(range(len(values)))
+        if any(self._holds_readings(path, column(path)) for path in unchecked):
+            return [], messages[:0], list(range(len(values)))
+        for path in [path for path in self._untold if column(path).count(None) < len(points)]:
+            self._notices.left_out(path, self._untold.pop(path))
         absent = [self._name] * self._key_width + [None] * len(self._roles)
         filled = zip(self._roles, absent, strict=False)
         columns = [column(path) if path else [cell] * len(points) for (path, *_), cell in filled]
         return columns, messages, others
+
+    def _note_shapes(self, decoded: list[Any]) -> None:
+        before = self._has_lists, self._has_ids
+        self._has_lists = self._has_lists or list in set(map(type, decoded))
+        if not self._has_ids and EVENT_ID in self._attributes:
+            points = (p for each in decoded for p in (each if type(each) is list else [each]))
+            self._has_ids = any(
+                id_ is not None for id_ in map(attrgetter(self._attributes[EVENT_ID]), points)
+            )
+        if before != (self._has_lists, self._has_ids):
+            self._learnt()
+
+    def _holds_readings(self, path: str, column: list[Any]) -> bool:
+        watched, known = may_be_watched(path, self._fields), self._known.get(path)
+        cells = column if known is None else set(column) - known - {None}
+        for cell in _suspects(cells):
+            value = read_cell(path, cell, self._fields) if watched or not is_truth(cell) else None
+            if value is not None and not math.isnan(value):
+                return True
+        if known is not None and cells:
+            for cell in cells:
+                self._notices.no_reading(path, cell)
+            known.update(cells)
+            if len(known) > _MOST_KNOWN:
+                del self._known[path]
+            self._learnt()
+        return False
 
     def _decode_or_note(self, value: Any, at: int, others: list[int]) -> Any:
         try:
@@ -99,6 +155,13 @@ class TypedJson:
         except (ValueError, TypeError, RecursionError):
             others.append(at)
             return []
+
+
+def _suspects(cells: Collection[Any]) -> set[Any]:
+    try:
+        return set(filter(may_be_number, cells))
+    except TypeError:  # not all are text
+        return {cell for cell in cells if may_be_number(str(cell))}
 
 
 def typed_json(mapping: Mapping, seen: Sequence[str]) -> TypedJson | None:

@@ -13,8 +13,10 @@ from tsmon.io import SeriesReader, Upload, read_table
 from tsmon.io.fields import Fields
 from tsmon.io.formats.dialect import Dialect, find_dialect
 from tsmon.io.formats.header import ROWS_SEARCHED, filled_width, holds_data
+from tsmon.io.naming import read_cell
 from tsmon.io.vocabulary import names_time
 from tsmon_streams.codecs import Decoded
+from tsmon_streams.codecs.notices import FieldNotices
 
 _SAMPLE_BYTES = 1 << 16
 _TITLE_LINES = 10  # that may wait for a first row without a word being said
@@ -22,8 +24,11 @@ _NO_ROW = "the line holds no row with a time"
 
 
 class CsvLines:
-    def __init__(self, name: str, fields: Fields) -> None:
+    def __init__(
+        self, name: str, fields: Fields, told: list[tuple[str, str]] | None = None
+    ) -> None:
         self._name, self._given = name, fields
+        self._notices = FieldNotices(fields, told)
         self._reader: SeriesReader | None = None
         self._header, self._start, self._dialect = b"", b"", Dialect(",")
         self.listed = False  # whether series are named as if `fields.values` listed its numbers
@@ -50,9 +55,18 @@ class CsvLines:
                 self.problem = self.problem or str(error)
             return False
         self._reader, self.header_lines = reader, reader.fields.header_line or 0
+        reader.on_text = self._note_text
+        for name, why in reader.left_out().items() if not self._given.values else ():
+            self._notices.left_out(name, why)
         self._header = b"".join(sample[: self.header_lines])
         self._start = b"".join(lines[: self.header_lines])[:_SAMPLE_BYTES]
         return True
+
+    def _note_text(self, column: str, cell: str) -> None:
+        if read_cell(column, cell, self._given) is None:
+            self._notices.no_reading(column, cell)
+        else:
+            self._notices.read_text(column, cell)
 
     def _sample(self, lines: list[bytes]) -> tuple[list[bytes], list[bool]]:
         """The first lines, less the damaged ones; and from the first row on, which are rows."""
@@ -81,10 +95,7 @@ class CsvLines:
     def _open(self, first: Upload) -> SeriesReader:
         fields = self._given
         if self.listed:
-            found = SeriesReader(first, fields)
-            fields = structs.replace(
-                found.fields, units=(*fields.units, *found.rescaled().values())
-            )
+            fields = SeriesReader(first, fields).fields
             numbers = read_table(first, fields).select_dtypes("number")
             values = tuple(name for name in fields.values or () if name in numbers)
             fields = structs.replace(fields, values=self._given.values or values or fields.values)

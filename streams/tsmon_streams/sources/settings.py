@@ -14,13 +14,16 @@ from tsmon_streams.sources.source import Decoder
 from tsmon_streams.tls import Tls
 
 TextFormat = Literal["json", "telegraf", "line"]
+Told = list[tuple[str, str]] | None  # where a decoder puts its notices
 
 
-def _codec(format: str, fields: Fields, name: str, schemas: str | None = None) -> Decoder:
+def _codec(
+    format: str, fields: Fields, told: Told, name: str, schemas: str | None = None
+) -> Decoder:
     from tsmon_streams import codecs
 
     return codecs.build_codec(
-        format, fields, name, codecs.schema_source(schemas) if schemas else None
+        format, fields, name, codecs.schema_source(schemas) if schemas else None, told
     )
 
 
@@ -31,8 +34,8 @@ class KafkaSettings(KafkaConnection, frozen=True, kw_only=True, tag_field="kind"
     start: Literal["earliest", "latest"] = "earliest"
     session_timeout: Duration = Duration.parse("10s")
 
-    def decoder(self, fields: Fields) -> Decoder:
-        return _codec(self.format, fields, self.topic, self.schemas)
+    def decoder(self, fields: Fields, told: Told = None) -> Decoder:
+        return _codec(self.format, fields, told, self.topic, self.schemas)
 
 
 class FileSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="file"):
@@ -44,12 +47,12 @@ class FileSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="fi
         by_suffix = {"csv": "csv", "tsv": "csv", "lp": "line"}
         return self.format or by_suffix.get(self.path.rpartition(".")[2].lower(), "json")
 
-    def decoder(self, fields: Fields) -> Decoder:
+    def decoder(self, fields: Fields, told: Told = None) -> Decoder:
         from tsmon_streams.sources.csv_lines import CsvLines
 
         if self.line_format == "csv":
-            return CsvLines(Path(self.path).name, fields)
-        return _codec(self.line_format, fields, Path(self.path).stem)
+            return CsvLines(Path(self.path).name, fields, told)
+        return _codec(self.line_format, fields, told, Path(self.path).stem)
 
 
 class HttpSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="http"):
@@ -64,8 +67,8 @@ class HttpSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="ht
         if self.tls and not self.tls.cert_file:
             raise ValueError("`tls` needs the server's cert_file")
 
-    def decoder(self, fields: Fields) -> Decoder:
-        return _codec(self.format, fields, "value")
+    def decoder(self, fields: Fields, told: Told = None) -> Decoder:
+        return _codec(self.format, fields, told, "value")
 
 
 class MqttSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="mqtt"):
@@ -81,8 +84,8 @@ class MqttSettings(Options, frozen=True, kw_only=True, tag_field="kind", tag="mq
     def __post_init__(self) -> None:
         split_address(self.server, default_port=1883)
 
-    def decoder(self, fields: Fields) -> Decoder:
-        return _codec(self.format, fields, "value")
+    def decoder(self, fields: Fields, told: Told = None) -> Decoder:
+        return _codec(self.format, fields, told, "value")
 
 
 SourceSettings = KafkaSettings | FileSettings | HttpSettings | MqttSettings

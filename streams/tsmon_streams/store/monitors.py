@@ -99,6 +99,10 @@ def take_up(store: Store, monitor: str, form: Form) -> bool:
     return True
 
 
+def keeps_scale(store: Store, monitor: str) -> bool:
+    return any(store.column(sa.select(monitors.c.keeps_scale).where(monitors.c.name == monitor)))
+
+
 def _with_workers() -> sa.Select[*tuple[Any, ...]]:
     joined = listings.outerjoin(workers, workers.c.id == listings.c.worker)
     return sa.select(listings, workers).select_from(joined)

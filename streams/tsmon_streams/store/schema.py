@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 WHOLE = -1  # the partition of a monitor that has a single owner, and of loaded history
 
 
@@ -244,6 +244,7 @@ monitors = Table(
     Column("kind", Text),
     Column("shared", Boolean),  # whether workers share it out by partition
     Column("withdrawn", JSON, nullable=False),  # ids of the alerts to open again if it comes back
+    Column("keeps_scale", Boolean, nullable=False, server_default=false()),  # see `Fields`
 )
 
 # The monitors in each worker's settings.

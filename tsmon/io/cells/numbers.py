@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -30,6 +30,11 @@ _PARTS = re.compile(
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _LONGEST = 64
+# A quick test, which most words and ids fail, and no cell that `Numbers` can read.
+may_be_number = re.compile(
+    r"\W*+(?:\d[\W\d]*+(?:[eE]\W*+\d[\W\d]*+)?(?:\w\W*+){0,12}+"
+    rf"|(?i:{'|'.join(TRUTH)})\W*+)"
+).fullmatch
 
 
 class Written(NamedTuple):
@@ -85,21 +90,29 @@ class Numbers:
         usual, other = written[:2] if self.decimal == "." else written[1::-1]
         return (other if math.isnan(usual) else usual) * self.units.get(written.unit, math.nan)
 
-    def read(self, cells: pa.Array, unread: Counter[str] | None = None) -> Floats:
-        """Each cell's value, or NaN. Text that is no finite number is counted in `unread`."""
+    def read(
+        self,
+        cells: pa.Array,
+        unread: Counter[str] | None = None,
+        on_text: Callable[[str], None] | None = None,
+    ) -> Floats:
+        """Each cell's value, or NaN. Text that is no finite number is counted in `unread`.
+
+        `on_text` is given each spelling that is not a plain number.
+        """
         if is_number(cells) or pa.types.is_boolean(cells.type):
             return _floats(cells.cast(pa.float64(), safe=False))
         if pa.types.is_duration(cells.type):
             return _floats(cells.cast(pa.duration("ns")).cast(pa.int64()).cast("f8", False)) / 1e9
         text = as_text(cells)
-        values = self._read_text(text)
+        values = self._read_text(text, on_text)
         if unread is not None and np.count_nonzero(gaps := np.isnan(values)) > text.null_count:
             for entry in text.filter(gaps).drop_null().value_counts().to_pylist():
                 if spelling := entry["values"].strip():
                     tally(unread, spelling, entry["counts"])
         return values
 
-    def _read_text(self, text: pa.Array) -> Floats:
+    def _read_text(self, text: pa.Array, on_text: Callable[[str], None] | None) -> Floats:
         plain = text
         if self.decimal == ",":
             # A point may group thousands here, so such a cell must not pass as a plain number.
@@ -112,6 +125,9 @@ class Numbers:
         values[easy] = _floats(plain.filter(easy).cast(pa.float64()))
         hard = ~easy & as_mask(text.is_valid())
         spellings, codes = distinct(text.filter(hard))
+        if on_text:
+            for each in spellings:
+                on_text(each)
         values[hard] = np.array([self.read_one(each) for each in spellings], float)[codes]
         values[np.isinf(values)] = np.nan
         return values
@@ -123,7 +139,7 @@ def _floats(cells: pa.Array) -> Floats:
     return np.where(infinite, np.nan, values) if infinite.any() else values
 
 
-def tally(counts: Counter[str], spelling: str, times: int) -> None:
+def tally(counts: Counter[str], spelling: str, times: int, longest: int = 60) -> None:
     """Count a spelling. Past a hundred kinds the rest share one count, so memory stays bounded."""
-    spelling = spelling[:60]
+    spelling = spelling[:longest]
     counts[spelling if spelling in counts or len(counts) < 100 else "…"] += times

@@ -12,7 +12,7 @@ from tsmon.io.cells.labels import clean
 from tsmon.io.cells.numbers import tally
 from tsmon.io.fields import Fields
 from tsmon.io.formats.rows import Record, check_shared
-from tsmon.io.naming import readings
+from tsmon.io.naming import readings, unit_remark
 
 FIELD = "field"
 
@@ -59,6 +59,9 @@ def records(metric: Metric, fields: Fields | None, remarks: Counter[str]) -> lis
     found = readings(metric.fields.items(), metric.labels["series"], fields)
     for name in sorted(metric.fields.keys() - found) if len(found) < len(metric.fields) else ():
         tally(remarks, f"no number, so left out, in field {name!r}", 1)
+    for name in found if str in map(type, metric.fields.values()) else ():
+        if type(cell := metric.fields[name]) is str and (said := unit_remark(name, cell, fields)):
+            tally(remarks, said, 1, longest=len(said))
     return [
         FieldRecord(metric.labels, field=name, value=cell, timestamp=metric.time)
         for name, cell in found.items()
