@@ -5,14 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from msgspec.structs import replace
+
 from tsmon.alerts.alert import Alert
 from tsmon.batch import Batch
 from tsmon.engine.processor import Feedback, Outcome, Processor
 from tsmon.errors import InputError
 from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.settings import MonitorSettings
+from tsmon.settings import Settings
 from tsmon_streams.store.alerts import read_verdicts
-from tsmon_streams.store.database import Store, open_store
+from tsmon_streams.store.database import Store, StoreMissing, open_store
+from tsmon_streams.store.monitors import keeps_scale
 from tsmon_streams.store.partitions import HISTORY, Claim, has_live_partitions
 from tsmon_streams.store.schema import WHOLE
 from tsmon_streams.store.workers import is_running
@@ -46,6 +50,19 @@ def loading(url: str, monitor: MonitorSettings) -> Iterator[Processor]:
         loader = _Loader(load(on_demand=monitor.kind.plain))
         yield loader
         loader.finish()
+
+
+def with_stored_scales(url: str, settings: Settings) -> Settings:
+    """The settings by which files are read in the scale of the series that they will add to."""
+    try:
+        with open_store(url, create=False) as store:
+            monitors = tuple(
+                replace(one, fields=replace(one.fields, keeps_scale=keeps_scale(store, one.name)))
+                for one in settings.monitors
+            )
+    except StoreMissing:
+        return settings
+    return replace(settings, monitors=monitors)
 
 
 def stored_verdicts(url: str, monitor: str) -> list[tuple[Alert, bool | None]]:

@@ -110,3 +110,15 @@ def test_a_field_of_words_is_read_once_it_holds_a_number(kinds):
 def test_the_quick_test_passes_every_cell_that_can_be_read(parts):
     value = read_cell("x", cell := "".join(parts), Fields())
     assert value is None or math.isnan(value) or may_be_number(cell), json.dumps(cell)
+
+
+def test_a_file_is_loaded_in_the_scale_that_its_monitor_keeps(tmp_path, cli):
+    url, path, config = tmp_path / "old.db", tmp_path / "more.csv", tmp_path / "tsmon.toml"
+    url.write_bytes(lzma.decompress(Path(__file__).with_name("names_0001.db.xz").read_bytes()))
+    cells = [{"value": cell} for cell in ("900 W", "5 kW", "6 kW")]
+    path.write_bytes(b"".join(csv_lines(records(*cells, start=30))))
+    config.write_text('[[monitors]]\nname = "both.jsonl"\nhigh = 10\n')
+    done = cli("replay", path, "--config", config, "--store", url)
+    assert done.returncode == 0, done.stderr
+    with open_store(str(url)) as store:
+        assert read_points(store, "both.jsonl", "a").batch.values[30:, 0].tolist() == [0.9, 5, 6]

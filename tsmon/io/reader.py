@@ -87,7 +87,7 @@ class SeriesReader:
     def rescaled(self) -> dict[str, str]:
         """The columns whose every cell is converted to a unit that nobody chose, with their own."""
         found = {}
-        for name in self._numbers:
+        for name in () if self._given.keeps_scale else self._numbers:
             units = self._layout.columns[name].units
             if units and all(naming.default_factor(name, u, self._given.units) != 1 for u in units):
                 found[name] = units[0]

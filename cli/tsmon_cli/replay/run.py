@@ -59,6 +59,11 @@ def replay(
         [*options.files_read(inputs, settings), config, given.labels], alerts, scores, report
     )
 
+    if store:
+        from tsmon_streams.history import with_stored_scales
+
+        settings = with_stored_scales(store, settings)
+
     # No output takes its place until all of them are whole.
     with ExitStack() as outputs:
         alert_file = outputs.enter_context(writer.TableWriter(alerts)) if alerts else None

@@ -26,7 +26,9 @@ class KafkaRange:
         settings = source_settings(monitor.source, f"monitor {monitor.name!r}: source")
         if not isinstance(settings, KafkaSettings):
             raise InputError(f"The source of monitor {monitor.name!r} is not a Kafka topic")
-        self._settings, self._decoder = settings, settings.decoder(monitor.input_fields)
+        self.notices: list[tuple[str, str]] = []
+        self._settings = settings
+        self._decoder = settings.decoder(monitor.input_fields, self.notices)
         self._since, self._until = since, until
         self.undecodable = 0
         self.progress = 0.0

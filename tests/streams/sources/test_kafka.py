@@ -216,7 +216,8 @@ def test_an_absent_broker_or_topic_gives_one_clear_message(cli, broker, tmp_path
 
 def test_a_range_is_cut_by_event_time(broker, stored):
     topic = broker.new_topic()
-    produce(broker, topic, [b"?", *messages(readings(1, 30))])
+    produce(broker, topic, [b"?", b'{"timestamp": 1, "power": "5 kW"}', *messages(readings(1, 30))])
     monitor = settings_for(stored.url, kafka_source(broker, topic)).monitors[0]
     stretch = KafkaRange(monitor, ORIGIN + 10 * MINUTE, ORIGIN + 19 * MINUTE)
     assert (sum(map(len, stretch)), stretch.undecodable) == (10, 1)
+    assert ["1 kW is read as 1000 W" in message for _, message in stretch.notices] == [True]
