@@ -37,7 +37,7 @@ class _Chunk(NamedTuple):
     base_offset: int
     base_time: int
     own_times: bool  # false where the broker has stamped the whole batch
-    fits: bool  # if not, it has no data and no records
+    fits: bool = True  # if not, it has no data and no records
 
 
 class _WholeBatch(DefaultRecordBatch):
