@@ -5,7 +5,7 @@ DATA ?= ../shared/data
 FUZZ_SECONDS ?= 600
 PARALLEL := -n 2 --dist loadgroup
 
-.PHONY: demo test test-data test-lowest lint fuzz kafka benchmarks
+.PHONY: demo test test-data test-lowest lint fuzz kafka benchmarks fit
 
 demo: .venv/product
 	$(BIN)/tsmon demo
@@ -48,6 +48,11 @@ kafka: .venv/dev
 
 benchmarks: .venv/peers
 	$(BIN)/python -m benchmarks $(DATA) $(TOPICS)
+
+# Refits the default detector into tsmon/detect/scoring/model.npz, and prints held-out figures.
+fit: .venv/dev
+	$(BIN)/pip install --quiet 'lightgbm~=4.7'
+	$(BIN)/python -m training $(DATA) $(STEPS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tsmon needs Python 3.11 or newer")'

@@ -1,51 +1,32 @@
-"""The default detector: how well it finds incidents, how quiet it is, and how fast."""
+"""How well scores rank, and the presets' speed. `python -m training` judges their alerts."""
 
 import time
 
 import numpy as np
+import pandas as pd
 
 import tsmon
-from benchmarks.labelled import Corpus, mean_vus
 from benchmarks.timing import Figure, best_time
+from tsmon.evaluate import vus_pr
 
 START = np.datetime64("2026-01-05T00:00", "ns")
 MINUTE = np.timedelta64(60, "s")
-WARM = 5000
 
 
 def figures(data):
-    nab, kpi = Corpus(data / "nab").judge(), Corpus(data / "kpi").judge()
-    yield Figure("NAB standard score", f"{nab.score:.1f}", "ARTime 74.9, published", None, "> 75")
-    yield Figure("Incident F1, NAB", f"{nab.f1:.3f}", "ARTime 0.42, published", None, "0.55")
-    yield Figure("Incident F1, KPI", f"{kpi.f1:.3f}", "river 0.45, tuned", None, "0.70")
     for hindsight, job, target in ((True, "with hindsight", "0.55"), (False, "causal", "")):
-        vus = mean_vus(data / "tsb_ad", hindsight)
-        yield Figure(
-            f"VUS-PR, TSB-AD, {job}", f"{vus:.3f}", "TSPulse 0.472, published", None, target
-        )
-    for kind, rate in false_alert_rates().items():
-        yield Figure(f"False alerts in 100,000 points, {kind}", f"{rate:.2f}", target="<= 1")
+        vus, peer = mean_vus(data / "tsb_ad", hindsight), "TSPulse 0.472, published"
+        yield Figure(f"VUS-PR, TSB-AD, {job}", f"{vus:.3f}", peer, None, target)
     yield from speed()
 
 
-def clean_series(random, length):
-    steps = np.arange(length)
-    return {
-        "Gaussian": random.normal(size=length),
-        "uniform": random.random(length),
-        "Poisson": random.poisson(3, length),
-        "daily": 10 * np.sin(2 * np.pi * steps / 1440) + random.normal(size=length),
-        "other period": 5 * np.sin(steps / random.uniform(5, 40)) + random.normal(size=length),
-    }
-
-
-def false_alert_rates(seeds=20, length=WARM + 100_000):
-    times, counts = START + np.arange(length) * MINUTE, {}
-    for seed in range(1000, 1000 + seeds):
-        for kind, values in clean_series(np.random.default_rng(seed), length).items():
-            alerts = tsmon.Monitor().process(kind, times, values)
-            counts[kind] = counts.get(kind, 0) + sum(a.raised >= times[WARM] for a in alerts)
-    return {kind: count / seeds for kind, count in counts.items()}
+def mean_vus(folder, hindsight):
+    areas = []
+    for row in pd.read_csv(folder / "published.csv").itertuples():
+        table = pd.read_csv(folder / "series" / f"{row.series}.csv.gz")
+        scores = np.nan_to_num(tsmon.score(table.iloc[:, 0], hindsight=hindsight))
+        areas.append(vus_pr(table["Label"], scores, row.vus_buffer))
+    return np.mean(areas)
 
 
 def points_a_second(preset, series, warm, timed, batch=100_000):
@@ -98,7 +79,7 @@ def peers(length=20_000):
 def speed():
     (forest, trees, gaussian), forest_state = peers()
     rivals = {
-        "default": (f"krcf {forest:,.0f}; HalfSpaceTrees {trees:,.0f}", forest, "10x", "32 KiB"),
+        "default": (f"krcf {forest:,.0f}; HalfSpaceTrees {trees:,.0f}", forest, "21x", "30 KiB"),
         "light": (f"river GaussianScorer {gaussian:,.0f}", gaussian, "3x", "2 KiB"),
     }
     for preset, (peer, peer_rate, target, budget) in rivals.items():

@@ -26,10 +26,12 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """Compile a function on first use. It releases the GIL, and divides by zero as NumPy does.
 
     Options go to `numba.njit`. Full `fastmath=True` removes NaN checks, so keep it for kernels
-    whose input was checked.
+    whose input was checked. A kernel that makes no array can say `allocates=False`. It then
+    keeps no reference counts, which in a loop over readings can cost more than the work.
     """
     if function is None:
         return partial(kernel, **options)
+    options["_nrt"] = options.pop("allocates", True)
     folder = _cache_folder(Path(function.__code__.co_filename))
     compile_ = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", **options)
     # Numba reads this setting once, as it wraps the function.
@@ -38,6 +40,11 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
         return cast(Function, compile_(function))
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+def inlined(function: Function) -> Function:
+    """A helper that makes no array, and is compiled into each kernel that calls it."""
+    return kernel(allocates=False, forceinline=True)(function)
 
 
 @cache

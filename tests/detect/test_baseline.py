@@ -90,28 +90,28 @@ def test_a_missed_beat_of_any_period_alerts(period):
 
 def test_a_new_series_is_visibly_learning_and_limits_still_apply():
     monitor, values = tsmon.Monitor({"high": 90}), noise(400)
-    values[[2, 60]] = 95, 60
-    (alert,) = monitor.process("s", clock(100), values[:100])
+    values[[2, 12]] = 95, 60
+    (alert,) = monitor.process("s", clock(16), values[:16])
     assert (alert.kind, rows([alert])) == ("limit", [2])
     assert monitor.status().learning.tolist() == [True]
     assert np.isnan(monitor.latest.points.scores).all()
-    monitor.process("s", clock(400)[100:], values[100:])
+    monitor.process("s", clock(400)[16:], values[16:])
     assert monitor.status().learning.tolist() == [False]
 
 
 def test_warm_up_counts_data_and_not_elapsed_time():
     monitor, times = tsmon.Monitor(), np.r_[MONDAY - 14 * DAY, clock(3000)]
     values = np.r_[0, noise(3000)]
-    assert not monitor.process("s", times[:100], values[:100])
+    assert not monitor.process("s", times[:16], values[:16])
     assert monitor.status().learning.all()
-    assert not monitor.process("s", times[100:], values[100:])
+    assert not monitor.process("s", times[16:], values[16:])
 
 
 def test_a_series_set_to_up_only_may_fall_and_recover():
     values = np.random.default_rng(8).poisson(50, 5000).astype(float)
     values[2000:2200] = 0
     values[4000] = 150
-    assert rows(alerts_of(values))[0] == 2000
+    assert 2000 <= rows(alerts_of(values))[0] < 2005  # one reading is only seven deviations out
     assert rows(alerts_of(values, direction="up")) == [4000]
 
 

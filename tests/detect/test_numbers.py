@@ -106,7 +106,7 @@ def test_one_wild_value_blinds_nothing(preset, wild, first, second):
     assert rows(alerts_of(values, preset=preset)) == [first, second]
 
 
-@pytest.mark.parametrize("place", [0, 5, 100])
+@pytest.mark.parametrize("place", [0, 2, 5, 15])
 def test_a_wild_value_while_learning_blinds_nothing(place):
     values = noise(3000)
     values[place], values[2000] = -9999, 40

@@ -1,50 +1,62 @@
-"""The state machine that turns scores into the raising, changing and ending of alerts."""
+"""The state machine that turns one series' scores into the raising, changing and ending of alerts.
+
+    NORMAL <-> PENDING --> FIRING <-> RECOVERING --> NORMAL
+                             |
+                             +--> NORMAL, with the new level settled
+
+NORMAL      Nothing is the matter. A score at the threshold, a limit or a stuck reading fires.
+PENDING     The score is elevated. If it goes on to fire, the alert starts here.
+FIRING      The score is elevated, or the reading is still where the anomaly took it.
+RECOVERING  Neither is so. Enough such readings in a row end the alert.
+"""
 
 import math
 from typing import Any, NamedTuple
 
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import DAY
-from tsmon.compiled import kernel
+from tsmon.compiled import inlined, kernel
 from tsmon.state import Runs, record
 
-# Why an alert is open. An unwanted one is followed but not announced: a move the way that the
-# user ignores, or the aftermath of another alert.
-CLOSED, UNWANTED, ODD, STUCK, LIMIT = range(5)
-# What happened to it. It is outgrown when its onset is about to leave the recent readings.
-RAISED, OUTGROWN, SETTLED, ENDED = range(4)
+NORMAL, PENDING, FIRING, RECOVERING = range(4)
+# Why it fires, the gravest last. An unwanted anomaly is followed but not announced: a move the way
+# that the user ignores, the way back from a settled level, or the aftermath of a limit.
+NO_CAUSE, UNWANTED, ODD, STUCK, LIMIT = range(5)
+# What happened to an alert. It is outgrown when its onset is about to leave the recent readings.
+RAISED, OUTGROWN, FROZE, SETTLED, ENDED = range(5)
 
-# An alert is over after this many ordinary points in a row. A long one has a longer
-# aftermath, so a quarter of its length is added, up to a limit.
+# Recovery takes this many readings. A long alert has a longer aftermath, so a quarter of its
+# length is added, up to a limit.
 CALM_POINTS, _MOST_ADDED = 13, 50
-# A level is the new normal once it has lasted this many points, or fewer that span two days.
-_NEW_NORMAL_POINTS, _NEW_NORMAL_SLOW_POINTS, _NEW_NORMAL_TIME = 300, 48, 2 * DAY
-_RETURN_TIME = 3 * DAY  # until then, a step back to the old level is the recovery, and no news
-_ELEVATED = 0.68  # the share of the threshold from which an alert is dated and kept open
-_NOISE = 0.65  # but ordinary noise reaches this score, and must not keep an alert open
-_ECHO = 190  # readings for which windows and averages may still show an alert that is over
-_BASELINE_MEMORY = 100
+# A level settles once it has lasted this many readings, or fewer that span two days.
+_SETTLING_POINTS, _SETTLING_SLOW_POINTS, _SETTLING_TIME = 300, 48, 2 * DAY
+_RETURN_TIME = 3 * DAY  # after it settles, for which neither that level nor the way back is news
+_ELEVATED = 0.7  # of the threshold
+_NOISE = 0.65  # but ordinary readings reach this score, and must not keep an alert open
+_LINGERING = 0.55  # an alert with no displaced reading to go by stays open from this score
+_FROZEN = 5  # times its limit of repeats, from which a spike or a drop is called stuck
+_MEAN_MEMORY = 100
 
+# The range that was expected when an anomaly began. It follows the season from `usual`.
+_RANGE = record(expected="f8", low="f8", high="f8", usual="f8")
 ALERT_STATE = record(
     count="i8",
     onset="i8",
     onset_time="i8",
+    back_time="i8",  # when the readings came back, or the score fell if they never left
+    left_time="i8",  # when a level that is not `old` settled, or 0
+    mean="f8",
+    shift="f8",  # how far the last few readings lie from `old`
+    edge="f8",  # how far from the expected value a reading counts as displaced
+    range=_RANGE,
+    old=_RANGE,
+    phase="i1",
     cause="i1",
     side="i1",
-    elevated="?",
-    displaced="?",  # every reading since it was raised has been outside `low` and `high`
-    away="?",  # it has settled outside `old_low` and `old_high`, which it left at `left`
-    ordinary="u1",  # readings in a row that were not elevated
     calm="u1",
-    back="u1",  # 0 if it never left `low` and `high`; else 1, and the readings since it came back
-    calm_time="i8",
-    back_time="i8",
-    baseline="f8",
-    low="f8",
-    high="f8",
-    left="i8",
-    old_low="f8",
-    old_high="f8",
+    displaced="?",
+    negative="?",  # the series has been below 0, or is an angle
+    ceiling="u1",  # its highest reading has been: under 1, 1, under 100, 100, or more
 )
 
 
@@ -70,66 +82,103 @@ class AlertRule(NamedTuple):
     period: float  # of an angle, or else 0
 
 
-class Evidence(NamedTuple):
+class Signals(NamedTuple):
     score: Floats
     expected: Floats
-    low: Floats  # the expected range
+    low: Floats  # the expected range, which `find_transitions` brings in line with the alerts
     high: Floats
+    usual: Floats  # by the season, or NaN
     reading: Floats  # as limits see it: an angle is not unwrapped
-    stuck: Floats
+    stuck: Floats  # the reading's repeats, over their limit
     repeats: Floats
 
 
-@kernel
-def find_transitions(
-    runs: Runs, evidence: Evidence, rule: AlertRule, states: Any, events: Ints
-) -> int:
-    """Write a row of `events` for each change, with the fields of Transition. Returns how many."""
-    written, elevated = 0, min(max(_ELEVATED * rule.threshold, _NOISE), rule.threshold)
+@kernel(allocates=False)
+def find_transitions(runs: Runs, signals: Signals, rule: AlertRule, states: Any, out: Ints) -> int:
+    """Write a row of `out` for each change, with the fields of Transition. Returns how many."""
+    rows, elevated = 0, min(max(_ELEVATED * rule.threshold, _NOISE), rule.threshold)
     for run, slot in enumerate(runs.slots):
         state = states[slot]
         for i in range(runs.bounds[run], runs.bounds[run + 1]):
-            value, time, expected = runs.values[i], runs.times[i], evidence.expected[i]
-            expected = state.baseline if math.isnan(expected) else expected
+            value, time, high_score = runs.values[i], runs.times[i], signals.score[i] >= elevated
+            expected = state.mean if math.isnan(signals.expected[i]) else signals.expected[i]
             state.count += 1
-            if state.cause <= UNWANTED and not state.elevated:
+            state.left_time *= time - state.left_time <= _RETURN_TIME
+            cause = _cause(state, rule, signals, i, value, time, expected)
+            if state.phase == NORMAL or (state.cause == UNWANTED and cause > UNWANTED):
                 state.onset, state.onset_time = state.count, time
-            score = evidence.score[i] / rule.threshold
-            state.elevated = evidence.score[i] >= elevated
-            state.ordinary = 0 if state.elevated else min(state.ordinary + 1, CALM_POINTS)
-            cause = _cause(state, rule, value, expected, score, evidence.stuck[i])
-            cause = LIMIT if _is_past_limit(rule, evidence.reading[i]) else cause
-            low, high = evidence.low[i], evidence.high[i]
-            if cause == ODD and not low <= value <= high and _is_return(state, time, value):
-                cause, low, high = UNWANTED, state.old_low, state.old_high
+            if state.phase <= PENDING:
+                state.phase = PENDING if high_score else NORMAL
 
-            if _outranks(cause, state.cause):
+            if cause > state.cause and (state.cause <= UNWANTED or cause == LIMIT):
                 if state.cause > UNWANTED:
-                    written = _write(events, written, run, i, ENDED, state, time)
-                if state.cause != CLOSED:
+                    rows = _write(out, rows, run, i, ENDED, state, time)
                     state.onset, state.onset_time = state.count, time
-                state.low, state.high, state.displaced = low, high, True
-                state.cause, state.calm, state.side = cause, 0, 1 if value > expected else -1
-                state.back = 0
+                _fire(state, signals, i, cause, value, expected)
                 if cause > UNWANTED:
-                    written = _write(events, written, run, i, RAISED, state, state.onset_time)
+                    rows = _write(out, rows, run, i, RAISED, state, state.onset_time)
 
-            if state.cause != CLOSED:
-                announced, age = state.cause > UNWANTED, state.count - state.onset
+            if state.phase >= FIRING:
+                _follow(state, signals, i, value, time, cause, high_score)
+                age, announced = state.count - state.onset, state.cause > UNWANTED
                 if announced and age == rule.history - rule.lead - 1:
-                    written = _write(events, written, run, i, OUTGROWN, state, time)
-                _note_return(state, time, value)
-                if _settles(state, time, value):
-                    written = _write(events, written, run, i, SETTLED, state, time)
-                if _is_over(state, time, cause):
+                    rows = _write(out, rows, run, i, OUTGROWN, state, time)
+                if state.cause == ODD and signals.stuck[i] >= (_FROZEN if state.displaced else 1):
+                    state.cause = STUCK
+                    rows = _write(out, rows, run, i, FROZE, state, time)
+                elif not high_score and signals.stuck[i] < 1 and _has_settled(state, time):
                     if announced:
-                        written = _write(events, written, run, i, ENDED, state, _end(state))
-                    _close(state)
-            state.baseline += (value - state.baseline) / min(state.count, _BASELINE_MEMORY)
-    return written
+                        rows = _write(out, rows, run, i, SETTLED, state, time)
+                        state.old, state.left_time, state.shift = state.range, time, math.nan
+                    state.phase, state.cause = NORMAL, NO_CAUSE
+                elif state.calm >= CALM_POINTS + min(max(age - state.calm, 0) // 4, _MOST_ADDED):
+                    if announced:
+                        rows = _write(out, rows, run, i, ENDED, state, state.back_time)
+                    _end(state, high_score)
+            if state.left_time:
+                shift = value - state.old.expected - _season_moved(state.old, signals.usual[i])
+                state.shift = shift if math.isnan(state.shift) else (3 * state.shift + shift) / 4
+            state.negative |= value < 0 or rule.period > 0
+            _bound_range(state, signals, i, value)
+            state.mean += (value - state.mean) / min(state.count, _MEAN_MEMORY)
+    return rows
 
 
-@kernel
+@inlined
+def _cause(
+    state: Any, rule: AlertRule, signals: Signals, i: int, value: float, time: int, expected: float
+) -> int:
+    if _is_past_limit(rule, signals.reading[i]):
+        return LIMIT
+    stuck = signals.stuck[i] >= 1
+    if not (stuck or signals.score[i] >= rule.threshold):
+        return NO_CAUSE
+    deviation = value - (state.mean if stuck else expected)
+    if rule.direction != 0 and rule.direction * deviation <= 0:
+        return UNWANTED
+    if state.cause == UNWANTED and _is_within(state.range, value, signals.usual[i]):
+        return UNWANTED
+    if stuck:
+        return STUCK
+    if state.left_time and _is_settled_level(state, signals, i, value):
+        return UNWANTED
+    return UNWANTED if abs(deviation) < rule.min_deviation else ODD
+
+
+@inlined
+def _is_settled_level(state: Any, signals: Signals, i: int, value: float) -> bool:
+    """Whether the reading only keeps to the level that has settled, or steps back from it."""
+    old, moved = state.old, _season_moved(state.old, signals.usual[i])
+    shift = value - old.expected - moved
+    if not _is_within(old, value, signals.usual[i]):
+        return bool(abs(shift - state.shift) < (old.high - old.low) / 2)
+    if abs(shift) >= abs(value - state.mean):
+        return False
+    state.left_time, signals.low[i], signals.high[i] = 0, old.low + moved, old.high + moved
+    return True
+
+
+@inlined
 def _is_past_limit(rule: AlertRule, reading: float) -> bool:
     """An angle's two limits mark the arc that runs upwards from `low` to `high`."""
     arc = rule.high - rule.low
@@ -138,91 +187,82 @@ def _is_past_limit(rule: AlertRule, reading: float) -> bool:
     return reading < rule.low or reading > rule.high
 
 
-@kernel
-def _cause(
-    state: Any, rule: AlertRule, value: float, expected: float, score: float, stuck: float
-) -> int:
-    if not (stuck >= 1 or score >= 1):
-        return CLOSED
-    cause = STUCK if stuck >= 0.2 else ODD
-    deviation = value - (state.baseline if cause == STUCK else expected)
-    ignored = rule.direction != 0 and rule.direction * deviation <= 0
-    slight = cause == ODD and abs(deviation) < rule.min_deviation
-    recovering = state.cause == UNWANTED and state.low <= value <= state.high
-    return UNWANTED if ignored or slight or recovering else cause
+@inlined
+def _season_moved(range_: Any, usual: float) -> float:
+    return 0.0 if math.isnan(usual - range_.usual) else usual - range_.usual
 
 
-@kernel
-def _is_return(state: Any, time: int, value: float) -> bool:
-    returned = state.away and time - state.left <= _RETURN_TIME
-    returned = returned and state.cause == CLOSED and state.old_low <= value <= state.old_high
-    state.away = state.away and not returned
-    return bool(returned)
+@inlined
+def _is_within(range_: Any, value: float, usual: float) -> bool:
+    return bool(range_.low <= value - _season_moved(range_, usual) <= range_.high)
 
 
-@kernel
-def _outranks(cause: int, open_cause: int) -> bool:
-    """Within an announced alert, only a broken limit is news."""
-    return cause > open_cause and (open_cause <= UNWANTED or cause == LIMIT)
+@kernel(allocates=False)
+def _fire(state: Any, signals: Signals, i: int, cause: int, value: float, expected: float) -> None:
+    low, high = signals.low[i], signals.high[i]
+    state.range.expected, state.range.low, state.range.high = expected, low, high
+    state.range.usual = signals.usual[i]
+    state.phase, state.cause, state.side = FIRING, cause, 1 if value > expected else -1
+    width = high - expected if value > expected else expected - low
+    deviation = abs(value - expected)
+    # A step back to the recent mean displaces nothing, unless the season has moved on.
+    away = state.side * (value - state.mean) > deviation / 4 or not math.isnan(signals.usual[i])
+    # A reading just outside the range would flicker across its edge, so the edge lies further in.
+    displaced = deviation > width and away and cause <= ODD
+    state.edge = min(width, deviation / 2) if displaced else math.inf
 
 
-@kernel
-def _note_return(state: Any, time: int, value: float) -> None:
-    if value < state.low or value > state.high:
-        state.back = 1
-    elif state.back:
-        state.back_time = time if state.back == 1 else state.back_time
-        state.back = min(state.back + 1, 255)
+@kernel(allocates=False)
+def _follow(
+    state: Any, signals: Signals, i: int, value: float, time: int, cause: int, high_score: bool
+) -> None:
+    """Move between FIRING and RECOVERING. Once a reading was displaced, the old range stands."""
+    moved, was_displaced = _season_moved(state.range, signals.usual[i]), state.displaced
+    state.displaced = state.side * (value - state.range.expected - moved) > state.edge
+    if state.edge < math.inf:
+        signals.low[i], signals.high[i] = state.range.low + moved, state.range.high + moved
+    if state.cause >= STUCK:
+        state.displaced = cause >= state.cause
+    high_score |= state.edge == math.inf and state.cause == ODD and signals.score[i] >= _LINGERING
+    busy = state.displaced or (high_score and state.cause <= ODD) or cause == state.cause
+    if (was_displaced and not state.displaced) or (state.edge == math.inf and not state.calm):
+        state.back_time = time
+    state.phase, state.calm = (FIRING, 0) if busy else (RECOVERING, state.calm + 1)
 
 
-@kernel
-def _end(state: Any) -> int:
-    """When the readings came back, if the detectors only echoed them after that."""
-    echoed = state.cause == ODD and state.calm < state.back <= state.calm + _ECHO
-    return int(state.back_time if echoed else state.calm_time)
-
-
-@kernel
-def _settles(state: Any, time: int, value: float) -> bool:
-    """Whether an odd level becomes the new normal at this point."""
-    state.displaced = state.displaced and (value < state.low or value > state.high)
+@kernel(allocates=False)
+def _has_settled(state: Any, time: int) -> bool:
     age = state.count - state.onset
-    slow = age >= _NEW_NORMAL_SLOW_POINTS and time - state.onset_time >= _NEW_NORMAL_TIME
-    if not (state.displaced and (age >= _NEW_NORMAL_POINTS or slow)):
-        return False
-    state.displaced = False
-    if state.cause == ODD:
-        state.away, state.left = True, state.onset_time
-        state.old_low, state.old_high = state.low, state.high
-    return bool(state.cause == ODD)
+    slow = age >= _SETTLING_SLOW_POINTS and time - state.onset_time >= _SETTLING_TIME
+    return bool(state.displaced and state.cause <= ODD and (age >= _SETTLING_POINTS or slow))
 
 
-@kernel
-def _is_over(state: Any, time: int, cause: int) -> bool:
-    busy = cause != CLOSED or state.elevated or state.displaced
-    if cause == LIMIT if state.cause == LIMIT else busy:
-        state.calm = 0
-        return False
-    if state.calm == 0:
-        state.calm_time = time
-    state.calm += 1
-    length = state.count - state.onset - state.calm
-    return bool(state.calm >= CALM_POINTS + min(max(length, 0) // 4, _MOST_ADDED))
-
-
-@kernel
-def _close(state: Any) -> None:
-    if state.cause == LIMIT and state.ordinary < CALM_POINTS:
-        # The value is within its limits again, but the detectors have not yet calmed down.
-        state.cause, state.calm, state.displaced = UNWANTED, 0, False
-        state.low, state.high = -math.inf, math.inf
+@kernel(allocates=False)
+def _end(state: Any, high_score: bool) -> None:
+    if state.cause >= STUCK and high_score:  # it is over, but the detectors have not calmed down
+        state.cause, state.calm, state.edge = UNWANTED, 0, math.inf
+        state.range.low, state.range.high = -math.inf, math.inf
     else:
-        state.cause, state.elevated = CLOSED, False
+        state.phase, state.cause, state.calm = NORMAL, NO_CAUSE, 0
 
 
-@kernel
-def _write(events: Ints, row: int, run: int, point: int, what: int, state: Any, time: int) -> int:
-    events[row, 0], events[row, 1], events[row, 2] = run, point, what
-    events[row, 3], events[row, 4], events[row, 5] = state.cause, state.count, state.onset
-    events[row, 6], events[row, 7] = time, state.side
+@inlined
+def _bound_range(state: Any, signals: Signals, i: int, value: float) -> None:
+    """Hold the range within what the series can be, and around any reading that raised nothing."""
+    state.ceiling = max(state.ceiling, (value >= 1) + (value > 1) + (value >= 100) + (value > 100))
+    low, high = signals.low[i], signals.high[i]
+    if not state.negative:
+        top = 1.0 if state.ceiling == 1 else 100.0 if state.ceiling == 3 else math.inf
+        low, high = min(max(low, 0.0), top), min(max(high, 0.0), top)
+    if state.phase <= PENDING:
+        low, high = min(low, value), max(high, value)
+    if not math.isnan(signals.low[i]):
+        signals.low[i], signals.high[i] = low, high
+
+
+@kernel(allocates=False)
+def _write(out: Ints, row: int, run: int, point: int, what: int, state: Any, time: int) -> int:
+    out[row, 0], out[row, 1], out[row, 2] = run, point, what
+    out[row, 3], out[row, 4], out[row, 5] = state.cause, state.count, state.onset
+    out[row, 6], out[row, 7] = time, state.side
     return row + 1

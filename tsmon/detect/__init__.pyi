@@ -16,7 +16,9 @@ from .statistical.changes import LevelChange as LevelChange
 from .statistical.changes import SpreadChange as SpreadChange
 from .statistical.changes import TrendChange as TrendChange
 from .statistical.counts import Counts as Counts
+from .statistical.durations import Durations as Durations
 from .statistical.mahalanobis import Mahalanobis as Mahalanobis
+from .statistical.median import Median as Median
 from .statistical.spectrum import SpectralChange as SpectralChange
 from .statistical.tails import ExtremeValue as ExtremeValue
 from .statistical.tails import Quantile as Quantile

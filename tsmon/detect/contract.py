@@ -28,6 +28,12 @@ Share = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 # - one: nothing, as a score of 1 is the detector's own verdict.
 Yardstick = Literal["peaks", "sides", "range", "one"]
 
+# Further tests of the residual from a detector's expected value:
+# - jump: the residual less its mean over the last few readings;
+# - short and long: its mean over about 4 and 32 readings;
+# - signs: how one-sided about 96 residuals are, whatever their size.
+ResidualTest = Literal["jump", "short", "long", "signs"]
+
 
 class Scores(NamedTuple):
     """A detector's output, all NaN until it fills them in.
@@ -55,8 +61,16 @@ class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
 
     finds: ClassVar[str] = "pattern"  # the kind of alert that it leads to
     version: ClassVar[int] = 1  # raised when the meaning of its saved state changes
+    unlearnt: ClassVar[tuple[str, ...]] = ("tests",)  # settings that leave that state as it is
 
     weight: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.0
+    tests: tuple[ResidualTest, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.tests and self.finds != "value":
+            raise ValueError(
+                f"`tests` need a detector that expects a value, and {self.name} does not"
+            )
 
     def bank(self) -> Bank:
         raise NotImplementedError
@@ -94,9 +108,10 @@ class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
 
     @property
     def fingerprint(self) -> str:
-        """Names the saved state. It ignores the weight, which changes no learning."""
+        """Names the saved state. It ignores the settings that change no learning."""
         parameters = msgspec.to_builtins(self, enc_hook=int)
         parameters |= {"weight": None, "version": self.version}
+        parameters = {key: value for key, value in parameters.items() if key not in self.unlearnt}
         digest = hashlib.sha256(msgspec.json.encode(parameters, order="sorted"))
         return f"{self.__struct_config__.tag}-{digest.hexdigest()[:8]}"
 

@@ -1,8 +1,4 @@
-"""Several detectors, calibrated and combined into one score.
-
-The score is the 4-norm of the detectors' parts: near the largest part, and a little more
-where several detectors agree.
-"""
+"""Several detectors, calibrated and combined into one score."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +9,12 @@ import numpy as np
 from tsmon.arrays import Bools, Floats, Ints
 from tsmon.detect.contract import Detector, Scores
 from tsmon.detect.scale import SCALE, Readings
-from tsmon.detect.scoring.calibration import Tally, Terms, calibrate
-from tsmon.detect.scoring.routines import combine, routine_types
-from tsmon.detect.scoring.thresholds import THRESHOLD, WARM_UP
+from tsmon.detect.scoring.combination import combine
+from tsmon.detect.scoring.evidence import Evidence, weigh
+from tsmon.detect.scoring.model import Model, screened_log_odds, shipped_model
+from tsmon.detect.scoring.residuals import RESIDUALS, run_tests
+from tsmon.detect.scoring.routines import excuse_routines, routine_types
+from tsmon.detect.scoring.table import TestsTable
 from tsmon.detect.settling import SETTLING, settle
 from tsmon.state import Memory, Rows, Runs
 
@@ -25,41 +24,31 @@ class Opinion(NamedTuple):
     expected: Floats
     below: Floats  # how far under `expected` a value must be to score 1
     above: Floats
+    usual: Floats  # what the season alone expects; NaN where no season explains the series
     parts: Floats  # detectors by points
 
 
-class _Calibrated:
-    def __init__(self, detector: Detector) -> None:
-        yardstick = detector.yardstick
-        self.saves, self.bank = detector.saves, detector.bank()
-        self.calibration = Rows((THRESHOLD, (2 if yardstick == "sides" else 1,)))
-        self.terms = Terms(
-            float(detector.weight),
-            detector.noise_gain,
-            detector.quiet,
-            float(detector.trial),
-            yardstick == "range",
-            yardstick == "one",
-        )
-
-
 class Ensemble:
-    def __init__(self, detectors: Sequence[Detector], excursions: int) -> None:
+    def __init__(
+        self, detectors: Sequence[Detector], excursions: int, model: Model | None = None
+    ) -> None:
         """`excursions` is how many are remembered, to recognise a routine."""
-        self._members = [_Calibrated(detector) for detector in detectors]
+        self._detectors, self._model = detectors, model or shipped_model()
+        self._banks = [detector.bank() for detector in detectors]
+        self._residuals = {n: Rows(RESIDUALS) for n, each in enumerate(detectors) if each.tests}
+        keys = list(numbered([detector.fingerprint for detector in detectors]))
+        self._table = TestsTable(detectors, keys, self._model)
         self._scales, self._routines = Rows(SCALE), Rows(*routine_types(excursions))
         self._settling = Rows(SETTLING)
-        self.memories: dict[str, Memory] = {}
+        self.memories: dict[str, Memory] = dict(zip(keys, self._banks, strict=True))
+        self.memories |= {f"{keys[n]}/residuals": rows for n, rows in self._residuals.items()}
         if detectors:
-            self.memories |= {"first": self._settling, "gauge": self._scales}
-            self.memories[f"routines-{excursions}"] = self._routines
-        keys = numbered([detector.fingerprint for detector in detectors])
-        for key, member in zip(keys, self._members, strict=True):
-            self.memories |= {key: member.bank, f"{key}/peaks": member.calibration}
+            self.memories |= {"settling": self._settling, "gauge": self._scales}
+            self.memories |= {f"excursions-{excursions}": self._routines, **self._table.memories}
 
     def update(self, runs: Runs) -> Opinion:
         values = runs.values.copy()
-        if not (self._members and settle(runs, self._settling.arrays[0], values)):
+        if not (self._banks and settle(runs, self._settling.arrays[0], values)):
             return self._judge(runs._replace(values=values))
         known = np.flatnonzero(~np.isnan(values))
         opinion = self._judge(runs._replace(values=values).take(known))
@@ -69,33 +58,47 @@ class Ensemble:
         return Opinion(*whole)
 
     def _judge(self, runs: Runs) -> Opinion:
-        length = len(runs.values)
-        tally = Tally(*np.full((len(Tally._fields), length), np.nan))
-        parts = np.empty((len(self._members), length))
-        if self._members:
-            readings, blank = Readings.measure(runs, *self._scales.arrays), np.empty((3, length))
-            raw = Scores(*blank)
-            for member, own in zip(self._members, parts, strict=True):
-                blank.fill(np.nan)
-                member.bank.update(readings, raw)
-                calibrate(readings, raw, member.terms, member.calibration.arrays[0], own, tally)
-            combine(readings, tally.powers, tally.expected, *self._routines.arrays)
-        return Opinion(tally.powers, tally.expected, tally.below, tally.above, parts)
+        scores, odds = np.full((2, len(runs.values)), np.nan)
+        if not self._banks:
+            return Opinion(scores, odds, odds, odds, odds, np.empty((0, len(scores))))
+        readings = Readings.measure(runs, *self._scales.arrays)
+        found = self.weigh(readings)
+        if len(found.gated):
+            odds[found.gated] = screened_log_odds(self._model.trees, found.features)
+        combine(readings.values, found, odds, scores)
+        excuse_routines(readings, scores, found.expected, *self._routines.arrays)
+        return Opinion(scores, found.expected, found.below, found.above, found.usual, found.parts.T)
+
+    def weigh(self, readings: Readings) -> Evidence:
+        """Run the detectors and their tests, and hold each score against its past."""
+        table, length = self._table, len(readings.values)
+        scores = np.empty((len(table.tests) + 1, length))  # the last row is for tests not asked for
+        raw = Scores(scores, *np.empty((2, len(self._banks), length)))
+        for n, (bank, rows) in enumerate(zip(self._banks, table.rows, strict=True)):
+            own, test = Scores(scores[rows[0]], raw.expected[n], raw.unit[n]), table.tests[rows[0]]
+            for column in own[: 2 if test["expects"] else 1]:
+                column.fill(np.nan)
+            bank.update(readings, own)
+            if test["signed"]:
+                np.copysign(own.score, readings.values - own.expected, out=own.score)
+            if n in self._residuals:
+                run_tests(readings, own.expected, rows[1:], self._residuals[n].arrays[0], scores)
+        found = Evidence.blank(length, len(self._banks), table.features)
+        passed = weigh(readings, raw, table.tests, self._model.calibration, *table.state(), found)
+        return found._replace(gated=found.gated[:passed], features=found.features[:passed])
 
     def is_learning(self, slots: Ints) -> Bools:
         """Whether no detector has an opinion of each series yet."""
-        learning = np.full(len(slots), bool(self._members))
-        for member in self._members:
-            needed = 1 if member.terms.fixed else WARM_UP
-            learning &= member.calibration.arrays[0]["count"][slots, 0] < needed
-        return learning
+        if not self._banks:
+            return np.zeros(len(slots), bool)
+        return np.asarray(~self._table.state()[0]["heard"][slots])
 
     def rewarm(self, slot: int, latest: Callable[[int], Floats]) -> None:
         """Give the series' latest readings to each detector that cannot save its state."""
-        for member in self._members:
-            if not member.saves:
+        for detector, bank in zip(self._detectors, self._banks, strict=True):
+            if not detector.saves:
                 values = latest(slot)
-                member.bank.update(Readings.of_one(values, slot=slot), Scores.blank(len(values)))
+                bank.update(Readings.of_one(values, slot=slot), Scores.blank(len(values)))
 
 
 def numbered(names: Sequence[str]) -> Iterator[str]:

@@ -25,6 +25,7 @@ class Plugin(Detector, frozen=True, kw_only=True, tag="python"):
     calibrate: bool = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         model = self.make()
         for method in ("score_one", "learn_one"):
             if not hasattr(model, method):

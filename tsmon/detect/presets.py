@@ -15,7 +15,9 @@ from tsmon.detect.regression.periodic import Periodic
 from tsmon.detect.regression.seasonal import Seasonal
 from tsmon.detect.statistical.changes import Activity, LevelChange, SpreadChange, TrendChange
 from tsmon.detect.statistical.counts import Counts
+from tsmon.detect.statistical.durations import Durations
 from tsmon.detect.statistical.mahalanobis import Mahalanobis
+from tsmon.detect.statistical.median import Median
 from tsmon.detect.statistical.spectrum import SpectralChange
 from tsmon.detect.statistical.tails import ExtremeValue, Quantile
 from tsmon.detect.statistical.words import RareWords
@@ -24,7 +26,7 @@ from tsmon.options import Duration
 
 AnyDetector = (
     ZScore | Quantile | ExtremeValue | Counts | LevelChange | SpreadChange | TrendChange
-    | Activity | SpectralChange | RareWords | Mahalanobis
+    | Median | Durations | Activity | SpectralChange | RareWords | Mahalanobis
     | Neighbours | DistanceOutliers | Discords
     | LocalOutlierFactor | Histogram
     | Autoregression | Seasonal | Periodic
@@ -42,19 +44,24 @@ class Preset(NamedTuple):
 PRESETS = {
     "default": Preset(
         (
-            Autoregression(weight=1.24),
-            Seasonal(weight=1.03),
-            Seasonal(period=Duration.parse("1w"), bins=336, cycles=2, weight=0.68),
-            Periodic(weight=0.71),
-            TrendChange(weight=1.27),
-            Activity(weight=1.05),
-            Neighbours(form="wavelet", window=32, members=96, against="range", weight=0.96),
-            Neighbours(form="dft", window=32, size=5, hop=4, members=96, weight=0.7),
-            Discords(form="sax", window=64, hop=4, size=8, members=64, weight=1.15),
-            Histogram(form="wavelet", weight=0.62),
+            Autoregression(),
+            Median(),
+            ZScore(window=32, local=False, tests=("short",)),
+            Seasonal(bins=144, cycles=5, smooth=1, expect="median", tests=("short", "long")),
+            Seasonal(period=Duration.parse("1w"), bins=168, smooth=1, tests=("short",)),
+            Periodic(),
+            Quantile(tail=0.1, tests=("signs",)),
+            TrendChange(),
+            Activity(),
+            SpreadChange(),
+            Durations(),
+            Neighbours(form="wavelet", window=32, hop=2, members=64, against="range"),
+            Neighbours(form="dft", window=32, size=5, hop=4, members=48),
+            Discords(form="sax", window=64, hop=4, size=8, members=48),
+            Histogram(form="wavelet"),
         ),
         history=256,
-        excursions=32,
+        excursions=24,
     ),
-    "light": Preset((ZScore(local=False, weight=1.4),), history=32, excursions=6),
+    "light": Preset((ZScore(local=False),), history=32, excursions=6),
 }

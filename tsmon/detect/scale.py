@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tsmon.arrays import Floats, Ints
-from tsmon.compiled import kernel
+from tsmon.compiled import inlined, kernel
 from tsmon.state import Runs, record
 
 TINY = 1e-100  # the grain of a series that has never moved
@@ -43,10 +43,13 @@ class Readings(NamedTuple):
     grain: Floats  # the least change that means anything; always above 0
     extent: Floats  # from the lowest reading to the highest
     cadence: Floats  # the usual time between readings
+    resolution: Floats  # the least change yet
+    highest: Floats
+    moving: Floats  # the share of readings that are a change
 
     @classmethod
     def measure(cls, runs: Runs, scales: Any) -> Self:
-        readings = cls(*runs[:4], *np.empty((4, len(runs.values))))
+        readings = cls(*runs[:4], *np.empty((7, len(runs.values))))
         _measure(runs.values, readings, scales)
         return readings
 
@@ -68,6 +71,8 @@ def _measure(values: Floats, readings: Readings, scales: Any) -> None:
             rounding = _ROUNDING * max(scale.low, -scale.high)
             readings.grain[i] = max(digit, noise, rounding, TINY)
             readings.extent[i], readings.cadence[i] = scale.high - scale.low, scale.cadence
+            readings.highest[i] = scale.high
+            readings.resolution[i], readings.moving[i] = scale.resolution, scale.moving
             if scale.count == 0:
                 scale.new_low = scale.new_high = value
             else:
@@ -84,7 +89,7 @@ def _measure(values: Floats, readings: Readings, scales: Any) -> None:
             scale.count, scale.time, scale.value = scale.count + 1, readings.times[i], value
 
 
-@kernel(inline="always")
+@inlined
 def _learn_step(scale: Any, step: float) -> None:
     if step > 0 and (step < scale.resolution or scale.resolution == 0):
         scale.resolution = step
@@ -95,12 +100,12 @@ def _learn_step(scale: Any, step: float) -> None:
     scale.moving += rate * ((1.0 if step > 0 else TINY) - scale.moving)
 
 
-@kernel(inline="always")
+@inlined
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-@kernel(inline="always")
+@inlined
 def narrow(value: float) -> float:
     """A value that float32 can hold, and square."""
     return clip(value, 1e18)

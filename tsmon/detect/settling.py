@@ -9,20 +9,31 @@ from tsmon.compiled import kernel
 from tsmon.state import Runs, record
 
 SETTLING_POINTS = 20  # after these, each detector knows the noise and limits what it learns
-_UNKNOWN = 2  # the very first, which detectors never see
-SETTLING = record(count="i8", last="f8", before="f8")
+_UNKNOWN = 3  # the very first, which detectors never see
+_ROOM = 3  # times the range of the earlier readings, less their highest and their lowest
+
+SETTLING = record(count="i8", lowest="f8", low="f8", high="f8", highest="f8")
 
 
 @kernel
 def settle(runs: Runs, states: Any, values: Floats) -> int:
-    """In `values`, give the first readings the median of three. Returns how many have none yet."""
+    """In `values`, hold the first readings near the earlier ones. Returns how many have none."""
     unknown = 0
     for run, slot in enumerate(runs.slots):
         state, start = states[slot], runs.bounds[run]
         left = _UNKNOWN + SETTLING_POINTS - state.count
         for i in range(start, min(runs.bounds[run + 1], start + left)):
-            low, high = min(state.last, state.before), max(state.last, state.before)
-            values[i] = min(max(runs.values[i], low), high) if state.count >= _UNKNOWN else np.nan
-            unknown += state.count < _UNKNOWN
-            state.count, state.last, state.before = state.count + 1, runs.values[i], state.last
+            value, room = runs.values[i], _ROOM * (state.high - state.low)
+            values[i] = min(max(value, state.low - room), state.high + room)
+            if state.count < _UNKNOWN:
+                values[i], unknown = np.nan, unknown + 1
+            if not state.count:
+                state.lowest = state.low = np.inf
+                state.highest = state.high = -np.inf
+            state.low, state.lowest = (
+                min(state.low, max(state.lowest, value)),
+                min(state.lowest, value),
+            )
+            state.high = max(state.high, min(state.highest, value))
+            state.count, state.highest = state.count + 1, max(state.highest, value)
     return unknown

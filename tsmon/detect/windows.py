@@ -59,6 +59,7 @@ class WindowDetector(KernelDetector, frozen=True, kw_only=True):
     wavelet: str = "haar"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.size > self.window // (2 if self.form == "dft" else 1):
             raise ValueError(f"`size` {self.size} is too large for a `window` of {self.window}")
         if self.wavelet != "haar":
@@ -90,7 +91,7 @@ class WindowDetector(KernelDetector, frozen=True, kw_only=True):
         features, bounds = np.empty((most, self.dimensions)), np.zeros_like(readings.bounds)
         windows = Windows(readings.slots, bounds, features, np.empty(most))
         ends, scores = np.empty(most, np.int64), np.full(most, np.nan)
-        scratch = np.empty(self.window + len(_recipe(self).matrix))
+        scratch = np.empty(len(_recipe(self).matrix) + self.window + len(readings.values))
         _slide(readings, _recipe(self), sliders, rings, scratch, windows, ends)
         self.judge(windows, scores, *model)
         _hold(readings, sliders, bounds, ends, scores, out.score)
@@ -163,7 +164,7 @@ def _latest_wavelets(window: int, wavelet: str) -> Floats:
     return as_floats(matrix / np.abs(matrix).sum(axis=1, keepdims=True))
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel(allocates=False, fastmath={"reassoc", "contract"})
 def _slide(
     readings: Readings,
     recipe: _Recipe,
@@ -175,23 +176,25 @@ def _slide(
 ) -> None:
     matrix, bands, features = recipe.matrix, recipe.bands, windows.features
     rows, length = matrix.shape
-    window, made = scratch[:length], 0
+    line, made = scratch[rows:], 0
     for run, slot in enumerate(readings.slots):
-        slider = sliders[slot]
-        place, wait = slider.count % length, -(slider.count + 1) % recipe.hop
-        for i in range(readings.bounds[run], readings.bounds[run + 1]):
-            if slider.count == 0:
-                slider.origin, slider.score = readings.values[i], np.nan
-            rings[slot, place] = readings.values[i] - slider.origin
-            slider.count, place = slider.count + 1, place + 1 if place + 1 < length else 0
-            wait = wait - 1 if wait else recipe.hop - 1
-            if wait < recipe.hop - 1 or slider.count < length:
-                continue
-            # Unsigned indices spare Numba's test for negative ones, so that these loops vectorise.
-            for k in range(length - place):
-                window[k] = rings[slot, np.uint64(place + k)]
-            for k in range(place):
-                window[np.uint64(length - place + k)] = rings[slot, k]
+        slider, start, stop = sliders[slot], readings.bounds[run], readings.bounds[run + 1]
+        if slider.count == 0 and stop > start:
+            slider.origin, slider.score = readings.values[start], np.nan
+        # The ring and the run in one line, so that no window need be copied. Unsigned indices spare
+        # Numba's test for negative ones, so that these loops vectorise.
+        before, place = slider.count, slider.count % length
+        for k in range(length - place):
+            line[k] = rings[slot, np.uint64(place + k)]
+        for k in range(place):
+            line[np.uint64(length - place + k)] = rings[slot, k]
+        for k in range(stop - start):
+            line[np.uint64(length + k)] = readings.values[np.uint64(start + k)] - slider.origin
+        for k in range(max(stop - start - length, 0), stop - start):
+            rings[slot, (before + k) % length] = line[length + k]
+        slider.count, first = before + stop - start, max(before + 1, length)
+        for count in range(first + -first % recipe.hop, slider.count + 1, recipe.hop):
+            i, window = start + count - before - 1, line[count - before : count - before + length]
             scale = 1.0
             if recipe.normalise:
                 scale = 1 / max(mean_and_spread(window)[1], readings.grain[i])
@@ -199,15 +202,15 @@ def _slide(
                 total = 0.0
                 for k in range(length):
                     total += matrix[row, k] * window[k]
-                scratch[length + row] = total * scale
+                scratch[row] = total * scale
             for column in range(features.shape[1]):
-                feature = scratch[length + column]
+                feature = scratch[column]
                 if len(recipe.levels):
                     feature = recipe.levels[sax_symbol(feature, recipe.breakpoints)]
                 elif column and len(bands):
                     power = 0.0
                     for row in range(bands[column - 1], bands[column]):
-                        power += scratch[length + row] ** 2
+                        power += scratch[row] ** 2
                     feature = math.sqrt(power)
                 features[made, column] = feature
             windows.grain[made], ends[made] = readings.grain[i] * scale * recipe.gain, i
@@ -215,7 +218,7 @@ def _slide(
         windows.bounds[run + 1] = made
 
 
-@kernel
+@kernel(allocates=False)
 def _hold(
     readings: Readings, sliders: Any, bounds: Ints, ends: Ints, scores: Floats, out: Floats
 ) -> None:

@@ -1,4 +1,4 @@
-"""Rows of sensor health, which also open the layouts that version 0.1.0 saved."""
+"""Rows of sensor health and of alerts' phases, which also open the layouts that 0.1.0 saved."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from tsmon.alerts.cadence import CADENCE, learn_interval
 from tsmon.alerts.pauses import PAUSES, remember_pause
 from tsmon.alerts.stuck import REPEATS
+from tsmon.alerts.transitions import ALERT_STATE, FIRING
 from tsmon.batch import DAY
 from tsmon.engine.intake import CLOCK
 from tsmon.state import Rows, record
@@ -19,6 +20,11 @@ _CLOCK_1 = record(
 _REPEATS_1 = record(
     value="f8", since="i8", length="i8", changes="i8", usual="f8", longest="f8", limit="f8",
     pauses=_PAUSES_1,
+)  # fmt: skip
+_ALERT_STATE_1 = record(
+    count="i8", onset="i8", onset_time="i8", cause="i1", side="i1", elevated="?", displaced="?",
+    away="?", ordinary="u1", calm="u1", back="u1", calm_time="i8", back_time="i8", mean="f8",
+    low="f8", high="f8", left="i8", old_low="f8", old_high="f8",
 )  # fmt: skip
 
 
@@ -61,6 +67,25 @@ class Repeats(Rows):
         state["longest"] = max([old["longest"], *rests[:-2]])  # a rest had to be seen thrice
         state["first"] = state["longest_since"] = old["since"]
         state["extremes"] = old["value"]
+        return None
+
+
+class AlertStates(Rows):
+    def __init__(self) -> None:
+        super().__init__(ALERT_STATE)
+
+    def load(self, slot: int, saved: bytes) -> None:
+        if len(saved) != _ALERT_STATE_1.itemsize:
+            return super().load(slot, saved)
+        self.clear(slot)
+        old, state = np.frombuffer(saved, _ALERT_STATE_1)[0], self.arrays[0][slot]
+        _copy_shared(old, state)
+        for name, low, high in (("range", "low", "high"), ("old", "old_low", "old_high")):
+            state[name] = (float(old[low]) + float(old[high])) / 2, old[low], old[high], np.nan
+        width = (float(old["high"]) - float(old["low"])) / 2
+        state["edge"] = width if old["back"] and width >= 0 else np.inf
+        state["back_time"] = old["back_time" if old["back"] else "calm_time"]
+        state["phase"], state["left_time"] = FIRING * bool(old["cause"]), old["left"] * old["away"]
         return None
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from tsmon.alerts.alert import Alert
 from tsmon.alerts.stuck import find_stuck
 from tsmon.alerts.transitions import (
-    ALERT_STATE,
     RAISED,
     AlertRule,
-    Evidence,
+    Signals,
     Transition,
     find_transitions,
 )
@@ -20,7 +19,7 @@ from tsmon.batch import Batch
 from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.expiry import Expiry
 from tsmon.engine.intake import SilenceRule, admit, find_silent
-from tsmon.engine.migrations import Clocks, Repeats
+from tsmon.engine.migrations import AlertStates, Clocks, Repeats
 from tsmon.engine.processor import Points, Status
 from tsmon.engine.recent import RecentReadings
 from tsmon.engine.rows import NEVER
@@ -28,9 +27,10 @@ from tsmon.engine.rules import Resolved, threshold
 from tsmon.engine.series_alerts import SeriesAlerts
 from tsmon.engine.slots import Slots
 from tsmon.engine.zones import local_times, utc_offsets
-from tsmon.state import Memory, Rows, Runs
+from tsmon.state import Memory, Runs
 
-_PIECE = 16_384  # points whose scores fit in the processor's cache together
+# Points whose scores fit in the processor's cache together. Rows of a power of two would collide.
+_PIECE = 8008
 _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
 
 Dated = tuple[int, Alert]  # an alert, and the event time at which it took this form
@@ -54,7 +54,7 @@ class RuleGroup:
         self._expiry = expiry
         self._ensemble = ensemble(preset.detectors, preset.excursions)
         self._clocks, self._transform = Clocks(), rules.new_transform()
-        self._repeats, self._states = Repeats(), Rows(ALERT_STATE)
+        self._repeats, self._states = Repeats(), AlertStates()
         self._history = RecentReadings(self._rule.history)
         self._alerts = SeriesAlerts(monitor, self._rule, preset.detectors, self._transform.unit)
         learning: dict[str, Memory] = {
@@ -121,27 +121,26 @@ class RuleGroup:
         low = opinion.expected - opinion.below * self._rule.threshold
         high = opinion.expected + opinion.above * self._rule.threshold
         stuck = np.zeros((2, len(rows)))
-        evidence = Evidence(opinion.score, opinion.expected, low, high, seen.readings, *stuck)
-        low, high = seen.as_stored(low), seen.as_stored(high)
-        out.scores[rows], out.low[rows], out.high[rows] = opinion.score, low, high
-        alerts = list(self._follow(runs, evidence, opinion.parts, out.batch.timed))
+        expected, usual = opinion.expected, opinion.usual
+        signals = Signals(opinion.score, expected, low, high, usual, seen.readings, *stuck)
+        alerts = list(self._follow(runs, signals, opinion.parts, out.batch.timed))
+        out.scores[rows] = opinion.score
+        out.low[rows], out.high[rows] = seen.as_stored(low), seen.as_stored(high)
         self._history.append(runs)
         return alerts
 
-    def _follow(
-        self, runs: Runs, evidence: Evidence, parts: Floats, timed: bool
-    ) -> Iterator[Dated]:
+    def _follow(self, runs: Runs, signals: Signals, parts: Floats, timed: bool) -> Iterator[Dated]:
         if self._rules.stuck:
-            find_stuck(runs, self._repeats.arrays[0], evidence.stuck, evidence.repeats)
+            find_stuck(runs, self._repeats.arrays[0], signals.stuck, signals.repeats)
         events = np.empty((3 * len(runs.values), len(Transition._fields)), np.int64)
-        count = find_transitions(runs, evidence, self._rule, self._states.arrays[0], events)
+        count = find_transitions(runs, signals, self._rule, self._states.arrays[0], events)
         for event in map(Transition._make, events[:count].tolist()):
             name, recent = self.slots.names[runs.slots[event.run]], self._recent(runs, event)
             shown = partial(self._transform.shown, runs.slots[event.run], runs.times[event.point])
             if event.what == RAISED:
-                alert = self._alerts.open(event, name, runs, evidence, parts, recent, timed, shown)
+                alert = self._alerts.open(event, name, runs, signals, parts, recent, timed, shown)
             else:
-                alert = self._alerts.change(event, name, recent, shown)
+                alert = self._alerts.change(event, name, signals, recent, shown)
             yield int(runs.times[event.point]), alert
 
     def _recent(self, runs: Runs, event: Transition) -> Floats:

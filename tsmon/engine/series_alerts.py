@@ -12,12 +12,13 @@ from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.alerts.transitions import (
     CALM_POINTS,
     ENDED,
+    FROZE,
     LIMIT,
     OUTGROWN,
     SETTLED,
     STUCK,
     AlertRule,
-    Evidence,
+    Signals,
     Transition,
 )
 from tsmon.arrays import Floats
@@ -47,7 +48,7 @@ class SeriesAlerts:
         event: Transition,
         series: str,
         runs: Runs,
-        evidence: Evidence,
+        signals: Signals,
         parts: Floats,
         recent: Floats,
         timed: bool,
@@ -55,27 +56,20 @@ class SeriesAlerts:
     ) -> Alert:
         """`recent` holds the series' readings up to the event's."""
         time, value = int(runs.times[event.point]), float(runs.values[event.point])
-        lowest = -np.inf if self._rule.period else recent.min()
-        facts = self._explain(event, value, evidence, parts[:, event.point], lowest)
-        reading = float(evidence.reading[event.point])
+        facts = self._explain(event, value, signals, parts[:, event.point])
+        reading = float(signals.reading[event.point])
         if self._rule.period:
-            facts |= self._as_angles(facts, reading, int(evidence.repeats[event.point]), shown)
+            facts |= self._as_angles(facts, reading, int(signals.repeats[event.point]), shown)
         facts |= self._window(event, recent) | {"observed": reading, "timed": timed}
         point, critical = f"{event.ordinal}@{time}", event.cause == LIMIT
         return self._odd.begin(series, point, event.time, time, critical=critical, **facts)
 
-    def _explain(
-        self, event: Transition, value: float, evidence: Evidence, parts: Floats, lowest: float
-    ) -> Any:
+    def _explain(self, event: Transition, value: float, signals: Signals, parts: Floats) -> Any:
         # Rounded, as the range around a constant 0 is not quite empty.
-        low, high = (
-            finite(round(float(e[event.point]), 90)) for e in (evidence.low, evidence.high)
-        )
-        if low is not None and high is not None and low <= 0 <= min(lowest, high):
-            low = 0.0  # nobody expects a negative count
+        low, high = (finite(round(float(e[event.point]), 90)) for e in (signals.low, signals.high))
         scores = dict(zip(self._finds, parts.tolist(), strict=True))
         ranked = sorted((d for d in scores if scores[d] >= 0), key=lambda d: -scores[d])
-        score = finite(evidence.score[event.point]) or 0.0
+        score = finite(signals.score[event.point]) or 0.0
         if event.cause == LIMIT:
             kind = detector = "limit"
             low, high = finite(self._rule.low), finite(self._rule.high)
@@ -83,13 +77,15 @@ class SeriesAlerts:
             summary = wording.past_limit(value, limit, self._unit)
         elif event.cause == STUCK:
             kind = detector = "stuck"
-            summary = wording.stuck(value, int(evidence.repeats[event.point]) + 1, self._unit)
+            summary = wording.stuck(value, int(signals.repeats[event.point]) + 1, self._unit)
         else:
             fired = [d for d in ranked if scores[d] >= _NAMED * scores[ranked[0]]]
             detector, kind = "+".join(fired), self._finds[ranked[0]]
-            outside = value < evidence.low[event.point] or value > evidence.high[event.point]
-            if kind == "value" or outside:
+            outside = value < signals.low[event.point] or value > signals.high[event.point]
+            if outside:
                 kind = "spike" if event.deviation > 0 else "drop"
+            elif kind == "value":  # no one reading is out of range, and together they are
+                kind = "level_shift"
             summary = wording.unexpected(kind, value, low, high, self._unit)
         return {
             "kind": kind,
@@ -120,7 +116,9 @@ class SeriesAlerts:
         window = recent[-min(since_onset + self._rule.lead, self._rule.history) :]
         return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
 
-    def change(self, event: Transition, series: str, recent: Floats, shown: Shown) -> Alert:
+    def change(
+        self, event: Transition, series: str, signals: Signals, recent: Floats, shown: Shown
+    ) -> Alert:
         alert = self._odd.open[series]
         if (
             event.what == OUTGROWN
@@ -134,7 +132,11 @@ class SeriesAlerts:
             if abs(after - before) > 3 * np.median(np.abs(np.diff(recent))):
                 summary = wording.shifted(shown(before), shown(after), self._unit)
                 alert = self._odd.change(series, kind="level_shift", summary=summary)
-        return self._odd.end(series, event.time)[0] if event.what == ENDED else alert
+        if event.what == FROZE:
+            repeats = int(signals.repeats[event.point]) + 1
+            summary = wording.stuck(signals.reading[event.point], repeats, self._unit)
+            alert = self._odd.change(series, kind="stuck", detector="stuck", summary=summary)
+        return self._odd.end(series, event.time)[0] if event.what in (SETTLED, ENDED) else alert
 
     def fall_silent(self, series: str, count: int, last: int, deadline: int, now: int) -> Alert:
         facts = {"detector": "silent", "summary": wording.silent(deadline - last)}

@@ -38,7 +38,7 @@ class Histogram(WindowDetector, frozen=True, kw_only=True, tag="histogram"):
         _judge(windows, scores, *model)
 
 
-@kernel
+@kernel(allocates=False)
 def _judge(windows: Windows, scores: Floats, seen: Ints, frames: Floats, counts: Any) -> None:
     _, dimensions, bins = counts.shape
     for run, slot in enumerate(windows.slots):

@@ -31,7 +31,7 @@ class Neighbours(WindowDistance, frozen=True, kw_only=True, tag="knn"):
         _judge(windows, scores, self.k, self.delay, np.empty(self.members, np.float32), *model)
 
 
-@kernel
+@kernel(allocates=False)
 def _judge(
     windows: Windows,
     scores: Floats,

@@ -16,7 +16,7 @@ _GROWTH = 1.3
 _SAMPLE_MEMORY = 16  # times its size
 
 
-@kernel(fastmath={"contract"})
+@kernel(allocates=False, fastmath={"contract"})
 def squared_distances(members: Any, count: int, features: Floats, out: Any) -> None:
     for j in range(count):
         out[j] = 0
@@ -27,7 +27,7 @@ def squared_distances(members: Any, count: int, features: Floats, out: Any) -> N
             out[j] += gap * gap
 
 
-@kernel
+@kernel(allocates=False)
 def least(squares: Any, count: int) -> int:
     """The place of the least. Such floats sort as their bits do, and integer minima vectorise."""
     bits, best = squares.view(np.int32), np.int64(2**62)
@@ -36,7 +36,7 @@ def least(squares: Any, count: int) -> int:
     return int(best & 0xFFFF)
 
 
-@kernel
+@kernel(allocates=False)
 def kth_least(squares: Any, count: int, k: int) -> float:
     """The k-th least distance. The nearer ones are overwritten."""
     for _ in range(k - 1):
@@ -44,13 +44,13 @@ def kth_least(squares: Any, count: int, k: int) -> float:
     return math.sqrt(squares[least(squares, count)])
 
 
-@kernel
+@kernel(allocates=False)
 def store(members: Any, place: int, features: Floats) -> None:
     for axis in range(len(features)):
         members[axis, place] = narrow(features[axis])
 
 
-@kernel
+@kernel(allocates=False)
 def match_prototypes(
     state: Any, members: Any, used: Any, features: Floats, squares: Any, k: int, delay: int
 ) -> float:
@@ -87,7 +87,7 @@ def match_prototypes(
     return distance if distance < np.inf else np.nan
 
 
-@kernel
+@kernel(allocates=False)
 def place_in_sample(seen: int, size: int) -> int:
     """Where the window after `seen` others joins a sample that keeps their density; or -1.
 

@@ -44,7 +44,7 @@ class Autoregression(KernelDetector, frozen=True, kw_only=True, tag="autoregress
         _update(readings, out, np.empty(_FEATURES), *state)
 
 
-@kernel
+@kernel(allocates=False)
 def _update(readings: Readings, out: Scores, features: Floats, states: Any, fits: Floats) -> None:
     for run, slot in enumerate(readings.slots):
         state, fit = states[slot], fits[slot]

@@ -11,7 +11,7 @@ from tsmon.detect.contract import Count, KernelDetector, Scores
 from tsmon.detect.scale import LINGER, Readings, clip, narrow
 from tsmon.state import record
 
-_BLOCK = 64  # readings between two searches
+_BLOCK = 64  # readings between two comparisons; once the lags are known, every fourth chooses
 _MEMORY = 32  # blocks
 _CLEAR = 0.7  # a period's misfit is at most this share of the mean at longer lags
 _SHORTEST = 8  # a shorter period is found by its multiples
@@ -43,7 +43,7 @@ class Periodic(KernelDetector, frozen=True, kw_only=True, tag="periodic"):
         _update(readings, out, 2 / (self.smooth + 1), *state)
 
 
-@kernel
+@kernel(allocates=False)
 def _update(
     readings: Readings, out: Scores, rate: float, states: Any, recent: Any, misfits: Any
 ) -> None:
@@ -70,10 +70,11 @@ def _update(
             state.count += 1
             if state.count % _BLOCK == 0:
                 _compare_block(recent[slot], state.count, readings.grain[i], misfits[slot])
-                _choose_lags(misfits[slot], min(longest, state.count // 2), state.lags)
+                if state.count <= 4 * longest or state.count % (4 * _BLOCK) == 0:
+                    _choose_lags(misfits[slot], min(longest, state.count // 2), state.lags)
 
 
-@kernel(fastmath={"reassoc"})
+@kernel(allocates=False, fastmath={"reassoc"})
 def _compare_block(recent: Any, count: int, grain: float, misfits: Any) -> None:
     """Update each lag's mean absolute difference, and make room for the next block."""
     longest = len(misfits)
@@ -89,7 +90,7 @@ def _compare_block(recent: Any, count: int, grain: float, misfits: Any) -> None:
         recent[k] = recent[k + _BLOCK]
 
 
-@kernel
+@kernel(allocates=False)
 def _choose_lags(misfits: Any, stop: int, lags: Any) -> None:
     """The three best dips of the misfit, if they are clear and well apart."""
     lags[0] = lags[1] = lags[2] = 0

@@ -1,4 +1,4 @@
-"""Excursions that come at the same time every day or week, such as a nightly job's spike.
+"""Excursions that come at the same time every day, week or month, such as a nightly job's spike.
 
 They are too rare to raise a threshold, so the ensemble remembers them, and excuses the next.
 """
@@ -9,12 +9,17 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from tsmon.arrays import Floats
+from tsmon.batch import DAY
 from tsmon.compiled import kernel
 from tsmon.detect.scale import Readings
 from tsmon.state import record
 
-_HOUR, _DAY = 3600e9, 86_400e9
-_PUNCTUAL = 600e9  # how far from its usual time a routine may come
+_HOUR = DAY / 24
+_AT_OTHER_TIMES = 3  # like excursions in all, for each that came on a daily schedule
+_PUNCTUAL = 1800e9  # how far from its usual time a routine may come
+_REMEMBERED_DAYS = 63
+# A bit for each day back. A month is 28 to 35 days, to hold a first Monday as well as a first day.
+_LAST_MONTH, _MONTH_BEFORE = 0xFF << 27, 0xFF << 55
 _NOTABLE = 0.7  # the score from which an excursion is remembered
 _EXCUSED = 0.5
 _GROSS = 40  # grains, or about ten deviations of plain noise
@@ -29,19 +34,18 @@ def routine_types(excursions: int) -> tuple[DTypeLike, ...]:
     return (record(count="i8", latest="i8", place="i4", excused="?"), ("f8", (excursions, 5)))
 
 
-@kernel
-def combine(
-    readings: Readings, powers: Floats, expected: Floats, states: Any, excursions: Floats
+@kernel(allocates=False)
+def excuse_routines(
+    readings: Readings, scores: Floats, expected: Floats, states: Any, excursions: Floats
 ) -> None:
-    """Turn each sum of the parts' fourth powers into its score, in place, and excuse routines."""
+    """Lower the scores of routines, in place."""
     for run, slot in enumerate(readings.slots):
         state = states[slot]
         for i in range(readings.bounds[run], readings.bounds[run + 1]):
             state.count += 1
-            score = powers[i] = math.sqrt(math.sqrt(powers[i]))
-            value = readings.values[i]
+            score, value = scores[i], readings.values[i]
             # A step that comes often enough raises the threshold for a while, but is a precedent.
-            gross = score > _EXCUSED and abs(value - expected[i]) > _GROSS * readings.grain[i]
+            gross = score >= _EXCUSED and abs(value - expected[i]) > _GROSS * readings.grain[i]
             if score >= _NOTABLE or gross:
                 time = float(readings.local_times[i])
                 begun = state.excused and state.count - state.latest <= _CALM
@@ -50,34 +54,44 @@ def combine(
                 lingering *= _FADING_TAIL if fading else 1
                 state.excused = _is_routine(excursions[slot], time, value, score, lingering)
                 if state.excused:
-                    powers[i] = _EXCUSED
+                    scores[i] = min(score, _EXCUSED)
                 usual = value if math.isnan(expected[i]) else expected[i]
                 _remember(state, excursions[slot], time, value, usual, max(score, gross))
 
 
-@kernel
+@kernel(allocates=False)
 def _is_routine(
     excursions: Floats, time: float, value: float, score: float, lingering: float
 ) -> bool:
-    """Seen on four of the last seven days, or on this day in both of the last two weeks."""
-    days = 0
+    """Whether like excursions came at this time daily, weekly or monthly, and seldom at others."""
+    days = in_week = in_month = in_all = 0  # a bit for each day back; counts of like excursions
     for place in range(len(excursions)):
         alike = excursions[place, _LOW] <= value <= excursions[place, _HIGH]
-        if alike and excursions[place, _PEAK] >= min(score / 1.5, 1.0):
-            start, end = excursions[place, _START], excursions[place, _END]
-            earliest, latest = start - _PUNCTUAL, end + _PUNCTUAL + lingering
-            first = max(math.ceil((time - latest) / _DAY), 1)
-            for back in range(first, min(math.floor((time - earliest) / _DAY), 14) + 1):
-                # One long incident is no routine, so it counts only towards a weekly one.
-                if end - start < _DAY or back % 7 == 0:
-                    days |= 1 << back
-    lately = 0
-    for back in range(1, 8):
-        lately += days >> back & 1
-    return lately >= 4 or bool(days >> 7 & days >> 14 & 1)
+        if not (alike and excursions[place, _PEAK] >= min(score / 1.5, 1.0)):
+            continue
+        start, end = excursions[place, _START], excursions[place, _END]
+        in_week, in_month = in_week + (time - end < 7 * DAY), in_month + (time - end < 28 * DAY)
+        in_all += time - end < _REMEMBERED_DAYS * DAY
+        first = max(math.ceil((time - end - _PUNCTUAL - lingering) / DAY), 1)
+        last = min(math.floor((time - start + _PUNCTUAL) / DAY), _REMEMBERED_DAYS)
+        for back in range(first, last + 1):
+            if end - start < DAY or back >= 7:  # one long incident is no daily routine
+                days |= 1 << (back - 1)
+    daily = weekly = 0
+    for back in range(7):
+        daily += days >> back & 1
+    for week in range(1, 5):
+        weekly += days >> (7 * week - 1) & 1
+    monthly = 2 if days & _LAST_MONTH and days & _MONTH_BEFORE else 0
+    # What comes at all hours would also match by chance.
+    return (
+        (daily >= 4 and in_week <= _AT_OTHER_TIMES * daily)
+        or (weekly >= 2 and in_month <= 3 * _AT_OTHER_TIMES * weekly)
+        or (monthly > 0 and in_all <= 3 * _AT_OTHER_TIMES * monthly)
+    )
 
 
-@kernel
+@kernel(allocates=False)
 def _remember(
     state: Any, excursions: Floats, time: float, value: float, usual: float, score: float
 ) -> None:
@@ -85,7 +99,8 @@ def _remember(
         least = math.inf
         for place in range(len(excursions)):
             age = time - excursions[place, _END]
-            worth = 0.0 if age > 15 * _DAY else min(excursions[place, _PEAK], 2) - age / (60 * _DAY)
+            worth = min(excursions[place, _PEAK], 2) - age / (4 * _REMEMBERED_DAYS * DAY)
+            worth = 0.0 if age > _REMEMBERED_DAYS * DAY else worth
             if worth < least:
                 least, state.place = worth, place
         fresh = excursions[state.place]
