@@ -1,11 +1,15 @@
 """What streaming kernels work on: points grouped by series, and one row of state a series."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
+
+# Points whose scores fit in the processor's cache together. Rows of a power of two would collide.
+PIECE = 8008
 
 
 class Runs(NamedTuple):
@@ -27,6 +31,20 @@ class Runs(NamedTuple):
         """Only the points at these rising places."""
         columns = self.times[points], self.local_times[points], self.values[points]
         return type(self)(self.slots, points.searchsorted(self.bounds), *columns)
+
+    def pieces(self) -> Iterator[Self]:
+        for points, runs, bounds in pieces(self.bounds):
+            columns = self.times[points], self.local_times[points], self.values[points]
+            yield type(self)(self.slots[runs], bounds, *columns)
+
+
+def pieces(bounds: Ints) -> Iterator[tuple[slice, slice, Ints]]:
+    """Cut runs to fit the cache: each piece's points, its runs, and their bounds within it."""
+    for start in range(0, bounds[-1], PIECE):
+        stop = min(start + PIECE, bounds[-1])
+        first, last = bounds.searchsorted(start, "right") - 1, bounds.searchsorted(stop)
+        within = np.minimum(np.maximum(bounds[first : last + 1] - start, 0), stop - start)
+        yield slice(start, stop), slice(first, last), within
 
 
 class Memory(Protocol):

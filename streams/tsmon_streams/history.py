@@ -1,5 +1,6 @@
 """History in a store: loading it, so that the live service starts warm, and reading it back."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,6 +87,7 @@ class _Loader(Delegating):
         super().__init__(partition.state.processor)
         self._partition = partition
         self._uncommitted = self._steps = 0
+        partition.relearn(math.inf)
 
     def process(self, batch: Batch) -> Outcome:
         if problem := bad_name(batch):

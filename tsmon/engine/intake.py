@@ -54,11 +54,11 @@ def admit(
     pauses: Any,
     fates: Bytes,
     gaps: Ints,
-) -> tuple[int, int]:
+) -> int:
     """Give each row its fate, and shrink `rows` and `bounds` to the accepted ones.
 
     Each silence that a reading ends is a row of `gaps`: slot, count, start, deadline and end.
-    Returns the numbers of accepted rows and of gaps.
+    Returns the number of gaps.
     """
     accepted = found = start = 0
     for run, slot in enumerate(slots):
@@ -85,7 +85,7 @@ def admit(
                 fates[row], rows[accepted] = _ACCEPTED, row
                 accepted += 1
         start, bounds[run + 1] = stop, accepted
-    return accepted, found
+    return found
 
 
 @kernel

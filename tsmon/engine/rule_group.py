@@ -22,15 +22,15 @@ from tsmon.engine.intake import SilenceRule, admit, find_silent
 from tsmon.engine.migrations import AlertStates, Clocks, Repeats
 from tsmon.engine.processor import Points, Status
 from tsmon.engine.recent import RecentReadings
+from tsmon.engine.relearning import Past, Relearner
 from tsmon.engine.rows import NEVER
 from tsmon.engine.rules import Resolved, threshold
 from tsmon.engine.series_alerts import SeriesAlerts
 from tsmon.engine.slots import Slots
 from tsmon.engine.zones import local_times, utc_offsets
-from tsmon.state import Memory, Runs
+from tsmon.state import Memory, Runs, pieces
 
-# Points whose scores fit in the processor's cache together. Rows of a power of two would collide.
-_PIECE = 8008
+_WARMED_TOGETHER = 250  # series, whose saved state is held meanwhile
 _DIRECTIONS = {"both": 0.0, "up": 1.0, "down": -1.0}
 
 Dated = tuple[int, Alert]  # an alert, and the event time at which it took this form
@@ -65,7 +65,11 @@ class RuleGroup:
         learning = self._transform.memories(learning)
         # "incident" is the key that stores have this state under.
         memories = {"clock": self._clocks, "incident": self._states, **learning}
-        self.slots = Slots(memories, changed=False)  # since the last snapshot
+        self.slots = Slots(memories, changed=False, outdated=False)  # changed: since a snapshot
+        self.relearner = Relearner(
+            self._ensemble, self._transform, rules, zone, self._clocks, self._history
+        )
+        self._incomplete: dict[int, Mapping[str, bytes]] = {}  # between `restore` and `warm_up`
 
     @property
     def _silence(self) -> SilenceRule:
@@ -97,20 +101,17 @@ class RuleGroup:
         batch = out.batch
         gaps = np.empty((len(rows), 5), np.int64)
         clocks, cadences, pauses = self._clocks.arrays
-        accepted, gap_count = admit(
+        gap_count = admit(
             slots, bounds, rows, batch.times, values, self._silence,
             clocks, cadences, pauses, out.fates, gaps,
         )  # fmt: skip
         self.slots["changed"][slots] = True
         alerts = [dated for gap in gaps[:gap_count].tolist() for dated in self._resume(batch, *gap)]
-        for start in range(0, accepted, _PIECE):
-            piece = rows[start : min(start + _PIECE, accepted)]
-            first = bounds.searchsorted(start, "right") - 1
-            last = bounds.searchsorted(start + len(piece))
-            piece_bounds = np.minimum(np.maximum(bounds[first : last + 1] - start, 0), len(piece))
+        for points, own, piece_bounds in pieces(bounds):
+            piece = rows[points]
             times = batch.times[piece]
             local = local_times(times, self._zone) if batch.timed else times
-            runs = Runs(slots[first:last], piece_bounds, times, local, values[piece])
+            runs = Runs(slots[own], piece_bounds, times, local, values[piece])
             alerts += self._score(runs, piece, out)
         return alerts
 
@@ -194,13 +195,31 @@ class RuleGroup:
 
     def dump(self, slot: int) -> dict[str, bytes]:
         alerts = self._alerts.dump(self.slots.names[slot])
-        return self.slots.dump(slot) | ({"alerts": alerts} if alerts else {})
+        outdated = {"outdated": b""} if self.slots["outdated"][slot] else {}
+        return self.slots.dump(slot) | ({"alerts": alerts} if alerts else {}) | outdated
 
     def restore(self, slot: int, sections: Mapping[str, bytes]) -> None:
-        """A plug-in detector that cannot save its state learns the latest readings again."""
+        """Call `warm_up` once all series are restored."""
         self.slots.load(slot, sections)
         self._alerts.load(sections.get("alerts", b""))
-        self._ensemble.rewarm(slot, self._history.latest)
+        if "outdated" in sections or self.relearner.is_outdated(sections):
+            self.slots["outdated"][slot] = True
+        if self.relearner.is_whole(sections):
+            self._ensemble.rewarm(slot, self._history.latest)
+        else:
+            self._incomplete[slot], self.slots["changed"][slot] = sections, True
+            if len(self._incomplete) >= _WARMED_TOGETHER:
+                self.warm_up()
+
+    def warm_up(self) -> None:
+        """Detectors that had no saved state learn the recent readings."""
+        if incomplete := self._incomplete:
+            self._incomplete = {}
+            self.relearner.learn_recent(incomplete)
+
+    def relearn(self, slot: int, past: Past) -> None:
+        self.relearner.learn_stored(slot, past)
+        self.slots["outdated"][slot], self.slots["changed"][slot] = False, True
 
     def chosen(self, changed_only: bool) -> Ints:
         return np.flatnonzero(self.slots["changed"]) if changed_only else self.slots.in_use()

@@ -26,6 +26,7 @@ from tsmon.engine.processor import (
     Status,
     join,
 )
+from tsmon.engine.relearning import Past, Wanted
 from tsmon.engine.reorder import Reorder
 from tsmon.engine.rows import compact
 from tsmon.engine.rule_group import Dated, RuleGroup
@@ -213,6 +214,25 @@ class SeriesProcessor:
                     self._reorder.load(name, sections["held"])
             except ValueError as error:
                 raise InputError(f"cannot load the saved state of {name!r}: {error}") from None
+        for group in self._groups:
+            group.warm_up()
+
+    def outdated(self, changed_only: bool = False) -> list[str]:
+        """The series that were restored with no scoring state, and are yet to `relearn`."""
+        names = []
+        for slots in (group.slots for group in self._groups):
+            chosen = slots["outdated"] & slots["changed"] if changed_only else slots["outdated"]
+            names += [slots.names[slot] for slot in np.flatnonzero(chosen).tolist()]
+        return names
+
+    def wanted(self, name: str) -> Wanted:
+        number, slot = divmod(self._addresses[name], _GROUP)
+        return self._groups[number].relearner.wanted(slot)
+
+    def relearn(self, name: str, past: Past) -> None:
+        """Its detectors learn `past`, up to its last reading. Nothing else changes."""
+        number, slot = divmod(self._addresses[name], _GROUP)
+        self._groups[number].relearn(slot, past)
 
 
 def _in_order(alerts: Iterable[Dated]) -> list[Alert]:

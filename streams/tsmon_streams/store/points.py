@@ -1,19 +1,22 @@
 """Reading points back: one series for a chart, or a monitor's whole history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import sqlalchemy as sa
 
 from tsmon.batch import Batch
 from tsmon.engine.processor import Fate, Points
+from tsmon.engine.relearning import Past, Wanted
+from tsmon.engine.rows import groups_of
 from tsmon_streams.store.blocks import FRESH, BlockLevel, PointBlock, bucket_of, extremes, merge
 from tsmon_streams.store.database import Store
-from tsmon_streams.store.schema import blocks, series
+from tsmon_streams.store.schema import WHOLE, blocks, series
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
 RAW_LIMIT = 1_000_000  # a chart that would read more points than this reads rollups
 _SLICE_POINTS = 4_000_000
+_PAGE_POINTS, _PAGE_BLOCKS = 250_000, 1000
 _FULL = (BlockLevel.RAW.value, BlockLevel.EVIDENCE.value)
 
 
@@ -89,6 +92,53 @@ def read_history(
     """The readings that a monitor took in, by time, for a replay. Late ones are left out."""
     for points in read_all_points(store, monitor, start, end):
         yield points.batch.take(points.fates != Fate.LATE)
+
+
+def read_pasts(
+    store: Store, monitor: str, partition: int, wanted: Mapping[str, Wanted]
+) -> dict[str, Past]:
+    """At least the wanted readings of each series, as a partition or history accepted them."""
+    sizes = sa.select(blocks.c.id, blocks.c.points).where(
+        blocks.c.monitor == monitor,
+        blocks.c.level == BlockLevel.RAW.value,
+        blocks.c.bucket.in_({FRESH, *map(bucket_of, wanted)}),
+        blocks.c.first_time <= max(one.until for one in wanted.values()),
+        blocks.c.partition.in_({partition, WHOLE}),
+    )
+    found = {name: [(np.empty(0, np.int64), np.empty(0))] for name in wanted}
+    lacking, timed = {name: one.points for name, one in wanted.items()}, True
+    # Only a partition's owner compacts it, so no point moves to another block meanwhile.
+    for ids in _pages(sorted(store.rows(sizes), reverse=True)):
+        page = sa.select(blocks.c.data).where(blocks.c.id.in_(ids)).order_by(blocks.c.id)
+        block = merge([PointBlock.unpack(data) for data in store.column(page)])
+        rows, timed = block.rows, block.timed
+        sought = np.array([name in lacking for name in block.names], bool)
+        places = np.flatnonzero(sought[rows["code"]] & (rows["fate"] == Fate.ACCEPTED))
+        for code, own in groups_of(rows["code"][places].astype(np.int64)):
+            name, times, values = block.names[code], rows["time"][places[own]], rows["value"]
+            due = times <= wanted[name].until
+            found[name].append((times[due], values[places[own[due]]]))
+            lacking[name] -= int((times < wanted[name].until).sum())
+        if not (lacking := {name: count for name, count in lacking.items() if count > 0}):
+            break
+    pasts = {}
+    for name, parts in found.items():
+        times, values = map(np.concatenate, zip(*reversed(parts), strict=True))
+        order = np.argsort(times, kind="stable")
+        pasts[name] = Past(times[order], values[order], timed)
+    return pasts
+
+
+def _pages(sizes: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
+    ids, total = [], 0
+    for id_, points in sizes:
+        ids.append(id_)
+        total += points
+        if total >= _PAGE_POINTS or len(ids) >= _PAGE_BLOCKS:
+            yield ids
+            ids, total = [], 0
+    if ids:
+        yield ids
 
 
 def monitor_names(store: Store) -> list[str]:

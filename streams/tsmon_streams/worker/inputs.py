@@ -40,6 +40,20 @@ class Adopt:
 
 
 @dataclass(frozen=True)
+class Relearn:
+    """These outdated series learn their stored points, up to where they now are."""
+
+    series: list[str]
+
+
+@dataclass(frozen=True)
+class KnownAs:
+    """Open alerts that the store already has under other ids, which they go by from now on."""
+
+    ids: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Remember:
     receipts: list[bytes]
 
@@ -101,6 +115,8 @@ Input = (
     | Seal
     | Skip
     | Voted
+    | Relearn
+    | KnownAs
 )
 MOVES_ROWS = (Batch, Release, Tick, Flush)  # the inputs with which rows can be scored
 
@@ -122,6 +138,8 @@ TAGS: dict[str, type[Input]] = {
     "Skip": Skip,
     "Voted": Voted,
     "SeriesLimit": SeriesLimit,
+    "Relearn": Relearn,
+    "KnownAs": KnownAs,
 }
 
 

@@ -7,8 +7,9 @@ An input that raises may have changed the state halfway, so the state is loaded 
 fault are then found on copies of it, and a `Skip` of them goes into the journal before the input.
 """
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,7 +17,17 @@ import numpy as np
 
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import Batch
-from tsmon.engine.processor import Fate, Outage, Outcome, Points, ShapeName, Verdicts, join
+from tsmon.engine.processor import (
+    SERIES_KEY,
+    Fate,
+    Outage,
+    Outcome,
+    Points,
+    ShapeName,
+    Verdicts,
+    join,
+)
+from tsmon.engine.relearning import Past, Wanted
 from tsmon.errors import ServiceError
 from tsmon.monitors.build import build_processor
 from tsmon.monitors.merging import voting
@@ -27,12 +38,24 @@ from tsmon_streams.store.alerts import alerts_by_id
 from tsmon_streams.store.blocks import PointBlock
 from tsmon_streams.store.database import StoreRefused
 from tsmon_streams.store.partitions import Claim, Step
+from tsmon_streams.store.points import read_pasts
 from tsmon_streams.store.schema import WHOLE
-from tsmon_streams.worker import inputs
+from tsmon_streams.worker import inputs, relearning
 from tsmon_streams.worker.checkpoint import checkpoint
-from tsmon_streams.worker.inputs import MOVES_ROWS, Adopt, Input, Listed, Skip, Voted, digests
+from tsmon_streams.worker.inputs import (
+    MOVES_ROWS,
+    Adopt,
+    Input,
+    KnownAs,
+    Listed,
+    Relearn,
+    Skip,
+    Voted,
+    digests,
+)
 from tsmon_streams.worker.isolation import Check, Search, of_names
 from tsmon_streams.worker.origins import Origins
+from tsmon_streams.worker.reconciliation import reconcile
 from tsmon_streams.worker.retry import Backoff
 from tsmon_streams.worker.state import OWN_KEYS, State, series_keys
 from tsmon_streams.worker.validation import reason_of, rejected_by_fate
@@ -60,7 +83,8 @@ class MonitorPartition:
         self, claim: Claim, settings: MonitorSettings, retry: Backoff, on_demand: bool = False
     ) -> None:
         self.claim, self.progress = claim, claim.progress
-        self.settings, self.state = settings, State(partial(build_processor, settings))
+        self.settings = settings
+        self.state = State(partial(build_processor, settings), self._read_pasts)
         waits = settings.allowed_lateness or self.state.processor.spans_series
         self.origins = Origins(_STEPS_TRACED if waits else 1, settings.machine is not None)
         self.unsaved = False  # whether there is anything for a checkpoint to save
@@ -87,6 +111,7 @@ class MonitorPartition:
             if keys := series_keys(given) - self._met:
                 self.state.restore(self._read_history(keys))
                 self._met |= keys
+                self.relearn(math.inf)
             # A recovery loads every series, and the others must not go by this batch's clock.
             journalled = replace(given, ordered=False)
         elif isinstance(given, Adopt):
@@ -121,9 +146,17 @@ class MonitorPartition:
         """History belongs to no partition, so a series is taken from it when it first arrives."""
         if self._in_history and (keys := self._in_history & series_keys(batch)):
             self.apply(Adopt(self._read_history(keys)))
+            self.relearn(relearning.AT_ONCE, keys)
             # The gap between history and a series' first live reading is no silence.
             _, first_rows = np.unique(batch.codes, return_index=True)
             self.apply(Outage(int(batch.times[first_rows].max(initial=0))))
+
+    def relearn(self, budget: float, keys: Container[str] | None = None) -> bool:
+        """Whether any series were outdated, and learnt their points. Those must be committed."""
+        names = relearning.outdated(processor := self.state.processor)
+        if names := [name for name in names if keys is None or SERIES_KEY + name in keys]:
+            self.apply(Relearn(relearning.first(processor, names, budget)))
+        return bool(names)
 
     def keep_unscored(self, batch: Batch) -> None:
         """Store readings that the processor is not to see."""
@@ -249,6 +282,12 @@ class MonitorPartition:
         self.state.restore(stored.read_shared_state(store, monitor, number))
         for page in stored.read_series_state(store, monitor, number):
             self.state.restore(page)
+        # This follows from the checkpoint alone, so every recovery does the same. A series that
+        # was saved as outdated has been scored so since, until the journal says otherwise.
+        processor = self.state.processor
+        if names := relearning.outdated(processor, changed_only=True):
+            self.state.apply(Relearn(relearning.first(processor, names, relearning.AT_ONCE)))
+            self.unsaved = True
         replay = _Replay()
         for data in self.claim.journal():
             self.unsaved = True
@@ -267,19 +306,21 @@ class MonitorPartition:
             replay.alerts.update((one.id, one) for one in (outcome.alerts if outcome else ()))
             replay.adopted.update(given.state if isinstance(given, Adopt) else ())
             replay.was_over.update(given.over if isinstance(given, Listed) else {})
+            for own, known in given.ids.items() if isinstance(given, KnownAs) else ():
+                if own in replay.alerts:
+                    replay.alerts[known] = replace(replay.alerts.pop(own), id=known)
 
     def _reconcile(self, was_over: dict[str, bool], replayed: dict[str, Alert]) -> None:
-        """Under new settings the journal can give other alerts. None may be left open for ever."""
-        news = [
-            alert
-            for alert in replayed.values()
-            if alert.id not in was_over or (alert.end is not None and not was_over[alert.id])
-        ]
-        orphans = [id_ for id_, over in was_over.items() if not over and id_ not in replayed]
-        for alert in alerts_by_id(self.claim.store, orphans):
-            news.append(replace(alert, end=max(alert.raised, instant(self.progress.newest or 0))))
+        others = alerts_by_id(self.claim.store, [id_ for id_ in was_over if id_ not in replayed])
+        news, ids = reconcile(was_over, replayed, others, instant(self.progress.newest or 0))
+        if ids:
+            self.apply(KnownAs(ids))
         if news:
             self._extras.append(Outcome(alerts=news))
+
+    def _read_pasts(self, wanted: Mapping[str, Wanted]) -> dict[str, Past]:
+        store, monitor, number = self.claim.store, self.claim.monitor, self.claim.partition
+        return self._retry(partial(read_pasts, store, monitor, number, wanted))
 
     def _read_history(self, keys: set[str]) -> dict[str, bytes]:
         store, monitor = self.claim.store, self.claim.monitor

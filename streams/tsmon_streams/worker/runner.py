@@ -27,6 +27,7 @@ from tsmon_streams.worker.live import LivePartition
 from tsmon_streams.worker.moves import Moves
 from tsmon_streams.worker.partition import MonitorPartition, Route
 from tsmon_streams.worker.reader import SourceFailed, SourceReader
+from tsmon_streams.worker.relearning import SLICE
 from tsmon_streams.worker.retry import LONGEST_REST, Backoff, RetryingDecoder, rest_after_failure
 
 _POLL_SECONDS = 0.2
@@ -55,7 +56,7 @@ class Runner:
         self._checkpoints = Checkpoints(plan.service.checkpoint_every.seconds, self._commit)
         self._labels = plan.labels()
         self._readers: list[SourceReader] = []  # the readings, then any labels
-        self._checks_due = 0.0
+        self._checks_due = self._relearning_due = 0.0
         self._rules_due = time.monotonic() + _RULE_CHECK_SECONDS
         self._reached = time.monotonic()  # when the source last told how much is waiting
 
@@ -179,6 +180,19 @@ class Runner:
         for reader in self._readers:
             reader.acknowledge()
         self._checkpoints.work({number: live.partition for number, live in self.live.items()})
+        if time.monotonic() >= self._relearning_due:
+            self._relearn()
+
+    def _relearn(self) -> None:
+        """One slice of the outdated series. While readings wait, they get half of the time."""
+        started = time.monotonic()
+        for number, live in self.live.items():
+            if live.partition.relearn(SLICE):
+                self._commit(number)
+                behind, now = any(one.progress.lag for one in self.live.values()), time.monotonic()
+                self._relearning_due = now + (now - started) * behind
+                return
+        self._relearning_due = started + _CHECK_SECONDS
 
     def _take(self, reader: SourceReader, seconds: float) -> bool:
         by_number: dict[int, list[tuple[str, Delivery]]] = {}

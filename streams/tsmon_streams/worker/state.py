@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import msgspec
@@ -26,12 +27,15 @@ from tsmon_streams.worker.inputs import (
     Flush,
     Hold,
     Input,
+    KnownAs,
+    Relearn,
     Release,
     Remember,
     Seal,
     Skip,
     Tick,
 )
+from tsmon_streams.worker.relearning import ReadPasts, relearn
 
 RECEIPTS_KEPT = 100_000
 OWN_KEYS = _HELD, _RECEIPTS = "service/held", "service/receipts"
@@ -48,8 +52,8 @@ def series_keys(batch: Batch) -> set[str]:
 
 
 class State:
-    def __init__(self, build: Callable[[], Processor]) -> None:
-        self._build = build
+    def __init__(self, build: Callable[[], Processor], read: ReadPasts) -> None:
+        self._build, self._read = build, read
         self.receipts: OrderedDict[bytes, None] = OrderedDict()
         self.reset()
 
@@ -62,6 +66,7 @@ class State:
         self.held: list[Hold] = []
         self._adopted: dict[str, bytes] = {}
         self._outages: list[Outage] = []  # the latest, which a processor does not save
+        self._known_as: dict[str, str] = {}
 
     def apply(self, given: Input) -> Outcome | None:
         skip, self._skip = self._skip, None
@@ -70,9 +75,18 @@ class State:
             self._skip = Skip(skip.times + given.times, skip.digests + given.digests)
             return None
         if skip is None:
-            return self._apply(given)
+            return self._with_stored_ids(self._apply(given))
         with screening(skip.screen):
-            return self._apply(given)
+            return self._with_stored_ids(self._apply(given))
+
+    def _with_stored_ids(self, outcome: Outcome | None) -> Outcome | None:
+        if not (outcome and self._known_as):
+            return outcome
+        alerts = [replace(one, id=self._known_as.get(one.id, one.id)) for one in outcome.alerts]
+        for alert in outcome.alerts:
+            if alert.end is not None:
+                self._known_as.pop(alert.id, None)
+        return replace(outcome, alerts=alerts)
 
     def _apply(self, given: Input) -> Outcome | None:
         match given:
@@ -89,6 +103,10 @@ class State:
             case Adopt():
                 self.processor.restore(given.state)
                 self._adopted |= given.state
+            case Relearn():
+                relearn(self.processor, given.series, self._read)
+            case KnownAs():
+                self._known_as |= given.ids
             case Remember():
                 self._remember(given.receipts)
             case Seal():
@@ -118,7 +136,7 @@ class State:
 
     def copy(self, saved: Snapshot) -> "State":
         """One that would take the next input as this one does, from all or some of `whole`."""
-        twin = State(self._build)
+        twin = State(self._build, self._read)
         twin.processor.restore(saved)
         for given in filter(None, (*self.held, *self._outages, self._limit, self._skip)):
             twin.apply(given)
@@ -136,7 +154,8 @@ class State:
         yield from ((key, data) for key, data in self._adopted.items() if key not in changed)
         self._adopted = {}
         yield from ((key, snapshot.get(key)) for key in keys)
-        yield _HELD, inputs.pack([*self.held, *self._outages])
+        known_as = [KnownAs(self._known_as)] if self._known_as else []
+        yield _HELD, inputs.pack([*self.held, *self._outages, *known_as])
         yield _RECEIPTS, msgspec.msgpack.encode(list(self.receipts))
 
     def restore(self, saved: Mapping[str, bytes]) -> None:

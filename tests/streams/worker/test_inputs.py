@@ -51,6 +51,7 @@ RECORDS = [
     inputs.Seal(),
 ]
 EVERY_KIND = [*RECORDS, Moved(["a"]), inputs.Skip([5], [b"digest"]), SeriesLimit(9), inputs.Voted()]
+EVERY_KIND += [inputs.Relearn(["a"]), inputs.KnownAs({"new": "id"})]
 
 
 def test_every_input_has_a_tag_and_an_example():
