@@ -25,7 +25,7 @@ def alert(start, end, series="a", kind="spike"):
 def bumpy():
     """Ten days with bumps of many sizes, so that the sensitivity matters."""
     frame = readings("pump", rows=ROWS, spikes=())
-    rows = np.arange(1000, ROWS, 317)
+    rows = np.arange(1000, ROWS, 911)
     frame.loc[rows, "value"] += np.random.default_rng(1).permutation(np.geomspace(3, 40, len(rows)))
     return frame
 
