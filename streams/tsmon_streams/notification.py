@@ -2,13 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from tsmon.alerts.alert import Alert
 
-Event = Literal["raised", "resolved"]
+# In the order in which they happen. "settled" is of an alert that stays open, and "resolved" stands
+# for every end: the alert's `state` says which it was.
+Event = Literal["raised", "escalated", "settled", "resolved"]
+OPENINGS = ("raised", "escalated")  # either can be the first that a receiver hears of an alert
+
+
+class Opening(NamedTuple):
+    """How a receiver was told that an alert is open, or may have been."""
+
+    labels: dict[str, str] | None
+    first_sent: int | None
 
 
 class OutboxEntry(Struct, frozen=True, kw_only=True):
@@ -27,7 +37,8 @@ class OutboxEntry(Struct, frozen=True, kw_only=True):
     # The rest is read along with it, and not written back.
     alert: Alert
     acknowledged: bool = False
-    announced: int | None = None  # when this receiver was first told that the alert was raised
+    openings: tuple[Opening, ...] = ()
+    announced: bool = False  # this receiver has been told of the alert
     announcing: bool = False  # an attempt to tell it so has begun, and another is to come
     attempted: bool = False  # an attempt to tell it so has failed, and yet may have arrived
     superseded: bool = False  # it has been told of a later event
@@ -36,6 +47,10 @@ class OutboxEntry(Struct, frozen=True, kw_only=True):
     @property
     def is_repeat(self) -> bool:
         return self.sent is not None
+
+    @property
+    def is_opening(self) -> bool:
+        return self.event in OPENINGS
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Searching alerts and exploring series, on a store that changes under the viewer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browser import Server, fact, go_to, settle
 from tests.dashboard.stores import HOSTILE, Sensors, made_alert, running_worker
-from tsmon_streams.store import open_store
+from tsmon_streams.store import open_store, schema
 from tsmon_streams.store.alerts import save_alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, count_alerts
 
@@ -140,3 +142,17 @@ def test_a_selected_stretch_finds_its_like_and_a_zoom_is_an_address(page, plant)
     page.reload()
     settle(page)
     assert chart(page, "_fullData.at(-1).y.length") == pytest.approx(1000, rel=0.05)
+
+
+def test_a_settled_alert_is_accepted_on_its_page(plant, page):
+    _, store, server = plant
+    alert = made_alert(7, id="settled", monitor="old", severity="critical", end=None)
+    with store.write() as connection:
+        save_alerts(store, connection, [replace(alert, settled=alert.raised)])
+    try:
+        page.goto(f"{server.url}/alert?id=settled")
+        expect(fact(page, "State")).to_have_text("Settled, still open")
+        page.get_by_role("button", name="Accept the new level").click()
+        expect(fact(page, "State")).to_have_text("Settled, acknowledged")
+    finally:
+        store.change(schema.alerts.delete().where(schema.alerts.c.id == "settled"))

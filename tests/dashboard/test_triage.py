@@ -80,7 +80,7 @@ def test_triage_from_an_open_alert_to_its_name_on_a_later_one(page, plant):
         click(page, "Add a note")
         page.get_by_role("textbox", name="Note").fill(NOTE)
         sensors.send(600, FIRST, HUMP[15:])
-        expect(fact(page, "State")).to_contain_text("Ended")
+        expect(fact(page, "State")).to_contain_text("Resolved")
         click(page, "Save note")  # the refresh has left the half-written note alone
         expect(page.locator(".notice").filter(has_text=NOTE)).to_be_visible()
         click(page, "Mark real")

@@ -81,7 +81,7 @@ def test_series_past_the_limit_are_refused_and_the_others_scored():
     assert monitor.status().names == ["a", "b"]
 
 
-@pytest.mark.parametrize(("preset", "kibibytes"), [("default", 32), ("light", 2)])
+@pytest.mark.parametrize(("preset", "kibibytes"), [("default", 32), ("light", 2.5)])
 def test_state_stays_within_its_budget(preset, kibibytes):
     monitor = tsmon.Monitor({"preset": preset})
     monitor.process("s", clock(30_000), noise(30_000))

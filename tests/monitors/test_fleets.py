@@ -43,6 +43,15 @@ def test_groups_are_found_and_shown():
     assert not played.alerts and not played.processor.status().learning.any()
 
 
+def test_a_stray_whose_new_shape_was_learnt_is_resolved_only_once_it_is_back():
+    columns = fleet(steps=np.arange(3000))
+    columns["a2"][500:2500] = fleet(1, steps=np.arange(3000))["b0"][500:2500]
+    played = assert_cuts_change_nothing(SETTINGS, wide(columns))
+    *_, settled, resolved = (one for one in played.listings if one.id == played.alerts[0].id)
+    assert (settled.state, settled.severity, settled.end) == ("settled", "critical", None)
+    assert resolved.state == "resolved" and 2500 < seconds(resolved.end) < 2600
+
+
 DEPARTURES = {
     "goes flat": lambda columns: np.full(200, 50.0),
     "inverts": lambda columns: 100 - columns["a2"][500:700],
@@ -116,7 +125,7 @@ def test_ticks_change_only_when_an_alert_is_dated():
     for start in range(0, 900, 3):
         alerts += processor.process(batch.take(slice(start, start + 3))).alerts
         alerts += processor.tick(ORIGIN + (start + 3) * SECOND).alerts
-    assert alerts == Played(SETTINGS, batch).alerts
+    assert alerts == Played(SETTINGS, batch).listings
 
 
 def test_two_series_have_no_peers_and_stay_learning():

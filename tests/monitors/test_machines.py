@@ -120,7 +120,20 @@ def test_a_lasting_change_becomes_normal_unless_relearning_is_off():
     sensors["b"][1000:] += 3
     (relearnt,) = Played(settings(), wide(sensors)).alerts
     (frozen,) = Played(settings(relearn=False), wide(sensors)).alerts
-    assert seconds(relearnt.end) > 1800 and frozen.end is None
+    assert seconds(relearnt.settled) > 1800 and relearnt.end is None
+    assert frozen.state == "open"
+
+
+def test_a_change_that_was_learnt_is_resolved_only_once_it_is_undone():
+    sensors = rig(4000)
+    sensors["b"][1000:3500] += 3
+    played = assert_cuts_change_nothing(settings(), wide(sensors))
+    told = [(one.severity, one.state) for one in played.listings if one.id == played.alerts[0].id]
+    assert told == [
+        ("warning", "open"),
+        *(("critical", s) for s in ("open", "settled", "resolved")),
+    ]
+    assert 3500 < seconds(played.alerts[0].end) < 3540
 
 
 def test_long_rows_give_the_alerts_of_wide_ones():
@@ -160,7 +173,7 @@ def test_no_score_depends_on_a_later_row():
     batch = wide(broken_rig())
     whole = Played(settings(), batch)
     cut = Played(settings(), batch.take(slice(seconds(whole.alerts[0].raised) + 1)))
-    assert cut.alerts == [replace(whole.alerts[0], end=None)]
+    assert cut.alerts == whole.listings[:1]
     np.testing.assert_array_equal(cut.of("rig")[2], whole.of("rig")[2][: len(cut.of("rig")[2])])
 
 
@@ -178,7 +191,7 @@ def test_a_reading_behind_its_machine_is_late():
 def test_other_settings_learn_afresh_and_end_the_open_alert():
     batch = wide(broken_rig(2000))
     first, second = monitor(settings()), monitor(settings(smooth=3))
-    (raised,) = first.process(batch.take(slice(1050))).alerts
+    raised, _ = first.process(batch.take(slice(1050))).alerts
     second.restore(first.snapshot())
     (ended,) = second.process(batch.take(slice(1050, None))).alerts
     assert ended.id == raised.id and ended.end is not None

@@ -9,12 +9,13 @@ import numpy as np
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
-_TIMES = ("start", "raised", "end")
+TIMES = ("start", "raised", "end", "settled")
+_SAVED_IF_SET = ("withdrawn", "escalated", "settled")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Alert:
-    """What was known when the alert was raised. Only `end`, the window and the shape change later.
+    """One fault of one series, as it now stands. Its id, `start` and `raised` never change.
 
     Times are `datetime64[ns]` in UTC. Where `timed` is false they count rows, not nanoseconds.
     """
@@ -41,7 +42,23 @@ class Alert:
     shape_distance: float | None = None
     muted: bool = False  # its shape's name says that nobody need be told
     event_id: str | None = None
-    withdrawn: bool = False  # it ended because its monitor did, and not by a recovery
+    withdrawn: bool = False  # it ended because its series is no longer watched
+    escalated: bool = False  # it was raised as a warning, and became critical
+    settled: np.datetime64 | None = None  # when its level became the new normal, if it still is
+
+    @property
+    def state(self) -> Literal["open", "settled", "resolved", "withdrawn"]:
+        """A settled alert has an `end` unless it still needs attention."""
+        if self.withdrawn:
+            return "withdrawn"
+        if self.settled is not None:
+            return "settled"
+        return "open" if self.end is None else "resolved"
+
+    @property
+    def until(self) -> np.datetime64 | None:
+        """When its readings stopped counting as odd: it settled, or else it ended."""
+        return self.end if self.settled is None else self.settled
 
 
 def instant(nanoseconds: float) -> np.datetime64:
@@ -58,13 +75,14 @@ def finite(value: float) -> float | None:
 
 def to_plain(alert: Alert) -> dict[str, Any]:
     """Values that JSON or MessagePack can hold, with times in nanoseconds."""
-    times = {name: nanoseconds(time) for name in _TIMES if (time := vars(alert)[name]) is not None}
+    times = {name: nanoseconds(time) for name in TIMES if (time := vars(alert)[name]) is not None}
     plain = vars(alert) | times | {"parts": dict(alert.parts)}
-    if not alert.withdrawn:  # as no alert in a monitor's state is
-        del plain["withdrawn"]
+    for name in _SAVED_IF_SET:
+        if plain[name] is None or plain[name] is False:
+            del plain[name]
     return plain
 
 
 def from_plain(plain: Mapping[str, Any]) -> Alert:
-    times = {name: instant(plain[name]) for name in _TIMES if plain[name] is not None}
+    times = {name: instant(plain[name]) for name in TIMES if plain.get(name) is not None}
     return Alert(**{**plain, **times, "window": tuple(plain["window"])})

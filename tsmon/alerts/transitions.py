@@ -1,18 +1,38 @@
 """The state machine that turns one series' scores into the raising, changing and ending of alerts.
 
     NORMAL <-> PENDING --> FIRING <-> RECOVERING --> NORMAL
-                             |
-                             +--> NORMAL, with the new level settled
+                             |                         ^
+                             +-- the level has lasted -+
 
 NORMAL      Nothing is the matter. A score at the threshold, a limit or a stuck reading fires.
 PENDING     The score is elevated. If it goes on to fire, the alert starts here.
 FIRING      The score is elevated, or the reading is still where the anomaly took it.
-RECOVERING  Neither is so. Enough such readings in a row end the alert.
+RECOVERING  Neither is so. Enough such readings in a row lead back to NORMAL.
+
+An alert can escalate while FIRING. On the way back to NORMAL it has ENDED if the readings are back
+at their origin, and has SETTLED if not. The origin of a settled critical alert is then watched, in
+every state, until the readings have RETURNED.
 """
 
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from tsmon.alerts.lifecycle import MOST_SETTLED, is_critical
+from tsmon.alerts.origins import (
+    LONG_RUN,
+    ORIGIN,
+    await_return,
+    follow_departure,
+    follow_return,
+    hour_of,
+    learn_long_run,
+    move_origin,
+    notice_shift,
+    season_moved,
+    set_origin,
+)
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import DAY
 from tsmon.compiled import inlined, kernel
@@ -23,7 +43,8 @@ NORMAL, PENDING, FIRING, RECOVERING = range(4)
 # that the user ignores, the way back from a settled level, or the aftermath of a limit.
 NO_CAUSE, UNWANTED, ODD, STUCK, LIMIT = range(5)
 # What happened to an alert. It is outgrown when its onset is about to leave the recent readings.
-RAISED, OUTGROWN, FROZE, SETTLED, ENDED = range(5)
+RAISED, ESCALATED, OUTGROWN, FROZE, SETTLED, ENDED, RETURNED = range(7)
+MOST_TRANSITIONS = 3 + MOST_SETTLED  # at one reading
 
 # Recovery takes this many readings. A long alert has a longer aftermath, so a quarter of its
 # length is added, up to a limit.
@@ -50,6 +71,13 @@ ALERT_STATE = record(
     edge="f8",  # how far from the expected value a reading counts as displaced
     range=_RANGE,
     old=_RANGE,
+    before_limit="i8",  # the alert's age when it crossed a limit
+    peak="f8",  # its worst score, over the threshold
+    long_run=LONG_RUN,
+    origin=ORIGIN,
+    watched=(ORIGIN, (MOST_SETTLED,)),  # in the order of `Lifecycle.settled`
+    watching="u1",
+    critical="?",
     phase="i1",
     cause="i1",
     side="i1",
@@ -67,8 +95,10 @@ class Transition(NamedTuple):
     cause: int
     ordinal: int  # the point's, in its series
     onset: int  # the ordinal at which the alert began
-    time: int  # the onset when raised, and the end when ended
+    time: int  # the onset when raised, and the end when ended or returned
     deviation: int  # 1 above what was expected, -1 below
+    critical: int  # and when settled, whether it is watched
+    place: int  # among the settled alerts, of the one that returned
 
 
 class AlertRule(NamedTuple):
@@ -109,18 +139,26 @@ def find_transitions(runs: Runs, signals: Signals, rule: AlertRule, states: Any,
                 state.onset, state.onset_time = state.count, time
             if state.phase <= PENDING:
                 state.phase = PENDING if high_score else NORMAL
+            hour = hour_of(runs.local_times[i])
+            if state.watching:
+                rows = _watch(out, rows, run, i, state, value, hour, time)
 
+            what = -1
             if cause > state.cause and (state.cause <= UNWANTED or cause == LIMIT):
-                if state.cause > UNWANTED:
-                    rows = _write(out, rows, run, i, ENDED, state, time)
-                    state.onset, state.onset_time = state.count, time
+                what = ESCALATED if state.cause > UNWANTED else RAISED
+                state.before_limit = (state.count - state.onset) * (what == ESCALATED)
                 _fire(state, signals, i, cause, value, expected)
-                if cause > UNWANTED:
-                    rows = _write(out, rows, run, i, RAISED, state, state.onset_time)
+                if what == RAISED:
+                    _set_out(state, value, hour)
 
             if state.phase >= FIRING:
                 _follow(state, signals, i, value, time, cause, high_score)
                 age, announced = state.count - state.onset, state.cause > UNWANTED
+                rose = announced and _weigh(state, rule, signals, i, value, time, high_score)
+                if announced and what == RAISED:
+                    rows = _write(out, rows, run, i, RAISED, state, state.onset_time)
+                elif rose or what == ESCALATED:
+                    rows = _write(out, rows, run, i, ESCALATED, state, time)
                 if announced and age == rule.history - rule.lead - 1:
                     rows = _write(out, rows, run, i, OUTGROWN, state, time)
                 if state.cause == ODD and signals.stuck[i] >= (_FROZEN if state.displaced else 1):
@@ -128,15 +166,17 @@ def find_transitions(runs: Runs, signals: Signals, rule: AlertRule, states: Any,
                     rows = _write(out, rows, run, i, FROZE, state, time)
                 elif not high_score and signals.stuck[i] < 1 and _has_settled(state, time):
                     if announced:
-                        rows = _write(out, rows, run, i, SETTLED, state, time)
+                        rows = _close(out, rows, run, i, state, time)
                         state.old, state.left_time, state.shift = state.range, time, math.nan
                     state.phase, state.cause = NORMAL, NO_CAUSE
-                elif state.calm >= CALM_POINTS + min(max(age - state.calm, 0) // 4, _MOST_ADDED):
+                elif _has_calmed(state):
                     if announced:
-                        rows = _write(out, rows, run, i, ENDED, state, state.back_time)
+                        rows = _close(out, rows, run, i, state, time)
                     _end(state, high_score)
+            else:
+                learn_long_run(state.long_run, value, hour, state.watching > 0)
             if state.left_time:
-                shift = value - state.old.expected - _season_moved(state.old, signals.usual[i])
+                shift = value - state.old.expected - season_moved(state.old, signals.usual[i])
                 state.shift = shift if math.isnan(state.shift) else (3 * state.shift + shift) / 4
             state.negative |= value < 0 or rule.period > 0
             _bound_range(state, signals, i, value)
@@ -168,7 +208,7 @@ def _cause(
 @inlined
 def _is_settled_level(state: Any, signals: Signals, i: int, value: float) -> bool:
     """Whether the reading only keeps to the level that has settled, or steps back from it."""
-    old, moved = state.old, _season_moved(state.old, signals.usual[i])
+    old, moved = state.old, season_moved(state.old, signals.usual[i])
     shift = value - old.expected - moved
     if not _is_within(old, value, signals.usual[i]):
         return bool(abs(shift - state.shift) < (old.high - old.low) / 2)
@@ -188,13 +228,8 @@ def _is_past_limit(rule: AlertRule, reading: float) -> bool:
 
 
 @inlined
-def _season_moved(range_: Any, usual: float) -> float:
-    return 0.0 if math.isnan(usual - range_.usual) else usual - range_.usual
-
-
-@inlined
 def _is_within(range_: Any, value: float, usual: float) -> bool:
-    return bool(range_.low <= value - _season_moved(range_, usual) <= range_.high)
+    return bool(range_.low <= value - season_moved(range_, usual) <= range_.high)
 
 
 @kernel(allocates=False)
@@ -217,7 +252,7 @@ def _follow(
     state: Any, signals: Signals, i: int, value: float, time: int, cause: int, high_score: bool
 ) -> None:
     """Move between FIRING and RECOVERING. Once a reading was displaced, the old range stands."""
-    moved, was_displaced = _season_moved(state.range, signals.usual[i]), state.displaced
+    moved, was_displaced = season_moved(state.range, signals.usual[i]), state.displaced
     state.displaced = state.side * (value - state.range.expected - moved) > state.edge
     if state.edge < math.inf:
         signals.low[i], signals.high[i] = state.range.low + moved, state.range.high + moved
@@ -228,6 +263,91 @@ def _follow(
     if (was_displaced and not state.displaced) or (state.edge == math.inf and not state.calm):
         state.back_time = time
     state.phase, state.calm = (FIRING, 0) if busy else (RECOVERING, state.calm + 1)
+
+
+@kernel(allocates=False)
+def _set_out(state: Any, value: float, hour: int) -> None:
+    """A new alert. One that begins as stuck or at a limit is over when that is."""
+    held = state.range
+    width = held.high - held.expected if value > held.expected else held.expected - held.low
+    edge = min(state.edge, width) if state.cause == ODD and width >= 0 else math.inf
+    set_origin(state.origin, state.long_run, held, edge, value, state.mean)
+    state.origin.hour, state.peak, state.critical = hour, 0.0, False
+
+
+@kernel(allocates=False)
+def _weigh(
+    state: Any, rule: AlertRule, signals: Signals, i: int, value: float, time: int, high_score: bool
+) -> bool:
+    """Whether this reading makes the alert critical. The aftermath of a spike does not count."""
+    origin, odd = state.origin, state.cause == ODD
+    if not odd and not math.isnan(origin.usual):  # this may last, and the season would learn it
+        origin.edge = math.inf
+    follow_departure(
+        origin,
+        state.long_run,
+        value,
+        signals.usual[i],
+        high_score,
+        state.side * state.displaced * odd,
+    )
+    # If no reading was out of range when it was raised, the score is all there is to go by.
+    away = origin.size != 0 or (high_score and state.edge == math.inf if odd else state.displaced)
+    for place in range(state.watching):
+        away &= state.watched[place].back == 0
+    if away and signals.score[i] > state.peak * rule.threshold:
+        state.peak = signals.score[i] / rule.threshold
+    grave = away and is_critical(state.peak, state.count - state.onset, time - state.onset_time)
+    rose = (grave or state.cause == LIMIT) and not state.critical
+    state.critical |= rose
+    return bool(rose)
+
+
+@kernel(allocates=False)
+def _close(out: Ints, rows: int, run: int, i: int, state: Any, time: int) -> int:
+    level = state.origin.away >= CALM_POINTS  # or else the readings still cross the edge
+    if not level and state.cause == ODD and state.edge == math.inf:
+        level = notice_shift(state.origin, state.long_run)
+    if not state.origin.size:
+        return _write(out, rows, run, i, ENDED, state, state.back_time)
+    state.critical &= level
+    if state.critical:
+        if state.watching == MOST_SETTLED:
+            _unwatch(state, 0)
+        await_return(state.origin, state.long_run)
+        state.watched[state.watching] = state.origin
+        state.watching += 1
+    return _write(out, rows, run, i, SETTLED, state, time)
+
+
+@kernel(allocates=False)
+def _watch(
+    out: Ints, rows: int, run: int, i: int, state: Any, value: float, hour: int, time: int
+) -> int:
+    for place in range(np.int64(state.watching) - 1, -1, -1):
+        origin = state.watched[place]
+        follow_return(origin, state.long_run, value, hour, time)
+        if origin.back >= CALM_POINTS:
+            rows = _write(out, rows, run, i, RETURNED, state, origin.back_time, place)
+            # An alert that the way back has raised is no fault, unless the readings leave again.
+            if origin.size * state.side < 0:
+                move_origin(state.origin, origin, state.long_run, value)
+                state.peak = 0.0
+            _unwatch(state, place)
+    return rows
+
+
+@inlined
+def _unwatch(state: Any, place: int) -> None:
+    state.watching -= 1
+    for later in range(place, state.watching):
+        state.watched[later] = state.watched[later + 1]
+
+
+@inlined
+def _has_calmed(state: Any) -> bool:
+    busy = state.count - state.onset - state.before_limit - state.calm
+    return bool(state.calm >= CALM_POINTS + min(max(busy, 0) // 4, _MOST_ADDED))
 
 
 @kernel(allocates=False)
@@ -261,8 +381,10 @@ def _bound_range(state: Any, signals: Signals, i: int, value: float) -> None:
 
 
 @kernel(allocates=False)
-def _write(out: Ints, row: int, run: int, point: int, what: int, state: Any, time: int) -> int:
+def _write(
+    out: Ints, row: int, run: int, point: int, what: int, state: Any, time: int, place: int = 0
+) -> int:
     out[row, 0], out[row, 1], out[row, 2] = run, point, what
     out[row, 3], out[row, 4], out[row, 5] = state.cause, state.count, state.onset
-    out[row, 6], out[row, 7] = time, state.side
+    out[row, 6], out[row, 7], out[row, 8], out[row, 9] = time, state.side, state.critical, place
     return row + 1

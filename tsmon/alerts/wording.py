@@ -87,7 +87,11 @@ def stuck(value: float, readings: int, unit: str) -> str:
 
 def shifted(before: float, after: float, unit: str) -> str:
     was, now = (number(level, abs(after - before)) for level in (before, after))
-    return f"The level moved from about {was} to about {now}{unit}, and that is now normal."
+    return f"The level moved from about {was} to about {now}{unit}, and has stayed there."
+
+
+def worsened(value: float, unit: str) -> str:
+    return f"Then it read {number(value)}{unit}."
 
 
 def silent(nanoseconds: float) -> str:

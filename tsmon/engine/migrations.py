@@ -84,6 +84,8 @@ class AlertStates(Rows):
             state[name] = (float(old[low]) + float(old[high])) / 2, old[low], old[high], np.nan
         width = (float(old["high"]) - float(old["low"])) / 2
         state["edge"] = width if old["back"] and width >= 0 else np.inf
+        _copy_shared(state["range"], state["origin"])
+        state["origin"]["edge"], state["origin"]["before"] = state["edge"], np.nan
         state["back_time"] = old["back_time" if old["back"] else "calm_time"]
         state["phase"], state["left_time"] = FIRING * bool(old["cause"]), old["left"] * old["away"]
         return None

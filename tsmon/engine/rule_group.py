@@ -8,6 +8,7 @@ import numpy as np
 from tsmon.alerts.alert import Alert
 from tsmon.alerts.stuck import find_stuck
 from tsmon.alerts.transitions import (
+    MOST_TRANSITIONS,
     RAISED,
     AlertRule,
     Signals,
@@ -133,16 +134,16 @@ class RuleGroup:
     def _follow(self, runs: Runs, signals: Signals, parts: Floats, timed: bool) -> Iterator[Dated]:
         if self._rules.stuck:
             find_stuck(runs, self._repeats.arrays[0], signals.stuck, signals.repeats)
-        events = np.empty((3 * len(runs.values), len(Transition._fields)), np.int64)
+        events = np.empty((MOST_TRANSITIONS * len(runs.values), len(Transition._fields)), np.int64)
         count = find_transitions(runs, signals, self._rule, self._states.arrays[0], events)
         for event in map(Transition._make, events[:count].tolist()):
             name, recent = self.slots.names[runs.slots[event.run]], self._recent(runs, event)
             shown = partial(self._transform.shown, runs.slots[event.run], runs.times[event.point])
             if event.what == RAISED:
-                alert = self._alerts.open(event, name, runs, signals, parts, recent, timed, shown)
+                news = [self._alerts.open(event, name, runs, signals, parts, recent, timed, shown)]
             else:
-                alert = self._alerts.change(event, name, signals, recent, shown)
-            yield int(runs.times[event.point]), alert
+                news = self._alerts.change(event, name, runs, signals, parts, recent, shown)
+            yield from ((int(runs.times[event.point]), alert) for alert in news)
 
     def _recent(self, runs: Runs, event: Transition) -> Floats:
         start = max(runs.bounds[event.run], event.point - self._rule.history)
@@ -181,11 +182,11 @@ class RuleGroup:
         time = self._expiry.time(int(self.last_times(slot)))
         silent = self.notice_silence(clock, time, range(slot, slot + 1))
         listed = [(noticed, alert) for noticed, alert in silent if noticed <= time]
-        ended = self._alerts.end(self.slots.names[slot], time)
+        ended = self._alerts.withdraw(self.slots.names[slot], time)
         return listed + [(_first_after(time, clock), alert) for alert in ended]
 
     def end_alerts(self, name: str, time: int) -> list[Alert]:
-        return self._alerts.end(name, time)
+        return self._alerts.withdraw(name, time)
 
     def seal(self) -> None:
         clocks = self._clocks.arrays[0][: len(self.slots.names)]
@@ -202,6 +203,9 @@ class RuleGroup:
         """Call `warm_up` once all series are restored."""
         self.slots.load(slot, sections)
         self._alerts.load(sections.get("alerts", b""))
+        if "alerts" in sections:  # the rows of 0.1.0 do not have the severity
+            critical = self._alerts.is_critical(self.slots.names[slot])
+            self._states.arrays[0]["critical"][slot] = critical
         if "outdated" in sections or self.relearner.is_outdated(sections):
             self.slots["outdated"][slot] = True
         if self.relearner.is_whole(sections):

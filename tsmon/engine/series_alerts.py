@@ -12,9 +12,11 @@ from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.alerts.transitions import (
     CALM_POINTS,
     ENDED,
+    ESCALATED,
     FROZE,
     LIMIT,
     OUTGROWN,
+    RETURNED,
     SETTLED,
     STUCK,
     AlertRule,
@@ -27,12 +29,13 @@ from tsmon.detect.ensemble import numbered
 from tsmon.state import Runs
 
 _NAMED = 0.7  # a detector is named if its score is at least this share of the leader's
+_SHIFTED = 2  # times the usual step between readings
 
 Shown = Callable[[float], float]  # puts a value of the detectors' in the user's terms
 
 
 class SeriesAlerts:
-    """The open alerts of a rule group's series: one each about values and silence."""
+    """The open alerts of a rule group's series: about their values, and about silence."""
 
     def __init__(
         self, monitor: str, rule: AlertRule, detectors: Sequence[Detector], unit: str
@@ -40,7 +43,7 @@ class SeriesAlerts:
         self._rule, self._unit = rule, unit
         names = numbered([detector.name for detector in detectors])
         self._finds = dict(zip(names, (detector.finds for detector in detectors), strict=True))
-        self._odd = Lifecycle(monitor, "", rule.threshold)
+        self._odd = Lifecycle(monitor, "")
         self.silences = Lifecycle(monitor, "silent")
 
     def open(
@@ -55,14 +58,19 @@ class SeriesAlerts:
         shown: Shown,
     ) -> Alert:
         """`recent` holds the series' readings up to the event's."""
-        time, value = int(runs.times[event.point]), float(runs.values[event.point])
+        time = int(runs.times[event.point])
+        facts = self._facts(event, runs, signals, parts, shown) | self._window(event, recent)
+        facts |= {"timed": timed, "critical": event.critical}
+        return self._odd.begin(series, f"{event.ordinal}@{time}", event.time, time, **facts)
+
+    def _facts(
+        self, event: Transition, runs: Runs, signals: Signals, parts: Floats, shown: Shown
+    ) -> Any:
+        value, reading = float(runs.values[event.point]), float(signals.reading[event.point])
         facts = self._explain(event, value, signals, parts[:, event.point])
-        reading = float(signals.reading[event.point])
         if self._rule.period:
             facts |= self._as_angles(facts, reading, int(signals.repeats[event.point]), shown)
-        facts |= self._window(event, recent) | {"observed": reading, "timed": timed}
-        point, critical = f"{event.ordinal}@{time}", event.cause == LIMIT
-        return self._odd.begin(series, point, event.time, time, critical=critical, **facts)
+        return facts | {"observed": reading}
 
     def _explain(self, event: Transition, value: float, signals: Signals, parts: Floats) -> Any:
         # Rounded, as the range around a constant 0 is not quite empty.
@@ -117,26 +125,54 @@ class SeriesAlerts:
         return {"window": tuple(window.tolist()), "window_onset": max(len(window) - since_onset, 0)}
 
     def change(
-        self, event: Transition, series: str, signals: Signals, recent: Floats, shown: Shown
-    ) -> Alert:
+        self,
+        event: Transition,
+        series: str,
+        runs: Runs,
+        signals: Signals,
+        parts: Floats,
+        recent: Floats,
+        shown: Shown,
+    ) -> list[Alert]:
+        if event.what == RETURNED:
+            return [self._odd.come_back(series, event.place, event.time)]
         alert = self._odd.open[series]
         if (
             event.what == OUTGROWN
             or event.ordinal - event.onset + self._rule.lead < self._rule.history
         ):
             alert = self._odd.change(series, **self._window(event, recent))
+        if event.what == ENDED:
+            return self._odd.end(series, event.time)
         if event.what == SETTLED:
-            before = float(np.median(alert.window[: alert.window_onset or 1]))
-            after = float(np.median(recent[-CALM_POINTS:]))
-            # One that was raised on its way back has settled where it began.
-            if abs(after - before) > 3 * np.median(np.abs(np.diff(recent))):
-                summary = wording.shifted(shown(before), shown(after), self._unit)
-                alert = self._odd.change(series, kind="level_shift", summary=summary)
+            return self._settle(event, alert, recent, shown)
+        if event.what == ESCALATED and event.cause == LIMIT:
+            alert = self._odd.escalate(series, **self._facts(event, runs, signals, parts, shown))
+        elif event.what == ESCALATED:
+            alert = self._escalate(event, alert, signals)
         if event.what == FROZE:
             repeats = int(signals.repeats[event.point]) + 1
             summary = wording.stuck(signals.reading[event.point], repeats, self._unit)
             alert = self._odd.change(series, kind="stuck", detector="stuck", summary=summary)
-        return self._odd.end(series, event.time)[0] if event.what in (SETTLED, ENDED) else alert
+        return [alert]
+
+    def _escalate(self, event: Transition, alert: Alert, signals: Signals) -> Alert:
+        score, summary = finite(signals.score[event.point]) or 0.0, alert.summary
+        if score > alert.score and event.cause != STUCK:
+            summary += " " + wording.worsened(signals.reading[event.point], self._unit)
+        return self._odd.escalate(alert.series, score, summary=summary)
+
+    def _settle(self, event: Transition, alert: Alert, recent: Floats, shown: Shown) -> list[Alert]:
+        before = float(np.median(alert.window[: alert.window_onset or 1]))
+        after = float(np.median(recent[-CALM_POINTS:]))
+        # One that was raised on its way back has settled where it began.
+        if abs(after - before) > _SHIFTED * np.median(np.abs(np.diff(recent))):
+            summary = wording.shifted(shown(before), shown(after), self._unit)
+            self._odd.change(alert.series, kind="level_shift", summary=summary)
+        return self._odd.settle(alert.series, event.time, watched=bool(event.critical))
+
+    def is_critical(self, series: str) -> bool:
+        return series in self._odd.open and self._odd.open[series].severity == "critical"
 
     def fall_silent(self, series: str, count: int, last: int, deadline: int, now: int) -> Alert:
         facts = {"detector": "silent", "summary": wording.silent(deadline - last)}
@@ -144,11 +180,11 @@ class SeriesAlerts:
             series, f"{count}@{last}", last, now, self._rule.threshold, **facts
         )
 
-    def end(self, series: str, time: int) -> list[Alert]:
-        return self._odd.end(series, time) + self.silences.end(series, time)
+    def withdraw(self, series: str, time: int) -> list[Alert]:
+        return self._odd.withdraw(series, time) + self.silences.withdraw(series, time)
 
     def dump(self, series: str) -> bytes:
-        alerts = [each.open[series] for each in (self._odd, self.silences) if series in each.open]
+        alerts = self._odd.of(series) + self.silences.of(series)
         return msgspec.msgpack.encode([to_plain(alert) for alert in alerts]) if alerts else b""
 
     def load(self, saved: bytes) -> None:

@@ -48,5 +48,5 @@ def _subject(alert: Alert) -> tuple[str, bool]:
 
 
 def _span(alert: Alert) -> tuple[int, float]:
-    end = math.inf if alert.end is None else nanoseconds(max(alert.end, alert.raised))
+    end = math.inf if alert.until is None else nanoseconds(max(alert.until, alert.raised))
     return nanoseconds(alert.start), end

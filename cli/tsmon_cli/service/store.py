@@ -1,4 +1,4 @@
-"""`tsmon alerts`, `rejected`, `undelivered`, `ack` and `silence`: the commands on a store."""
+"""`tsmon alerts`, `rejected`, `undelivered`, `ack`, `accept` and `silence`: on a store."""
 
 import getpass
 from fnmatch import fnmatchcase
@@ -13,6 +13,7 @@ from tsmon_cli import console
 from tsmon_cli.option_groups import option
 
 if TYPE_CHECKING:
+    from tsmon.alerts.alert import Alert
     from tsmon_streams.store import Store
 
 DEFAULT_STORE = "sqlite:///tsmon.db"
@@ -22,6 +23,7 @@ _PAYLOAD_SHOWN = 80
 StoreUrl = Annotated[str, option("URL", "A store's URL, or a SQLite file.")]
 Monitor = Annotated[str | None, option("NAME", "Only this monitor.")]
 Output = Annotated[Path | None, option("OUT", "Write them all: .csv, .jsonl or .parquet.")]
+AlertIds = Annotated[list[str], typer.Argument(metavar="ID...", help="As `tsmon alerts` lists.")]
 
 commands = typer.Typer()
 
@@ -147,20 +149,40 @@ def undelivered(
 
 
 @commands.command()
-def ack(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="As `tsmon alerts` lists.")],
-    store: StoreUrl = DEFAULT_STORE,
-) -> None:
-    """Acknowledge alerts. Each stays quiet until it recovers."""
+def ack(ids: AlertIds, store: StoreUrl = DEFAULT_STORE) -> None:
+    """Acknowledge alerts. Each stays quiet until it escalates, settles or recovers."""
 
-    from tsmon_streams.store.alerts import alerts_by_id
     from tsmon_streams.store.queries_triage import acknowledge
 
     with _open(store) as opened:
-        if unknown := set(ids) - {alert.id for alert in alerts_by_id(opened, ids)}:
-            raise InputError(f"There is no alert {min(unknown)!r}. `tsmon alerts` lists the ids.")
+        _find(opened, ids)
         acknowledge(opened, ids, getpass.getuser())
     console.say(f"Acknowledged: {len(set(ids)):,}.")
+
+
+@commands.command()
+def accept(ids: AlertIds, store: StoreUrl = DEFAULT_STORE) -> None:
+    """Accept the new level of settled alerts, which ends them."""
+
+    from tsmon_streams.store import queries_triage
+
+    with _open(store) as opened:
+        for alert in _find(opened, ids):
+            if alert.state != "settled":
+                raise InputError(
+                    f"Alert {alert.id!r} is {alert.state}. Only a settled one can be accepted."
+                )
+        queries_triage.accept(opened, ids, getpass.getuser())
+    console.say(f"Accepted: {len(set(ids)):,}.")
+
+
+def _find(store: "Store", ids: list[str]) -> "list[Alert]":
+    from tsmon_streams.store.alerts import alerts_by_id
+
+    found = alerts_by_id(store, ids)
+    if unknown := set(ids) - {alert.id for alert in found}:
+        raise InputError(f"There is no alert {min(unknown)!r}. `tsmon alerts` lists the ids.")
+    return found
 
 
 @commands.command()

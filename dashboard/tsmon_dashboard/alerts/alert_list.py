@@ -21,8 +21,9 @@ COLUMNS = ("Severity", "Series", "Raised", "Kind", "Shape", "What happened")
 
 
 def state(stored: StoredAlert) -> str:
-    over = "Withdrawn" if stored.alert.withdrawn else "Ended"
-    marks = ["Open" if stored.alert.end is None else over]
+    marks = [label(stored.alert.state)]
+    if stored.alert.state == "settled" and stored.alert.end is None:
+        marks.append("still open")
     if stored.acknowledged is not None:
         marks.append("acknowledged")
     if stored.verdict is not None:

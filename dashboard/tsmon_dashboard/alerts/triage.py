@@ -1,4 +1,4 @@
-"""Acknowledging, judging, naming, noting and silencing."""
+"""Acknowledging, accepting, judging, naming, noting and silencing."""
 
 import glob
 import time
@@ -25,6 +25,9 @@ LENGTHS = {"1 hour": "1h", "4 hours": "4h", "1 day": "1d", "1 week": "1w", "30 d
 def show_actions(stored: StoredAlert) -> None:
     store, user, alert = current().store, current().user, stored.alert
     with st.container(horizontal=True):
+        if alert.state == "settled" and alert.end is None:
+            accept = partial(triage.accept, store, [alert.id], user)
+            st.button("Accept the new level", icon=":material/done_all:", on_click=accept)
         if stored.acknowledged is None:
             st.button(
                 "Acknowledge",

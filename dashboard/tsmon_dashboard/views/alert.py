@@ -119,7 +119,9 @@ def _facts(stored: StoredAlert) -> list[tuple[str, ...]]:
         *([("Began", clock.text(alert.start))] if alert.start != alert.raised else []),
         ("Raised", clock.text(alert.raised)),
     ]
-    if alert.end is not None and (length := nanoseconds(alert.end) - nanoseconds(alert.start)):
+    if alert.settled is not None:
+        tiles.append(("Settled", clock.text(alert.settled)))
+    elif alert.end is not None and (length := nanoseconds(alert.end) - nanoseconds(alert.start)):
         tiles.append(("Lasted", length_of_time(length) if alert.timed else counted(length, "row")))
     if alert.event_id is not None:
         tiles.append(("Event", alert.event_id))

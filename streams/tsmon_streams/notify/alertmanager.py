@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tsmon.alerts.alert import instant, nanoseconds
+from tsmon.alerts.alert import Alert, instant, nanoseconds
 from tsmon.batch import SECOND
-from tsmon_streams.notification import OutboxEntry
+from tsmon_streams.notification import Opening, OutboxEntry
 from tsmon_streams.notify.channel import Channel
 from tsmon_streams.notify.endpoint import Endpoint
 from tsmon_streams.notify.message import Message, iso
@@ -23,12 +23,21 @@ class Alertmanager(Channel):
         self._endpoint = Endpoint(receiver, place)
 
     def send(self, message: Message) -> None:
-        alerts = [self._translate(message, entry) for entry in message.entries]
+        alerts = [
+            self._translate(message, entry.alert, opening)
+            for entry in message.entries
+            for opening in _concerned(entry)
+        ]
         self._endpoint.call("POST", alerts, below="/api/v2/alerts")
 
-    def labels(self, entry: OutboxEntry) -> dict[str, str]:
-        """Other labels would be another alert there, so those first sent stay for its life."""
-        alert, stored = entry.alert, entry.labels or {}
+    def labels(self, entry: OutboxEntry) -> dict[str, str] | None:
+        """Other labels would be another alert there, so those first sent stay for its life.
+
+        An escalation is such another alert. The warning fires on, or it would pass for resolved.
+        """
+        return self._completed(entry.alert, entry.labels or {}) if entry.is_opening else None
+
+    def _completed(self, alert: Alert, stored: dict[str, str]) -> dict[str, str]:
         if "alert_id" in stored:
             return stored
         own = {name: getattr(alert, name) for name in ("monitor", "series", "severity")}
@@ -39,14 +48,14 @@ class Alertmanager(Channel):
         self._endpoint.call("GET", below="/api/v2/status")
         return "answers"
 
-    def _translate(self, message: Message, entry: OutboxEntry) -> dict[str, Any]:
-        alert = entry.alert
+    def _translate(self, message: Message, alert: Alert, opening: Opening) -> dict[str, Any]:
         translated: dict[str, Any] = {
-            "labels": self.labels(entry),
+            "labels": self._completed(alert, opening.labels or {}),
             "annotations": {
                 "summary": alert.summary,
                 "shape": alert.shape or "",
                 "kind": alert.kind,
+                "state": alert.state,
             },
             "startsAt": iso(min(alert.start, instant(message.now))),
         }
@@ -54,7 +63,13 @@ class Alertmanager(Channel):
             translated["generatorURL"] = link
         if alert.end is not None:
             # Alertmanager tells only of what is firing when it next looks at the alert's group.
-            fired = entry.announced or message.now
+            fired = opening.first_sent or message.now
             ends = max(fired + self._min_firing, nanoseconds(alert.end))
             translated["endsAt"] = iso(instant(ends))
         return translated
+
+
+def _concerned(entry: OutboxEntry) -> tuple[Opening, ...]:
+    """The alerts there that an entry is news of."""
+    own = Opening(entry.labels, entry.first_sent)
+    return (own,) if entry.is_opening else entry.openings or (own,)

@@ -38,7 +38,9 @@ class Chat(Channel):
     def send(self, message: Message) -> None:
         title = " ".join(inert(message.title).split())
         body = self._body(message, title)
-        if not self._apprise.notify(body, title, _TYPES[message.severity], body_format="text"):
+        recovered = all(entry.alert.state == "resolved" for entry in message.entries)
+        kind = _TYPES[message.severity or (None if recovered else "info")]
+        if not self._apprise.notify(body, title, kind, body_format="text"):
             raise Undelivered(f"{self._service.service_name} did not take the message")
 
     def check(self) -> str:

@@ -195,4 +195,4 @@ class Dispatcher:
 
     def _next_reminder(self, entry: OutboxEntry, now: int) -> int | None:
         repeat = self._channel.repeat
-        return now + repeat if repeat and entry.alert.end is None else None
+        return now + repeat if repeat and entry.is_opening and entry.alert.end is None else None

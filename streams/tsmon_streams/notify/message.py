@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
 
-from tsmon.alerts.alert import SEVERITIES, Alert, Severity
+from tsmon.alerts.alert import SEVERITIES, TIMES, Alert, Severity
 from tsmon_streams.notification import OutboxEntry
 
 MOST_LINES = 10
 _FIELDS = (
     *("id", "monitor", "series", "kind", "severity", "score", "observed", "expected_low"),
-    *("expected_high", "detector", "summary", "shape", "event_id", "withdrawn"),
+    *("expected_high", "detector", "summary", "shape", "event_id", "withdrawn", "escalated"),
 )
 
 
@@ -31,23 +32,26 @@ class Message:
 
     @property
     def severity(self) -> Severity | None:
-        """The worst of the alerts raised. None if all the news is of recoveries."""
-        raised = {entry.alert.severity for entry in self.entries if entry.event == "raised"}
+        """The worst of the alerts raised or escalated. None if the news is of none."""
+        raised = {entry.alert.severity for entry in self.entries if entry.is_opening}
         return max(raised, key=SEVERITIES.index, default=None)
+
+    @cached_property
+    def latest(self) -> list[OutboxEntry]:
+        """People read of each alert once, by its last event."""
+        return list({entry.alert.id: entry for entry in self.entries}.values())
 
     @property
     def title(self) -> str:
-        if len(self.entries) == 1:
-            return _headline(self.entries[0])
+        if len(self.latest) == 1:
+            return _headline(self.latest[0])
         counts = Counter(
-            _ending(entry.alert)
-            if entry.event == "resolved"
-            else entry.alert.kind.replace("_", " ")
-            for entry in self.entries
+            entry.alert.kind.replace("_", " ") if entry.is_opening else entry.alert.state
+            for entry in self.latest
         )
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
-        ending = "resolved" if "resolved" in counts else "withdrawn"
-        return f"[{self.severity or ending}] {len(self.entries):,} alerts: {kinds}"
+        ending = next((state for state in ("settled", "resolved") if state in counts), "withdrawn")
+        return f"[{self.severity or ending}] {len(self.latest):,} alerts: {kinds}"
 
     @property
     def text(self) -> str:
@@ -55,19 +59,17 @@ class Message:
 
     def lines(self, most: int) -> str:
         """The worst few alerts, a line each."""
-        lines = [_line(entry) for entry in self.worst_first()[:most]]
-        if len(self.entries) > most:
-            lines.append(f"And {len(self.entries) - most:,} more.")
+        lines = [_line(entry) for entry in sorted(self.latest, key=_rank)[:most]]
+        if len(self.latest) > most:
+            lines.append(f"And {len(self.latest) - most:,} more.")
         return "\n".join(lines)
 
     @property
     def url(self) -> str | None:
-        return self.link(self.entries[0].alert) if len(self.entries) == 1 else self.dashboard_url
+        return self.link(self.entries[0].alert) if len(self.latest) == 1 else self.dashboard_url
 
     def worst_first(self) -> list[OutboxEntry]:
-        return sorted(
-            self.entries, key=lambda e: (e.event != "raised", -SEVERITIES.index(e.alert.severity))
-        )
+        return sorted(self.entries, key=_rank)
 
     def link(self, alert: Alert) -> str | None:
         query = urlencode({"id": alert.id})
@@ -75,31 +77,37 @@ class Message:
 
     def record(self, entry: OutboxEntry) -> dict[str, Any]:
         alert = entry.alert
-        times = {"start": alert.start, "raised": alert.raised, "end": alert.end}
+        times = {name: getattr(alert, name) for name in TIMES}
+        ends_settled = entry.event == "resolved" and alert.state == "settled"
+        event = "settled" if ends_settled else entry.event
         return {
-            "key": f"{alert.id}-{entry.event}",
-            "event": "reminder" if entry.is_repeat else entry.event,
+            "key": f"{alert.id}-{'ended' if ends_settled else event}",
+            "event": "reminder" if entry.is_repeat else event,
             **{name: getattr(alert, name) for name in _FIELDS},
             **{name: None if time is None else iso(time) for name, time in times.items()},
             "url": self.link(alert),
         }
 
 
-def _ending(alert: Alert) -> str:
-    return "withdrawn" if alert.withdrawn else "resolved"
+def _rank(entry: OutboxEntry) -> tuple[bool, int]:
+    return not entry.is_opening, -SEVERITIES.index(entry.alert.severity)
 
 
 def _headline(entry: OutboxEntry) -> str:
     alert = entry.alert
-    state = _ending(alert) if entry.event == "resolved" else alert.severity
+    state = alert.severity if entry.is_opening else alert.state
     what = alert.shape or alert.kind.replace("_", " ")
-    return f"[{state}] {alert.series}: {what}{', still open' if entry.is_repeat else ''}"
+    if entry.is_repeat or entry.event == "settled":
+        what += ", still open"
+    elif entry.event == "escalated":
+        what += ", escalated"
+    return f"[{state}] {alert.series}: {what}"
 
 
 def _line(entry: OutboxEntry) -> str:
     alert = entry.alert
     span = f"Since {_second(alert.start)}"
-    if alert.end is not None:
+    if alert.end is not None and alert.state != "settled":
         span = f"From {_second(alert.start)} to {_second(alert.end)}"
     return f"{_headline(entry)}. {alert.summary} {span} UTC."
 

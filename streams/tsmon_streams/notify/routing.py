@@ -31,12 +31,17 @@ class EntryFilter:
             return _skip(entry, "the receiver has had later news of it")
         if entry.message_key:  # it may have arrived, so it is too late to hold it back
             return None
-        return self._resolved(entry) if entry.event == "resolved" else self._raised(entry)
+        return self._opening(entry) if entry.is_opening else self._closing(entry)
 
-    def _raised(self, entry: OutboxEntry) -> OutboxEntry | None:
+    def _opening(self, entry: OutboxEntry) -> OutboxEntry | None:
         alert, stale = entry.alert, self.settings.stale_after
-        if entry.acknowledged:
-            return _skip(entry, "acknowledged")
+        if entry.event == "raised":
+            if entry.acknowledged:
+                return _skip(entry, "acknowledged")
+            if alert.escalated and (
+                self.channel.receiver.severity == "critical" or self.channel.forgets
+            ):
+                return _skip(entry, "it is told as escalated")
         if alert.end is None:
             if reason := self._quiet(alert, self.now):
                 return self._hold(entry, reason)
@@ -54,13 +59,17 @@ class EntryFilter:
     def _repeat(self, entry: OutboxEntry) -> OutboxEntry | None:
         if entry.alert.end is not None or not self.channel.repeat:
             return _remind_at(entry, None)
+        if entry.superseded and not self.channel.forgets:  # the escalation reminds from now on
+            return _remind_at(entry, None)
         is_quiet = entry.acknowledged or self._quiet(entry.alert, self.now)
         if is_quiet and not self.channel.forgets:
             return _remind_at(entry, self.now + self.channel.repeat)
         return None
 
-    def _resolved(self, entry: OutboxEntry) -> OutboxEntry | None:
-        if entry.announced is None:
+    def _closing(self, entry: OutboxEntry) -> OutboxEntry | None:
+        if entry.event == "settled" and entry.alert.end is not None:
+            return _skip(entry, "it has ended since")
+        if not entry.announced:
             if entry.announcing:
                 return entry  # an alert's events go in order
             if not entry.attempted:  # a first message that is yet to go will tell of the end

@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from tsmon.alerts.alert import Alert, instant, nanoseconds
+from tsmon.alerts.alert import TIMES, Alert, instant, nanoseconds
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import alerts
 
 _FIELDS = [field.name for field in fields(Alert)]
 _PAGE = 1000
-_TIMES = ("start", "raised", "end")
 
 
 def alert_to_row(alert: Alert) -> dict[str, Any]:
     row = {name: getattr(alert, name) for name in _FIELDS}
-    row.update({name: nanoseconds(row[name]) for name in _TIMES if row[name] is not None})
+    row.update({name: nanoseconds(row[name]) for name in TIMES if row[name] is not None})
     row.update(parts=dict(alert.parts), window=np.array(alert.window, "<f8").tobytes())
     return {name: x.item() if isinstance(x, np.generic) else x for name, x in row.items()}
 
@@ -28,7 +27,7 @@ def alert_to_row(alert: Alert) -> dict[str, Any]:
 def alert_from_row(row: Any) -> Alert:
     """From a mapping that holds at least the columns of an Alert, such as `Row._mapping`."""
     values = {name: row[name] for name in _FIELDS}
-    values.update({name: instant(row[name]) for name in _TIMES if row[name] is not None})
+    values.update({name: instant(row[name]) for name in TIMES if row[name] is not None})
     # SQLite and JSON both keep NaN as null.
     values["score"] = math.nan if row["score"] is None else row["score"]
     values["parts"] = {name: math.nan if x is None else x for name, x in row["parts"].items()}
@@ -44,10 +43,11 @@ def save_alerts(store: Store, connection: sa.Connection, changed: Iterable[Alert
     now = time.time_ns()
     insert = store.insert(alerts)
     update = {name: insert.excluded[name] for name in _FIELDS if name != "id"}
+    upsert = insert.on_conflict_do_update(
+        index_elements=["id"], set_=update, where=alerts.c.accepted.is_(None)
+    )
     saved = connection.execute(
-        insert.on_conflict_do_update(index_elements=["id"], set_=update).returning(
-            alerts.c.id, alerts.c.stored
-        ),
+        upsert.returning(alerts.c.id, alerts.c.stored),
         [alert_to_row(alert) | {"stored": now} for alert in latest.values()],
     )
     return [latest[id_] for id_, stored in saved if stored == now]

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from tsmon.alerts.alert import Alert, instant
-from tsmon_streams.store.alerts import alert_from_row, save_alerts
+from tsmon.alerts.alert import instant
+from tsmon_streams.store.alerts import alert_from_row
 from tsmon_streams.store.database import Store
-from tsmon_streams.store.outbox import enqueue
+from tsmon_streams.store.outbox import save_and_tell
 from tsmon_streams.store.partitions import HISTORY
 from tsmon_streams.store.schema import (
     WHOLE,
@@ -22,7 +22,6 @@ from tsmon_streams.store.schema import (
     journal,
     listings,
     monitors,
-    outbox,
     partitions,
     series,
     state,
@@ -139,7 +138,7 @@ def _withdraw(store: Store, connection: sa.Connection, monitor: str, why: str) -
         end = max(now, alert.raised) if alert.timed else alert.raised
         ended.append(replace(alert, end=end, withdrawn=True, summary=alert.summary + _NOTE + why))
     for at in range(0, len(ended), _PAGE):
-        _save_and_tell(store, connection, ended[at : at + _PAGE])
+        save_and_tell(store, connection, ended[at : at + _PAGE])
     return [alert.id for alert in ended]
 
 
@@ -151,24 +150,7 @@ def _reopen(store: Store, connection: sa.Connection, ids: Sequence[str]) -> None
             replace(alert, end=None, withdrawn=False, summary=alert.summary.rpartition(_NOTE)[0])
             for alert in (alert_from_row(row._mapping) for row in connection.execute(chosen))
         ]
-        _save_and_tell(store, connection, opened, anew=True)
-
-
-def _save_and_tell(
-    store: Store, connection: sa.Connection, changed: Sequence[Alert], anew: bool = False
-) -> None:
-    """It goes to the receivers that the alerts went to, which may be another worker's."""
-    by_id = {alert.id: alert for alert in changed}
-    save_alerts(store, connection, changed)
-    own = outbox.c.alert_id.in_(by_id)
-    told = sa.select(outbox.c.partition, outbox.c.receiver, outbox.c.alert_id).where(own)
-    routed: dict[int, list[tuple[str, Alert]]] = {}
-    for partition, receiver, id_ in connection.execute(told.distinct()):
-        routed.setdefault(partition, []).append((receiver, by_id[id_]))
-    if anew:
-        connection.execute(outbox.delete().where(own))
-    for partition, notifications in routed.items():
-        enqueue(store, connection, partition, notifications)
+        save_and_tell(store, connection, opened, anew=True)
 
 
 def _start_afresh(connection: sa.Connection, monitor: str, keep_whole: bool) -> None:

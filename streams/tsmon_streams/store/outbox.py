@@ -3,21 +3,22 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from operator import attrgetter
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
 from tsmon.alerts.alert import Alert
-from tsmon_streams.notification import OutboxEntry, Silence
-from tsmon_streams.store.alerts import alert_from_row
+from tsmon_streams.notification import OPENINGS, Event, Opening, OutboxEntry, Silence
+from tsmon_streams.store.alerts import alert_from_row, save_alerts
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.schema import alerts, outbox, partitions, silences
 
 MOST_AT_ONCE = 50_000
 _PAGE = 1000
 _CHANGING = ("status", "detail", "due", "attempts", "message_key", "sent", "first_sent")
-_READ = (*_CHANGING, "event", "created", "announced")
+_READ = (*_CHANGING, "event", "created", "labels")
 _UNDELIVERED = ("pending", "failed")
 
 
@@ -26,13 +27,51 @@ def enqueue(
 ) -> None:
     now = time.time_ns()
     new = {"partition": partition, "created": now, "due": now, "status": "pending", "attempts": 0}
+    accepted = _accepted(
+        connection, list({alert.id for _, alert in routed if alert.state != "open"})
+    )
     rows = [
         new | {"receiver": receiver, "alert_id": alert.id, "event": event}
         for receiver, alert in routed
-        for event in (("raised",) if alert.end is None else ("raised", "resolved"))
+        if alert.id not in accepted
+        for event in _events(alert)
     ]
     if rows:
         connection.execute(store.insert(outbox).on_conflict_do_nothing(), rows)
+
+
+def _events(alert: Alert) -> list[Event]:
+    happened = (
+        True,
+        alert.escalated,
+        alert.state == "settled" and alert.end is None,
+        alert.end is not None,
+    )
+    return list(compress(get_args(Event), happened))
+
+
+def _accepted(connection: sa.Connection, ids: Sequence[str]) -> set[str]:
+    """The monitor still watches for their return, which is no news to anyone."""
+    query = sa.select(alerts.c.id).where(alerts.c.accepted.is_not(None))
+    pages = (alerts.c.id.in_(ids[at : at + _PAGE]) for at in range(0, len(ids), _PAGE))
+    return {id_ for page in pages for id_ in connection.scalars(query.where(page))}
+
+
+def save_and_tell(
+    store: Store, connection: sa.Connection, changed: Sequence[Alert], anew: bool = False
+) -> None:
+    """It goes to the receivers that the alerts went to, which may be another worker's."""
+    by_id = {alert.id: alert for alert in changed}
+    save_alerts(store, connection, changed)
+    own = outbox.c.alert_id.in_(by_id)
+    told = sa.select(outbox.c.partition, outbox.c.receiver, outbox.c.alert_id).where(own)
+    routed: dict[int, list[tuple[str, Alert]]] = {}
+    for partition, receiver, id_ in connection.execute(told.distinct()):
+        routed.setdefault(partition, []).append((receiver, by_id[id_]))
+    if anew:
+        connection.execute(outbox.delete().where(own))
+    for partition, notifications in routed.items():
+        enqueue(store, connection, partition, notifications)
 
 
 def known_receivers(store: Store) -> list[str]:
@@ -68,31 +107,49 @@ def _same_alert(other: sa.FromClause) -> sa.ColumnElement[bool]:
 
 
 def _entries_query() -> sa.Select[*tuple[Any, ...]]:
-    first, last = outbox.alias(), outbox.alias()
+    first, rise, last = outbox.alias(), outbox.alias(), outbox.alias()
     is_current = sa.and_(partitions.c.caught_up, sa.func.coalesce(partitions.c.lag, 1) == 0)
     caught_up = sa.select(is_current).where(
         partitions.c.monitor == alerts.c.monitor, partitions.c.partition == outbox.c.partition
     )
-    is_begun = sa.or_(first.c.message_key.is_not(None), first.c.attempts > 0)
+    under_way = (
+        sa.and_(sa.or_(row.c.message_key.is_not(None), row.c.attempts > 0), row.c.due.is_not(None))
+        for row in (first, rise)
+    )
+    order = sa.case({event: n for n, event in enumerate(get_args(Event))}, value=outbox.c.event)
     return (
         sa.select(
-            *(column for column in outbox.c if column.name != "labels"),
+            outbox,
             alerts,
-            first.c.labels.label("known_by"),
-            first.c.first_sent.label("announced"),
-            sa.and_(is_begun, first.c.due.is_not(None)).label("announcing"),
-            (first.c.attempts > 0).label("attempted"),
+            first.c.labels.label("raised_labels"),
+            first.c.first_sent.label("raised_sent"),
+            rise.c.labels.label("escalated_labels"),
+            rise.c.first_sent.label("escalated_sent"),
+            sa.or_(*under_way).label("announcing"),
+            sa.or_(first.c.attempts > 0, rise.c.attempts > 0).label("attempted"),
             last.c.sent.label("end_sent"),
             caught_up.scalar_subquery().label("caught_up"),
         )
         .select_from(outbox)
         .join(alerts, alerts.c.id == outbox.c.alert_id)
         .outerjoin(first, sa.and_(_same_alert(first), first.c.event == "raised"))
+        .outerjoin(rise, sa.and_(_same_alert(rise), rise.c.event == "escalated"))
         .outerjoin(last, sa.and_(_same_alert(last), last.c.event == "resolved"))
         .where(outbox.c.receiver == sa.bindparam("receiver"))
-        .order_by(outbox.c.created, outbox.c.event, alerts.c.raised, alerts.c.id)
+        .order_by(outbox.c.created, order, alerts.c.raised, alerts.c.id)
         .limit(MOST_AT_ONCE)
     )
+
+
+def _openings(row: dict[str, Any]) -> tuple[Opening, ...]:
+    both = (Opening(row[f"{event}_labels"], row[f"{event}_sent"]) for event in OPENINGS)
+    return tuple(filter(any, both))
+
+
+def _is_superseded(row: dict[str, Any]) -> bool:
+    if row["event"] == "raised" and row["escalated_sent"] is not None:
+        return True
+    return row["event"] != "resolved" and row["end_sent"] is not None
 
 
 class StoredOutbox:
@@ -116,12 +173,13 @@ class StoredOutbox:
         return [
             OutboxEntry(
                 **{name: row[name] for name in _READ},
-                labels=row["known_by"],
                 alert=alert_from_row(row),
                 acknowledged=row["acknowledged"] is not None,
+                openings=_openings(row),
+                announced=bool(row["raised_sent"] or row["escalated_sent"]),
                 announcing=bool(row["announcing"]),
                 attempted=bool(row["attempted"]),
-                superseded=row["event"] != "resolved" and row["end_sent"] is not None,
+                superseded=_is_superseded(row),
                 catching_up=not row["caught_up"],
             )
             for row in rows

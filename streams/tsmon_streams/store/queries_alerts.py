@@ -19,7 +19,11 @@ _STATES = {
     "unacknowledged": alerts.c.acknowledged.is_(None),
     "acknowledged": alerts.c.acknowledged.is_not(None),
     "ended": alerts.c.end.is_not(None),
-    "pressing": sa.and_(alerts.c.end.is_(None), _UNSEEN, alerts.c.verdict.is_not(False)),
+    "pressing": sa.and_(
+        alerts.c.end.is_(None),
+        sa.or_(_UNSEEN, sa.and_(alerts.c.settled.is_not(None), sa.not_(alerts.c.muted))),
+        alerts.c.verdict.is_not(False),
+    ),
     # A spike or a payment is over as soon as it is raised, and still wants a look.
     "unreviewed": sa.and_(alerts.c.end.is_not(None), _UNSEEN, alerts.c.verdict.is_(None)),
 }

@@ -96,7 +96,11 @@ def undelivered_totals(store: Store) -> Rows:
 def oldest_undelivered(store: Store, limit: int | None, receiver: str | None = None) -> Rows:
     """The failed ones first, and the held ones last."""
     ranks = {"failed": 0, "pending": 1, "held": 2}
-    query = sa.select(outbox, alerts.c.series).join(alerts, alerts.c.id == outbox.c.alert_id)
+    as_settled = sa.and_(outbox.c.event == "resolved", alerts.c.settled.is_not(None))
+    event = sa.case((as_settled, "settled"), else_=outbox.c.event).label("event")
+    others = (column for column in outbox.c if column.name != "event")
+    query = sa.select(*others, event, alerts.c.series)
+    query = query.join_from(outbox, alerts, alerts.c.id == outbox.c.alert_id)
     query = query.where(outbox.c.status.in_(ranks))
     if receiver is not None:
         query = query.where(outbox.c.receiver == receiver)

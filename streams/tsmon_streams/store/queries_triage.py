@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
+from tsmon_streams.store.alerts import alert_from_row
 from tsmon_streams.store.database import Rows, Store
+from tsmon_streams.store.outbox import save_and_tell
 from tsmon_streams.store.schema import alerts, silences
 
 
@@ -18,6 +21,18 @@ def acknowledge(store: Store, ids: Sequence[str], user: str | None) -> None:
 def unacknowledge(store: Store, alert_id: str) -> None:
     alert = alerts.update().where(alerts.c.id == alert_id)
     store.change(alert.values(acknowledged=None, acknowledged_by=None))
+
+
+def accept(store: Store, ids: Sequence[str], user: str | None) -> None:
+    """End those of the alerts that are settled and open, as of when they settled."""
+    waiting = alerts.c.id.in_(ids), alerts.c.settled.is_not(None), alerts.c.end.is_(None)
+    with store.write() as connection:
+        rows = connection.execute(alerts.select().where(*waiting).with_for_update())
+        found = [alert_from_row(row._mapping) for row in rows]
+        save_and_tell(store, connection, [replace(alert, end=alert.settled) for alert in found])
+        now, chosen = time.time_ns(), alerts.c.id.in_([alert.id for alert in found])
+        marks = {"accepted": now, "acknowledged": now, "acknowledged_by": user}
+        connection.execute(alerts.update().where(chosen).values(marks))
 
 
 def add_note(store: Store, alert_id: str, note: str) -> None:

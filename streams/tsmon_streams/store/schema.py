@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 WHOLE = -1  # the partition of a monitor that has a single owner, and of loaded history
 
 
@@ -74,6 +74,9 @@ alerts = Table(
     Column("window_onset", Integer, nullable=False),
     Column("window", LargeBinary, nullable=False),  # little-endian float64
     Column("withdrawn", Boolean, nullable=False, server_default=false()),
+    Column("escalated", Boolean, nullable=False, server_default=false()),
+    Column("settled", BigInteger),
+    Column("accepted", BigInteger),  # by the wall clock; from then on the worker changes nothing
     Index("alerts_by_time", "raised", "severity", "timed"),
     Index("alerts_by_kind", "kind", "raised"),
     Index(
@@ -209,7 +212,7 @@ outbox = Table(
     metadata,
     Column("receiver", UserText, primary_key=True),
     Column("alert_id", Text, primary_key=True),
-    Column("event", Text, primary_key=True),  # raised or resolved
+    Column("event", Text, primary_key=True),  # see notification.Event
     Column("partition", Integer, nullable=False),
     Column("created", BigInteger, nullable=False),
     Column("status", Text, nullable=False),  # pending, held, sent, skipped or failed

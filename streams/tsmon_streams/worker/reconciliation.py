@@ -36,7 +36,8 @@ def reconcile(
         if alert.id not in was_over or (alert.end is not None and not was_over[alert.id]):
             news.append(alert)
     for others in unmatched.values():
-        news += [replace(one, end=max(one.raised, now)) for one in others if not was_over[one.id]]
+        orphans = (one for one in others if not was_over[one.id])
+        news += [replace(one, end=max(one.raised, now), withdrawn=True) for one in orphans]
     return news, ids
 
 

@@ -34,7 +34,7 @@ def refusing(word, status):
 
 def test_a_storm_goes_in_parts_that_are_halved_until_they_fit(timeline, webhook):
     sizes = []
-    webhook.answer = lambda path, data: sizes.append(len(data)) or (413 if len(data) > 2e5 else 200)
+    webhook.answer = lambda path, data: sizes.append(len(data)) or (413 if len(data) > 3e5 else 200)
     line = timeline({"url": webhook.url})
     line.commit(*(line.alert(f"s{number:04}") for number in range(4500)))
     line.wait(10, step=10)

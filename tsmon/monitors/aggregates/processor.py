@@ -149,6 +149,8 @@ class AggregateProcessor(Delegating):
             closer = intervals.searchsorted(nanoseconds(alert.raised) // self._every, "right")
             self._raised[alert.id] = int(times[closer])
         raised = instant(self._raised[alert.id])
+        if alert.settled is not None:
+            alert = replace(alert, settled=max(alert.settled, raised))
         if alert.end is None:
             return replace(alert, raised=raised)
         del self._raised[alert.id]

@@ -80,6 +80,15 @@ class Members(Slots):
         chosen = slice(None) if spared is None else ~spared[slots]
         self["gains"][slots[chosen]], self["misses"][slots[chosen]] = gains[chosen], misses[chosen]
 
+    def score_among(self, slot: int, peers: Ints, gain: float, miss: float) -> float:
+        """Against former peers, by the gain and the miss that were usual for it among them."""
+        gains = np.append(gain, self["gains"][peers])
+        with np.errstate(all="ignore"):
+            fits = compare(self.window(np.append(slot, peers)), gains)[1]
+            if np.isfinite(fits.misses).sum() < SMALLEST:
+                return np.nan
+            return float(fits.misses[0] / (_LIMIT * max(miss, _SLIGHT * fits.spreads[0])))
+
     def score(self, strays: Bools) -> None:
         self["scores"][:] = np.nan
         for slots in self.groups():

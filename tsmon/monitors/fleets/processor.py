@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from tsmon.alerts.alert import Alert, nanoseconds
-from tsmon.alerts.lifecycle import Lifecycle
-from tsmon.arrays import Bools, Floats, Ints
+from tsmon.alerts.lifecycle import Lifecycle, is_critical
+from tsmon.arrays import Bools, Floats, Ints, as_ints
 from tsmon.engine.processor import Fate, Outcome, Points, Snapshot, Status
 from tsmon.engine.rows import NEVER, numbered, require_times
 from tsmon.monitors.fleets.members import WINDOWS, Members
@@ -19,6 +19,7 @@ from tsmon.monitors.saving import dump, load
 from tsmon.monitors.views import MOST_CURVES, VIEW_KEY, FleetView, PeerGroup, write_view
 
 _KEY = "fleet"
+_HIGHEST = 1e6  # score
 _CALM = 0.7  # the share of the threshold below which a stray is back
 _NEW_NORMAL = 20  # windows, after which a stray's new shape is its normal one
 
@@ -29,7 +30,9 @@ class FleetProcessor(Overlay):
         self._table, self._step = table, int(table.step)
         self._every = table.compare_every or max(table.window // 10, 1)
         self._members = Members(table.window, self._every)
-        self._alerts = Lifecycle(settings.name, "left_group", self.threshold)
+        self._alerts = Lifecycle(settings.name, "left_group")
+        # By the id of a settled alert: the series' former peers, and its gain and miss among them.
+        self._former: dict[str, tuple[list[str], float, float]] = {}
         self._edge = NEVER  # the step at which the last comparison's window ended
         self._regrouped = NEVER
         self._waiting = False  # whether readings have come since then
@@ -70,17 +73,22 @@ class FleetProcessor(Overlay):
         return alerts
 
     def _compare(self, now: int) -> list[Alert]:
-        members, alerts = self._members, []
+        members, alerts = self._members, self._come_back(now)
         members.score(self._strays())
         scores = members["scores"] / self.threshold
         for name, alert in list(self._alerts.open.items()):
             slot, age = members.claim(name), self._edge - nanoseconds(alert.start) // self._step
-            lasting = age > _NEW_NORMAL * self._table.window
-            if lasting or scores[slot] < _CALM:
+            if scores[slot] < _CALM:
                 members.erase(slot, age)
-                if lasting:
-                    members["misses"][slot] = scores[slot] = np.nan
                 alerts += self._alerts.end(name, now)
+            elif age > _NEW_NORMAL * self._table.window:
+                members.erase(slot, age)
+                alerts += self._settle(slot, now)
+                members["misses"][slot] = scores[slot] = np.nan
+            elif alert.severity == "warning":
+                peak = max(alert.score, min(float(members["scores"][slot]), _HIGHEST))
+                if is_critical(peak / self.threshold, age, age * self._step):
+                    alerts.append(self._alerts.escalate(name, peak))
         for slot in np.flatnonzero(scores >= 1).tolist():
             if members.names[slot] not in self._alerts.open:
                 alerts.append(self._raise(slot, now))
@@ -89,6 +97,31 @@ class FleetProcessor(Overlay):
             members.keep(members["counts"].any(axis=1) | self._strays())
             members.regroup(self._strays(), self._table.groups)
         return sorted(alerts, key=lambda alert: alert.series)
+
+    def _settle(self, slot: int, now: int) -> list[Alert]:
+        members = self._members
+        peers = np.flatnonzero(members["groups"] == members["groups"][slot])
+        names = sorted(members.names[peer] for peer in peers if peer != slot)
+        alerts = self._alerts.settle(members.names[slot], now)
+        usual = float(members["gains"][slot]), float(members["misses"][slot])
+        self._former[alerts[-1].id] = names, *usual
+        for alert in alerts:
+            if alert.end is not None:
+                del self._former[alert.id]
+        return alerts
+
+    def _come_back(self, now: int) -> list[Alert]:
+        """Resolve the settled alerts of series that move like their former peers again."""
+        slots, alerts = self._members.numbers, []
+        for name in [name for name in self._alerts.settled if name in slots]:
+            for place, alert in reversed(list(enumerate(self._alerts.settled[name]))):
+                names, gain, miss = self._former[alert.id]
+                peers = as_ints([slots[peer] for peer in names if peer in slots])
+                score = self._members.score_among(slots[name], peers, gain, miss)
+                if score < _CALM * self.threshold:
+                    alerts.append(self._alerts.come_back(name, place, now))
+                    del self._former[alert.id]
+        return alerts
 
     def _strays(self) -> Bools:
         strays = np.zeros(len(self._members.names), bool)
@@ -103,6 +136,7 @@ class FleetProcessor(Overlay):
         errors = window - members["gains"][slot] * self._centre(peers)
         astray = np.abs(errors - np.nanmedian(errors)) > 2 * members["misses"][slot]
         onset = length - 1 - int((astray[::-1] - 0.5).cumsum().argmax())
+        age = length - onset
         others = sorted(members.names[peer] for peer in peers if peer != slot)
         known = np.flatnonzero(~np.isnan(window))
         return self._alerts.begin(
@@ -110,7 +144,8 @@ class FleetProcessor(Overlay):
             self._edge,
             start=(self._edge - length + onset) * self._step,
             raised=now,
-            score=min(score, 1e6),
+            score=min(score, _HIGHEST),
+            critical=is_critical(score / self.threshold, age, age * self._step),
             observed=float(window[known[-1]]),
             detector="fleet",
             summary=f"No longer moves like its {len(others):,} peers, "
@@ -131,7 +166,9 @@ class FleetProcessor(Overlay):
     def own_state(self, changed_only: bool) -> Snapshot:
         clock = (self._edge, self._regrouped, self._waiting)
         members = {"names": self._members.names, **self._members.columns()}
-        saved = dump(layout=self._layout, members=members, alerts=self._alerts.open, clock=clock)
+        settled = {alert.id: alert for own in self._alerts.settled.values() for alert in own}
+        alerts = {"alerts": self._alerts.open, "settled": settled, "former": self._former}
+        saved = dump(layout=self._layout, members=members, clock=clock, **alerts)
         groups = sorted(map(self._describe, self._members.groups()), key=lambda g: -len(g.members))
         view = FleetView(max(self._edge * self._step, NEVER), self._step, groups)
         return {_KEY: saved, VIEW_KEY: write_view(view)}
@@ -149,7 +186,8 @@ class FleetProcessor(Overlay):
         """With another step or window the groups are learnt afresh, and alerts stay open."""
         super().restore(snapshot)
         if parts := load(snapshot, _KEY):
-            self._alerts.restore(*parts["alerts"].values())
+            self._alerts.restore(*parts["alerts"].values(), *parts.get("settled", {}).values())
+            self._former = parts.get("former", {})
             if parts["layout"] == self._layout:
                 self._members.set_columns(parts["members"]["names"], parts["members"])
                 self._edge, self._regrouped, self._waiting = parts["clock"]

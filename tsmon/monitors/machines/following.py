@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsmon.alerts.lifecycle import CRITICAL
+from tsmon.alerts.lifecycle import CRITICAL, is_critical
 from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
 from tsmon.monitors.machines.model import METHODS, Model, measure
 from tsmon.state import record
 
-NOTHING, RAISED, ENDED = range(3)
+NOTHING, RAISED, ESCALATED, ENDED = range(4)
 OVERDUE_ROWS = 20  # rows in a row that lack a sensor, before the others are judged without it
 
 _CALM_ROWS = 20
@@ -18,7 +18,7 @@ _CALM = 0.7  # the share of the threshold below which a row is calm
 # Heat and vibration take time to fade. So a severe alert is over at a third of its usual score,
 # and for as long again as it lasted, a new one has to stand out from that.
 _RECOVERED, _MOST_RECOVERED = 1 / 3, 4.0
-_NEW_NORMAL = 2  # times `learn` rows, after which an alert's rows are learnt as well
+NEW_NORMAL = 2  # times `learn` rows, after which an alert's rows are learnt as well
 _METHODS = len(METHODS)
 
 STATE = record(
@@ -36,6 +36,8 @@ STATE = record(
     bar="f8",
     barred="i8",
     score="f8",
+    peak="f8",  # the alert's worst score, over the threshold
+    critical="?",
 )
 
 
@@ -63,7 +65,7 @@ def follow(
     buffers: Buffers,
     scores: Floats,
 ) -> tuple[int, int]:
-    """Stops after a row that raises or ends an alert, or makes a fit due. Gives the next row."""
+    """Stops after a row that is news of an alert, or makes a fit due. Gives the next row."""
     state, distances = states[0], np.empty(_METHODS)
     healthy, recent, standard, last_seen = buffers
     for i in range(start, len(rows)):
@@ -93,7 +95,7 @@ def follow(
                     score = max(score, distance) if distance < 1e100 else 1e100
                 scores[i] = state.score = score
                 event = _change(state, score / rule.threshold, times[i], len(recent))
-        learnable = state.age > _NEW_NORMAL * rule.learn if state.open else not state.barred
+        learnable = state.age > NEW_NORMAL * rule.learn if state.open else not state.barred
         if learnable and (rule.relearn or state.kept < rule.learn):
             for column in range(rows.shape[1]):
                 healthy[state.kept % len(healthy), column] = rows[i, column]
@@ -116,11 +118,19 @@ def _change(state: Any, score: float, time: int, smooth: int) -> int:
         if score < (bar if state.elevated > smooth else CRITICAL * bar):
             return NOTHING
         state.open, state.age, state.level, state.calm = True, 1, np.log(score), 0
+        lasts = is_critical(score, state.elevated - 1, time - state.onset)
+        state.peak, state.critical = score, lasts and state.elevated > smooth
         return RAISED
     state.age += 1
     state.level += (np.log(max(score, _CALM)) - state.level) / state.age
     calm = max(min(np.exp(state.level) * _RECOVERED, _MOST_RECOVERED), _CALM)
     state.calm = state.calm + 1 if score < calm else 0
+    state.peak, state.elevated = max(state.peak, score), state.elevated + 1
+    # That stray reading is still in the mean of the next rows, which are no sign that it lasts.
+    if not (state.calm or state.critical) and state.elevated > smooth:
+        state.critical = is_critical(state.peak, state.elevated - 1, time - state.onset)
+        if state.critical:
+            return ESCALATED
     if state.calm < _CALM_ROWS:
         return NOTHING
     state.open, state.elevated, state.bar, state.barred = False, 0, calm / _CALM, state.age

@@ -12,6 +12,8 @@ from tsmon.monitors.kind import CommonSettings
 from tsmon.monitors.machines.alignment import Aligned, Aligner
 from tsmon.monitors.machines.following import (
     ENDED,
+    ESCALATED,
+    NEW_NORMAL,
     OVERDUE_ROWS,
     RAISED,
     STATE,
@@ -19,6 +21,7 @@ from tsmon.monitors.machines.following import (
     MachineRule,
     follow,
 )
+from tsmon.monitors.machines.former import Former
 from tsmon.monitors.machines.model import Model, blame, fit
 from tsmon.monitors.machines.settings import MachineSettings
 
@@ -32,7 +35,8 @@ class Machine:
         self, name: str, monitor: CommonSettings, table: MachineSettings, threshold: float
     ) -> None:
         self.name, self._table = name, table
-        self.alerts = Lifecycle(monitor.name, "relation", threshold)
+        self.alerts = Lifecycle(monitor.name, "relation")
+        self._former: dict[str, Former] = {}  # by the id of an alert whose rows have been learnt
         # A forgotten machine counts its rows again, so they alone would not tell its alerts apart.
         self._dated_ids = bool(monitor.forget_after)
         self.sensors: list[str] = []
@@ -83,16 +87,50 @@ class Machine:
             fresh = scores[start:done]
             self._scores = np.concatenate([self._scores, fresh[~np.isnan(fresh)]])[-_WINDOW:]
             self.last_time = int(times[done - 1])
+            if self._former:
+                alerts += self._come_back(times[start:done], aligned.values[start:done])
             if event == RAISED:
                 alerts.append(self._raise(standard, timed))
+            elif event == ESCALATED:
+                peak = float(state["peak"]) * self._rule.threshold
+                alerts.append(self.alerts.escalate(self.name, peak))
             elif event == ENDED:
-                alerts += self.alerts.end(self.name, self.last_time)
+                alerts += self._close()
             if state["fresh"] >= self._rule.learn or state["skipped"] >= OVERDUE_ROWS:
                 self._refit()
         return scores, alerts
 
+    def _close(self) -> list[Alert]:
+        """A low score from a model that has learnt the fault is no recovery."""
+        alert = self.alerts.open.get(self.name)
+        former = self._former.get(alert.id) if alert else None
+        if former and not former.states["calm"][0]:
+            alerts = self.alerts.settle(self.name, self.last_time)
+        else:
+            alerts = self.alerts.end(self.name, self.last_time)
+        for ended in (one for one in alerts if one.end is not None):
+            self._former.pop(ended.id, None)
+        return alerts
+
+    def _come_back(self, times: Ints, rows: Floats) -> list[Alert]:
+        alerts = []
+        for place, alert in reversed(list(enumerate(self.alerts.of(self.name)))):
+            former = self._former.get(alert.id)
+            if former and (time := former.back_at(times, rows, self._rule.threshold)) is not None:
+                del self._former[alert.id]
+                if alert.settled is not None:
+                    alerts.append(self.alerts.come_back(self.name, place, time))
+        return sorted(alerts, key=lambda alert: alert.end or alert.raised)
+
     def _refit(self) -> None:
         state, size = self._states[0], len(self._healthy)
+        alert, lasting = (
+            self.alerts.open.get(self.name),
+            state["age"] > NEW_NORMAL * self._rule.learn,
+        )
+        if alert and lasting and self._rule.relearn and not self.learning:
+            former = Former(self._model, self._states.copy(), self._recent.copy())
+            self._former.setdefault(alert.id, former)
         state["fresh"] = state["skipped"] = 0
         rows = self._healthy[np.arange(max(state["kept"] - size, 0), state["kept"]) % size]
         columns, before = self._usable(np.isnan(rows)), self._model.columns
@@ -135,6 +173,7 @@ class Machine:
             start=self._states["onset"][0],
             raised=self.last_time,
             score=self.score,
+            critical=self._states["critical"][0],
             observed=observed,
             expected_low=low,
             expected_high=high,
@@ -156,22 +195,25 @@ class Machine:
             "model": tuple(self._model),
             "arrays": (self._healthy, self._recent, self._last_seen, self._scores),
             "alert": self.alerts.open.get(self.name),
+            "settled": {alert.id: alert for alert in self.alerts.settled.get(self.name, ())},
+            "former": {id_: former.dump() for id_, former in self._former.items()},
             "dated_ids": self._dated_ids,
         }
 
     def load(self, saved: dict[str, Any]) -> None:
         """Under settings that give rows another meaning it learns afresh, with its alert open."""
         self.last_time, self._dated_ids = saved["last_time"], saved.get("dated_ids", False)
-        self.alerts.restore(saved["alert"])
+        self.alerts.restore(saved["alert"], *saved.get("settled", {}).values())
         same = saved["layout"] == self._layout
-        # By place, so that a field can be renamed.
-        for name, value in zip(STATE.names or (), saved["state"].values(), strict=True):
+        # By place, so that a field can be renamed. Version 0.1.0 lacked the last ones.
+        for name, value in zip(STATE.names or (), saved["state"].values(), strict=False):
             if same or name in ("rows", "open"):
                 self._states[name] = value
         if same:
             self.sensors, self._model = saved["sensors"], Model(*saved["model"])
             self.aligner.load(saved["aligner"])
             self._healthy, self._recent, self._last_seen, self._scores = saved["arrays"]
+            self._former = {id_: Former.load(*one) for id_, one in saved.get("former", {}).items()}
         elif saved["alert"]:
             self._states["age"] = len(self._healthy) * _MEMORY  # so that its rows are learnt
 

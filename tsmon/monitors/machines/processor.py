@@ -133,7 +133,7 @@ class MachineProcessor(Overlay):
             del self._addresses[series]
         self._changed.add(owner)
         last = self._close_rows([machine] if self._table.step else [], time)
-        return Outcome(last.points, last.alerts + machine.alerts.end(owner, time))
+        return Outcome(last.points, last.alerts + machine.alerts.withdraw(owner, time))
 
     def status(self, changed_only: bool = False) -> Status:
         sensors = self.inner.status(changed_only)

@@ -104,7 +104,7 @@ class ModeProcessor(Overlay):
     def forget(self, owner: str, time: int) -> Outcome:
         if self._tracks.pop(owner, None):
             self._slots.release(owner)
-        return Outcome(alerts=self._alerts.end(owner, time))
+        return Outcome(alerts=self._alerts.withdraw(owner, time))
 
     def status(self, changed_only: bool = False) -> Status:
         status = self.inner.status(changed_only)

@@ -111,7 +111,7 @@ class Named(Delegating):
         examples = [
             e for e in (*self._given, *self._told.values()) if e.time < raised and e.signature
         ]
-        young = alert.end is None and len(alert.window) - alert.window_onset < _WHOLE
+        young = alert.until is None and len(alert.window) - alert.window_onset < _WHOLE
         untold = alert.id in self._held or (young and alert.id not in self._announced)
         muting = [example for example in examples if untold and example.may_mute(alert)]
         if young:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from tsmon.alerts.alert import Alert
+from tsmon.alerts.alert import TIMES, Alert
 from tsmon.engine.processor import Points
 
 if TYPE_CHECKING:
@@ -18,24 +18,26 @@ ALERT_COLUMNS = (
     *("id", "series", "kind", "severity", "start", "raised", "end", "score", "observed"),
     *("expected_low", "expected_high", "detector", "summary"),
 )
-_TIMES = ("start", "raised", "end")
 _NUMBERS = ("score", "observed", "expected_low", "expected_high")
 
 
 def alerts_frame(alerts: Iterable[Alert]) -> pd.DataFrame:
     """One row an alert. Times are in UTC, or row numbers where the input had no times.
 
-    `event_id` and `shape` follow where an alert has one, and `monitor` where there are several.
+    `event_id`, `shape` and `settled` follow where an alert has one, and `monitor` where there
+    are several.
     """
     rows = list(alerts)
     extras = [name for name in ("event_id", "shape") if any(getattr(a, name) for a in rows)]
+    if any(alert.settled is not None for alert in rows):
+        extras.append("settled")
     if len({alert.monitor for alert in rows}) > 1:
         extras.append("monitor")
     timed = np.array([alert.timed for alert in rows], bool)
     columns = {}
     for name in (*ALERT_COLUMNS, *extras):
         cells = [getattr(alert, name) for alert in rows]
-        if name in _TIMES:
+        if name in TIMES:
             columns[name] = _time_column(np.array(cells, "datetime64[ns]"), timed)
         else:
             columns[name] = pd.array(cells, np.float64 if name in _NUMBERS else "str")

@@ -152,7 +152,7 @@ def peak_table(result: Replay, count: int) -> tuple[list[str], list[list[str]]]:
     """Column names and rows for the oddest stretches in hindsight."""
     peaks, spans = result.peaks[:count], defaultdict(list)
     for alert in result.incidents:
-        end = math.inf if alert.end is None else nanoseconds(alert.end)
+        end = math.inf if alert.until is None else nanoseconds(alert.until)
         spans[alert.series].append((nanoseconds(alert.start), end))
     rows = [
         [
@@ -169,6 +169,8 @@ def peak_table(result: Replay, count: int) -> tuple[list[str], list[list[str]]]:
 
 
 def _lasted(alert: Alert) -> str:
+    if alert.state == "settled":
+        return "settled, open" if alert.end is None else "settled"
     if alert.end is None:
         return "open"
     length = nanoseconds(alert.end) - nanoseconds(alert.start)

@@ -50,7 +50,7 @@ class GroundTruth:
             return cls(events=Verdicts(ids, np.ones(len(ids), bool), known), unjudged=unjudged)
         windows = defaultdict(list)
         for alert in true:
-            end = alert.raised if alert.end is None else max(alert.end, alert.raised)
+            end = alert.raised if alert.until is None else max(alert.until, alert.raised)
             windows[alert.series].append((nanoseconds(alert.start), nanoseconds(end)))
         return cls(dict(windows), unjudged=unjudged)
 
