@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from tsmon.detect.ensemble import Ensemble
 from tsmon.detect.presets import PRESETS
-from tsmon.detect.scoring import evidence
+from tsmon.detect.scoring import features as layout
 from tsmon.detect.scoring.calibration import TERMS
 from tsmon.detect.scoring.model import Model, Trees, log_odds
 from tsmon.detect.scoring.table import keys_of_tests
@@ -21,14 +21,14 @@ NO_TREES = Trees(
     np.zeros((0, 1), np.uint16), np.zeros((0, 1), np.float32), np.zeros((0, 2), np.float32)
 )
 COLUMNS = [
-    *evidence.SERIES_FEATURES,
-    *evidence.POOLED_FEATURES,
-    *(f"{test} {name}" for test in TESTS for name in (*evidence.RATIOS, *evidence.CONTEXT)),
+    *layout.SERIES_FEATURES,
+    *layout.POOLED_FEATURES,
+    *(f"{test} {name}" for test in TESTS for name in (*layout.RATIOS, *layout.CONTEXT)),
 ]
 RISING = np.array(
-    [False] * len(evidence.SERIES_FEATURES)
-    + [True] * len(evidence.POOLED_FEATURES)
-    + ([True] * len(evidence.RATIOS) + [False] * len(evidence.CONTEXT)) * len(TESTS)
+    [False] * len(layout.SERIES_FEATURES)
+    + [True] * len(layout.POOLED_FEATURES)
+    + ([True] * len(layout.RATIOS) + [False] * len(layout.CONTEXT)) * len(TESTS)
 )
 
 _APART, _LONGEST = 13, 64  # readings between two runs of false candidates, and in one

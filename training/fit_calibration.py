@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from training.candidates import TESTS
 from tsmon.detect.scoring.calibration import TERMS, terms
-from tsmon.detect.scoring.evidence import CONTEXT, EACH, LEADING, RATIOS
+from tsmon.detect.scoring.features import CONTEXT, EACH, LEADING, RATIOS
 
 _SOFTNESS = 0.1  # of the threshold, in its logarithm, so that the cost has a slope
 # The made-up families that a lone threshold can be expected to serve.

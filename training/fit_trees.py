@@ -8,7 +8,7 @@ import lightgbm
 import numpy as np
 
 from training.candidates import COLUMNS, RISING, TESTS
-from tsmon.detect.scoring.evidence import RATIOS
+from tsmon.detect.scoring.features import RATIOS
 from tsmon.detect.scoring.model import Trees, log_odds
 
 DEPTH = 6

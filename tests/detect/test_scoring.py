@@ -7,7 +7,7 @@ import pytest
 import tsmon
 from tests.engine.playing import DAY, HOUR, alerts_of, clock, noise, rows
 from tsmon.detect.presets import PRESETS
-from tsmon.detect.scoring.evidence import EACH, LEADING, POOLED_FEATURES, RATIOS, SERIES_FEATURES
+from tsmon.detect.scoring.features import EACH, LEADING, POOLED_FEATURES, RATIOS, SERIES_FEATURES
 from tsmon.detect.scoring.model import log_odds, shipped_model
 from tsmon.detect.scoring.table import keys_of_tests
 

@@ -8,7 +8,8 @@ import numpy as np
 from tsmon.arrays import Ints
 from tsmon.detect.contract import Detector, ResidualTest
 from tsmon.detect.scoring.calibration import discount
-from tsmon.detect.scoring.evidence import CLOCK, EACH, LEADING, MEANS, TEST
+from tsmon.detect.scoring.features import EACH, LEADING
+from tsmon.detect.scoring.history import CLOCK, MEANS, TEST
 from tsmon.detect.scoring.model import Model
 from tsmon.detect.scoring.peaks import PEAKS
 from tsmon.detect.scoring.residuals import LONG, SHORT, SIGNS
