@@ -30,6 +30,8 @@ _RARE = {
     "off_schedule": (("jobs",), 70),
     "skipped": (("jobs",), 40),
     "missed_beat": (("periodic",), 220),
+    "overdue": (("on_off",), 200),
+    "short_cycles": (("on_off",), 100),
 }
 
 

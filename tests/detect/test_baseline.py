@@ -21,7 +21,7 @@ def test_a_lasting_change_is_one_alert_and_then_normal(step, spread):
     (alert,) = alerts_of(noise(len(time), 1, 100, spread) + 35 * (time >= 7 * DAY), step)
     assert alert.kind == "level_shift"
     assert alert.start == MONDAY + 7 * DAY
-    assert alert.end is not None
+    assert alert.settled is not None and alert.end is None  # it has not recovered
 
 
 @STEPS
