@@ -17,7 +17,7 @@ def export(path):
     values = np.random.default_rng(0).normal(50, 1, (6000, len(HOSTILE)))
     values[500::250] += np.geomspace(3, 30, 22)[:, None]
     table = pd.DataFrame(values.round(2), columns=HOSTILE)
-    table.insert(0, "when", pd.date_range("2024-01-01", periods=len(table), freq="5min"))
+    table.insert(0, "when", pd.date_range("2024-01-01", periods=len(table), freq="2min"))
     table.to_csv(path, index=False)
     return path
 
