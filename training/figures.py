@@ -1,5 +1,7 @@
 """The figures of a fit, each from the whole engine on series that its model did not see."""
 
+from dataclasses import replace
+
 import numpy as np
 from joblib import Parallel, delayed
 
@@ -23,7 +25,8 @@ def timelines(examples, model_for, **settings):
 def public_figures(examples, model_for, sources=SOURCES, **settings):
     figures = []
     for source in sources:
-        lines = timelines([e for e in examples if e.source == source], model_for, **settings)
+        whole = [replace(e, unjudged=[]) for e in examples if e.source == source]
+        lines = timelines(whole, model_for, **settings)
         found = incident_score(lines, *[_ARCHIVE_GRACE] * (source == "ucr"))
         counts = f"{found.caught} of {found.incidents} caught, {found.alerts - found.caught} others"
         score = f", score {nab_score(lines):.1f}" if source == "nab" else ""

@@ -15,7 +15,7 @@ from tsmon.detect.scale import Readings
 from tsmon.state import record
 
 _HOUR = DAY / 24
-_AT_OTHER_TIMES = 3  # like excursions in all, for each that came on a daily schedule
+_AT_OTHER_TIMES = 3  # like excursions in all, for each that came on schedule
 _PUNCTUAL = 1800e9  # how far from its usual time a routine may come
 _REMEMBERED_DAYS = 63
 # A bit for each day back. A month is 28 to 35 days, to hold a first Monday as well as a first day.
@@ -86,8 +86,8 @@ def _is_routine(
     # What comes at all hours would also match by chance.
     return (
         (daily >= 4 and in_week <= _AT_OTHER_TIMES * daily)
-        or (weekly >= 2 and in_month <= 3 * _AT_OTHER_TIMES * weekly)
-        or (monthly > 0 and in_all <= 3 * _AT_OTHER_TIMES * monthly)
+        or (weekly >= 2 and in_month <= _AT_OTHER_TIMES * weekly)
+        or (monthly > 0 and in_all <= _AT_OTHER_TIMES * monthly)
     )
 
 
