@@ -132,3 +132,10 @@ def test_more_sensitivity_gives_more_alerts_from_the_same_scores():
     values[1500::1500] += np.geomspace(4, 40, 13)
     counts = [len(alerts_of(values, sensitivity=level)) for level in (0, 0.5, 1)]
     assert counts[0] < counts[1] < counts[2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_new_level_that_is_noisier_is_one_alert_and_blinds_nothing(seed):
+    values = np.r_[noise(5000, seed, 0.5, 0.05), noise(6000, seed + 50, 40, 1)]
+    values[7000:7010] += 40
+    assert rows(alerts_of(values)) == [5000, 7000]

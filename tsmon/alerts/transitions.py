@@ -56,7 +56,10 @@ _ELEVATED = 0.7  # of the threshold
 _NOISE = 0.65  # but ordinary readings reach this score, and must not keep an alert open
 _LINGERING = 0.55  # an alert with no displaced reading to go by stays open from this score
 _FROZEN = 5  # times its limit of repeats, from which a spike or a drop is called stuck
-_MEAN_MEMORY = 100
+_MEAN_MEMORY, _STEP_MEMORY = 100, 32
+_NEW_NOISE = (
+    5  # steps, within which a reading keeps to a settled level that is noisier than the old
+)
 
 # The range that was expected when an anomaly began. It follows the season from `usual`.
 _RANGE = record(expected="f8", low="f8", high="f8", usual="f8")
@@ -68,6 +71,8 @@ ALERT_STATE = record(
     left_time="i8",  # when a level that is not `old` settled, or 0
     mean="f8",
     shift="f8",  # how far the last few readings lie from `old`
+    last="f8",
+    step="f8",  # the mean distance between two readings, lately
     edge="f8",  # how far from the expected value a reading counts as displaced
     range=_RANGE,
     old=_RANGE,
@@ -180,6 +185,8 @@ def find_transitions(runs: Runs, signals: Signals, rule: AlertRule, states: Any,
                 state.shift = shift if math.isnan(state.shift) else (3 * state.shift + shift) / 4
             state.negative |= value < 0 or rule.period > 0
             _bound_range(state, signals, i, value)
+            state.step += (abs(value - state.last) - state.step) / _STEP_MEMORY
+            state.last = value
             state.mean += (value - state.mean) / min(state.count, _MEAN_MEMORY)
     return rows
 
@@ -211,7 +218,9 @@ def _is_settled_level(state: Any, signals: Signals, i: int, value: float) -> boo
     old, moved = state.old, season_moved(state.old, signals.usual[i])
     shift = value - old.expected - moved
     if not _is_within(old, value, signals.usual[i]):
-        return bool(abs(shift - state.shift) < (old.high - old.low) / 2)
+        return bool(
+            abs(shift - state.shift) < max((old.high - old.low) / 2, _NEW_NOISE * state.step)
+        )
     if abs(shift) >= abs(value - state.mean):
         return False
     state.left_time, signals.low[i], signals.high[i] = 0, old.low + moved, old.high + moved
