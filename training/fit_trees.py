@@ -16,7 +16,7 @@ ROUNDS = ((40, 0.3), (80, 0.25), (150, 0.2), (600, 0.1))  # trees, and the learn
 QUICK_ROUNDS = ((30, 0.35), (50, 0.3), (150, 0.2))
 _EASY_SHARE = 0.03  # of false bags that are kept, with more weight, however low they score
 _HARD_SHARE = 0.08
-# With every test's context, trees learn which series they are looking at, and carry over worse.
+# Given every test's context, trees spend most splits on it, and could tell series apart by it.
 _IN_CONTEXT = [
     next(key for key in TESTS if key.startswith(kind))
     for kind in ("autoregression", "seasonal", "quantile", "durations", "histogram")
