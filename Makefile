@@ -46,8 +46,9 @@ fuzz: .venv/fuzz
 kafka: .venv/dev
 	$(BIN)/python -m tests.servers.kafka
 
+# Also rewrites the tables of figures in docs.
 benchmarks: .venv/peers
-	$(BIN)/python -m benchmarks $(DATA) $(TOPICS)
+	$(BIN)/python -m benchmarks $(DATA) $(TOPICS) --write
 
 # Refits the default detector into tsmon/detect/scoring/model.npz, and prints held-out figures.
 fit: .venv/dev

@@ -4,26 +4,38 @@ A topic is a module or package here named `bench_TOPIC`, whose `figures(data)` y
 """
 
 import argparse
-import importlib
+import multiprocessing
 import os
-import pkgutil
+import sys
 from pathlib import Path
 
-# Set before NumPy loads, so that every library is timed on one thread.
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
-    os.environ.setdefault(variable, "1")
+from benchmarks import manual
 
-modules = pkgutil.iter_modules([str(Path(__file__).parent)])
-topics = [module.name.removeprefix("bench_") for module in modules if "bench_" in module.name]
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("data", type=Path, help="the folder of public data sets")
-parser.add_argument("topics", nargs="*", help=f"any of {', '.join(topics)}; all by default")
-arguments = parser.parse_args()
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument("topics", nargs="*", help=f"any of {', '.join(manual.topics())}, or all")
+    parser.add_argument("--write", action="store_true", help="put the figures into the manual")
+    arguments = parser.parse_args()
 
-for topic in arguments.topics or topics:
-    print(f"\n## {topic}\n\n| Job | tsmon | Peer | Ratio | Target |\n|---|---|---|---|---|")
-    for figure in importlib.import_module(f"benchmarks.bench_{topic}").figures(arguments.data):
-        ratio = "" if figure.ratio is None else f"{figure.ratio:.1f}x"
-        cells = (figure.job, figure.ours, figure.peer, ratio, figure.target)
-        print(f"| {' | '.join(cells)} |", flush=True)
+    # Set before NumPy loads, so that every library is timed on one thread.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+    failed = []
+    for topic in arguments.topics or manual.topics():
+        # A process each, so that no topic inherits another's memory, threads or failure.
+        process = multiprocessing.Process(
+            target=manual.measure, args=(topic, arguments.data, arguments.write)
+        )
+        process.start()
+        process.join()
+        if process.exitcode:
+            failed.append(topic)
+    if failed:
+        sys.exit(f"These topics failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
