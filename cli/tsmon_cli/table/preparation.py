@@ -49,7 +49,8 @@ def _explain(entry: Any) -> None:
         settings = ", ".join(f"{name}={value!r}" for name, value in parameters(entry, task).items())
         console.say(f"To {task}: {home.replace(':', '.')}\nSettings: {settings or 'none'}\n")
     if next(iter(entry.classes.values())).startswith("tsmon."):
-        console.say(f"{(inspect.getdoc(load_class(entry)) or '').partition('>>>')[0].strip()}\n")
+        text = (inspect.getdoc(load_class(entry)) or "").partition(">>>")[0]
+        console.say(f"{text.strip().removesuffix('Example:').strip()}\n")
 
 
 @commands.command()
