@@ -42,22 +42,42 @@ class Batch:
     """Rows in arrival order. Row `i` belongs to the key `names[codes[i]]`.
 
     With no key column, `keyed` is false and `names` holds the file's or the topic's name.
+
+    Args:
+        names: The keys.
+        codes: For each row, the place of its key in `names`.
+        times: Each row's time, in nanoseconds since 1970 in UTC.
+        values: The readings, rows by columns. NaN is a missing one.
+        columns: The names of those columns.
+        event_ids: Each row's id, as integers or as strings in an array of objects.
+        tags: Further keys and categories, each with a value for every row.
+        keyed: Whether the rows had a key.
+        timed: Whether `times` are times, and not row numbers.
+        ordered: A promise that no series will bring an earlier time, so times can serve as a clock.
+        by_field: Whether the columns were found, not listed, so that `series_name` applies.
+        sparse: Whether NaN stands for a field that the record does not have.
+        entities: The entities of series whose names do not tell them.
+
+    Example:
+        >>> flows = np.array([[4.5], [4.7]])
+        >>> batch = Batch(["pump"], np.array([0, 0]), np.array([0, 10**9]), flows, ("flow",))
+        >>> len(batch), batch.columns
+        (2, ('flow',))
     """
 
     names: Sequence[str]
     codes: Ints
-    times: Ints  # nanoseconds since 1970 in UTC, or row numbers where `timed` is false
-    values: Floats  # rows by columns; NaN is a missing reading
+    times: Ints
+    values: Floats
     columns: tuple[str, ...] = ("value",)
-    event_ids: NDArray[Any] | None = None  # integers, or strings as objects
-    tags: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # second keys and categories
+    event_ids: NDArray[Any] | None = None
+    tags: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     keyed: bool = True
     timed: bool = True
-    # A promise that no series will bring an earlier time, so the times can serve as a clock.
     ordered: bool = False
-    by_field: bool = False  # whether the columns were found, not listed, so `series_name` applies
-    sparse: bool = False  # whether NaN stands for a field that the record does not have
-    entities: Mapping[str, str] = field(default_factory=dict)  # of series whose names do not tell
+    by_field: bool = False
+    sparse: bool = False
+    entities: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.times)

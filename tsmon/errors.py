@@ -8,7 +8,16 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Bad input or settings. The message names the cause and the place."""
+    """Bad input or settings. The message names the cause and the place.
+
+    Example:
+        >>> import tsmon
+        >>> try:
+        ...     tsmon.replay("absent.csv")
+        ... except InputError as error:
+        ...     print(error)
+        absent.csv: no such file
+    """
 
 
 class NotFound(InputError):

@@ -33,10 +33,17 @@ def join_name(metric: str, labels: Mapping[str, str]) -> str:
 
 
 def split_name(series: str) -> tuple[str, dict[str, str]]:
-    """The inverse of `join_name`. Any other name is a metric with no labels.
+    """Take the name of a labelled series apart.
 
-    >>> split_name('up{job="node"}'), split_name("pump/flow")
-    (('up', {'job': 'node'}), ('pump/flow', {}))
+    Args:
+        series: A series' name. One that is not written as in Prometheus is a metric with no labels.
+
+    Returns:
+        The metric's name, and its labels.
+
+    Example:
+        >>> split_name('up{job="node"}'), split_name("pump/flow")
+        (('up', {'job': 'node'}), ('pump/flow', {}))
     """
     if not series.endswith('"}') or not (parts := _SERIES.fullmatch(series)):
         return series, {}

@@ -23,10 +23,17 @@ _REMEMBERED = 2000  # alerts
 class Monitor:
     """Learns each series as its points arrive, and raises one alert a fault.
 
-    >>> times = np.datetime64("2026-01-01T00:00") + np.arange(1000)
-    >>> values = np.r_[np.full(999, 7.0), 70]
-    >>> [alert.summary for alert in Monitor().process(["boiler"] * 1000, times, values)]
-    ['Rose to 70, 10 times the usual 7.']
+    Args:
+        config: A settings file's path, or a dictionary of a whole file or of one monitor.
+
+    Attributes:
+        latest: The last call's scores and expected ranges, and every change to an alert.
+
+    Example:
+        >>> times = np.datetime64("2026-01-01T00:00") + np.arange(1000)
+        >>> values = np.r_[np.full(999, 7.0), 70]
+        >>> [alert.summary for alert in Monitor().process(["boiler"] * 1000, times, values)]
+        ['Rose to 70, 10 times the usual 7.']
     """
 
     def __init__(self, config: Config = None) -> None:
@@ -39,12 +46,24 @@ class Monitor:
         self._muted: set[str] = set()  # those of them that are news again if they stop being muted
         self._changed: OrderedDict[str, Alert] = OrderedDict()  # the latest alerts, as they stand
         self.latest = Outcome()
-        """The last call's scores and expected ranges, and every change to an alert."""
 
     def process(self, series: ArrayLike, times: ArrayLike, values: ArrayLike) -> list[Alert]:
-        """Take three arrays of one length, with times as datetime64. Returns the alerts raised.
+        """Score readings, and learn them.
 
-        A muted alert is returned again if it stops being muted.
+        Args:
+            series: Each reading's series, or one name for them all.
+            times: Each reading's time, as datetime64 in UTC.
+            values: The readings. NaN is a missing one.
+
+        Returns:
+            The alerts that were raised. A muted alert is returned again if it stops being muted.
+
+        Example:
+            >>> monitor = Monitor({"high": 90})
+            >>> noon = np.datetime64("2026-03-02T12:00")
+            >>> alerts = monitor.process(["boiler", "tank"], [noon, noon], [95, 20])
+            >>> [(alert.series, alert.kind, alert.severity) for alert in alerts]
+            [('boiler', 'limit', 'critical')]
         """
         try:
             points = as_floats(values)
@@ -66,25 +85,75 @@ class Monitor:
         return raised
 
     def tick(self, now: np.datetime64) -> list[Alert]:
-        """Say that event time has reached `now`, so that series which stopped are noticed."""
+        """Say that event time has reached `now`, so that series which stopped are noticed.
+
+        Args:
+            now: The event time, in UTC.
+
+        Returns:
+            The alerts that were raised.
+
+        Example:
+            >>> monitor = Monitor({"silent_after": "5m"})
+            >>> noon = np.datetime64("2026-03-02T12:00")
+            >>> monitor.process("boiler", noon + np.arange(3), [70, 71, 70])
+            []
+            >>> [alert.kind for alert in monitor.tick(noon + 60)]
+            ['silent']
+        """
         return self._raised(self._processor.tick(nanoseconds(now)))
 
     def flush(self) -> list[Alert]:
-        """Release the points that `allowed_lateness`, or a clock shared by series, holds back."""
+        """Release the points that `allowed_lateness`, or a clock shared by series, holds back.
+
+        Returns:
+            The alerts that those points raised.
+
+        Example:
+            >>> monitor = Monitor({"high": 90, "allowed_lateness": "1h"})
+            >>> monitor.process("boiler", [np.datetime64("2026-03-02T12:00")], [95])
+            []
+            >>> [alert.kind for alert in monitor.flush()]
+            ['limit']
+        """
         return self._raised(self._processor.flush())
 
     def name_shape(self, alert: Alert, name: str, mute_series: str | None = None) -> None:
-        """Later alerts that look like this one carry the name.
+        """Give a name that later alerts carry if they look like this one.
 
-        Those on series that match the pattern `mute_series` are muted too. An empty name takes
-        the name off.
+        Args:
+            alert: An alert that this monitor raised.
+            name: What to call its shape. An empty name takes the name off.
+            mute_series: A pattern, such as "pump-*". Look-alikes on those series are muted too.
+
+        Example:
+            >>> times = np.datetime64("2026-01-01T00:00") + np.arange(2000)
+            >>> values = np.tile(np.r_[np.full(900, 7.0), 70, np.full(99, 7.0)], 2)
+            >>> monitor = Monitor()
+            >>> (first,) = monitor.process("boiler", times[:1000], values[:1000])
+            >>> monitor.name_shape(first, "ignition")
+            >>> (second,) = monitor.process("boiler", times[1000:], values[1000:])
+            >>> monitor.latest.alerts[-1].shape  # by its end, the whole shape has been seen
+            'ignition'
         """
         self._processor.tell(ShapeName(self._now(alert), name, self._whole(alert), mute_series))
 
     def give_verdict(self, alert: Alert, real: bool | None) -> None:
-        """After False, look-alikes on its series that are no larger are muted, as `info`.
+        """Say whether an alert was real.
 
-        True keeps its look-alikes from being muted, and None takes the verdict back.
+        Args:
+            alert: An alert that this monitor raised.
+            real: After False, look-alikes on its series that are no larger are muted, as `info`.
+                True keeps its look-alikes from being muted, and None takes the verdict back.
+
+        Example:
+            >>> times = np.datetime64("2026-01-01T00:00") + np.arange(2000)
+            >>> values = np.tile(np.r_[np.full(900, 7.0), 70, np.full(99, 7.0)], 2)
+            >>> monitor = Monitor()
+            >>> (first,) = monitor.process("boiler", times[:1000], values[:1000])
+            >>> monitor.give_verdict(first, real=False)
+            >>> [alert.muted for alert in monitor.process("boiler", times[1000:], values[1000:])]
+            [True]
         """
         now, real = self._now(alert), None if real is None else bool(real)
         if given := verdict_on(self._whole(alert), real, now):
@@ -117,16 +186,52 @@ class Monitor:
         return raised
 
     def status(self) -> Status:
-        """Each series' count of points and last time, and whether it is learning or silent."""
+        """Each series' count of points and last time, and whether it is learning or silent.
+
+        Returns:
+            The columns `names`, `points`, `last_times` (in nanoseconds), `learning` and `silent`.
+
+        Example:
+            >>> monitor = Monitor()
+            >>> monitor.process("boiler", [np.datetime64("2026-03-02T12:00")], [70])
+            []
+            >>> status = monitor.status()
+            >>> list(status.names), status.points.tolist(), status.learning.tolist()
+            (['boiler'], [1], [True])
+        """
         return self._processor.status()
 
     def snapshot(self) -> Snapshot:
-        """All that was learnt, as bytes by key. It holds no pickle."""
+        """All that was learnt, as bytes by key. It holds no pickle.
+
+        Returns:
+            What `restore` takes. Keep it in any store of keys and bytes.
+
+        Example:
+            >>> monitor = Monitor()
+            >>> monitor.process("boiler", [np.datetime64("2026-03-02T12:00")], [70])
+            []
+            >>> {type(saved) for saved in monitor.snapshot().values()}
+            {<class 'bytes'>}
+        """
         own = {_OPEN_KEY: self._open, _MUTED_KEY: self._muted}
         ids = {key: " ".join(sorted(own[key])).encode() for key in own}
         return {**self._processor.snapshot(), **ids}
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Carry on from where another monitor stopped.
+
+        Args:
+            snapshot: What `snapshot` gave.
+
+        Example:
+            >>> first, second = Monitor(), Monitor()
+            >>> first.process("boiler", [np.datetime64("2026-03-02T12:00")], [70])
+            []
+            >>> second.restore(first.snapshot())
+            >>> second.status().points.tolist()
+            [1]
+        """
         self._processor.restore(snapshot)
         self._open.update((snapshot.get(_OPEN_KEY) or b"").decode().split())
         self._muted.update((snapshot.get(_MUTED_KEY) or b"").decode().split())

@@ -32,7 +32,22 @@ Config = Settings | MonitorSettings | Mapping[str, Any] | str | PathLike[str] | 
 
 
 def load_settings(config: Config) -> Settings:
-    """Settings from a TOML file, or from a dictionary of a whole file or of one monitor."""
+    """Read and check settings.
+
+    Args:
+        config: A settings file's path, or a dictionary of a whole file or of one monitor. None
+            gives the defaults.
+
+    Returns:
+        The settings, checked. `monitors` holds each monitor's.
+
+    Raises:
+        InputError: A key is unknown, or a value is bad.
+
+    Example:
+        >>> load_settings({"name": "plant", "high": 90}).monitors[0].name
+        'plant'
+    """
     if config is None:
         return Settings()
     if isinstance(config, Settings):

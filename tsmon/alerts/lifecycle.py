@@ -29,10 +29,22 @@ def is_critical(peak: float, readings: int, time: int) -> bool:
 
 
 class Lifecycle:
-    """The open alerts that have one cause. Times are in nanoseconds."""
+    """The open alerts that have one cause. Times are in nanoseconds.
+
+    Args:
+        monitor: The monitor's name.
+        cause: A word for what raises these alerts. It is a part of each id.
+
+    Example:
+        >>> alerts = Lifecycle("plant", "rising")
+        >>> facts = {"kind": "rising", "detector": "rising", "summary": "Rose 5 times in a row."}
+        >>> alerts.begin("tank", point=9, start=4, raised=9, score=1.0, **facts).state
+        'open'
+        >>> [alert.state for alert in alerts.end("tank", 12)]
+        ['resolved']
+    """
 
     def __init__(self, monitor: str, cause: str) -> None:
-        """`cause` is a part of each id."""
         self._monitor, self._cause = monitor, cause
         self.open: dict[str, Alert] = {}  # the one that keeps a series from raising another
         self.settled: dict[str, list[Alert]] = {}  # critical ones that no longer do, oldest first

@@ -17,8 +17,12 @@ _TIMES = np.arange(_LENGTH) * 600 * SECOND  # three weeks, so that every season 
 def check_detector(detector: Detector) -> None:
     """Raise AssertionError, naming the promise, if the detector breaks one.
 
-    >>> from tsmon.detect import ZScore
-    >>> check_detector(ZScore())
+    Args:
+        detector: A built-in detector, or a `Plugin` that names your own.
+
+    Example:
+        >>> from tsmon.detect import ZScore
+        >>> check_detector(ZScore())
     """
     random = np.random.default_rng(0)
     cycle = 20 + 3 * np.sin(np.arange(_LENGTH) * 2 * np.pi / 144)

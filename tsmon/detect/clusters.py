@@ -25,6 +25,16 @@ class MicroClusters(WindowDistance, frozen=True, kw_only=True, tag="clusters"):
 
     A cluster is rare while it holds under `rare` of the windows, so a pattern that has come back
     a few times still stands out.
+
+    Args:
+        clusters: How many clusters of windows are kept.
+        rare: The share of all windows under which a cluster is rare.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1520] += 10
+        >>> 1500 <= int(np.nanargmax(MicroClusters().score(values))) < 1700
+        True
     """
 
     clusters: Members = 32

@@ -57,7 +57,20 @@ class Bank(Memory, Protocol):
 
 
 class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
-    """Parameters only. `bank()` makes the state."""
+    """The base of every detector. It holds parameters only, and `bank()` makes the state.
+
+    A detector is used through the `detectors` setting, or alone through `score`.
+
+    Args:
+        weight: Multiplies its part of the series' score.
+        tests: Further tests of the residual, for a detector that expects a value: any of "short",
+            "long", "signs" and "jump".
+
+    Example:
+        >>> from tsmon.detect import Median
+        >>> isinstance(Median(weight=2), Detector), Median().name
+        (True, 'median')
+    """
 
     finds: ClassVar[str] = "pattern"  # the kind of alert that it leads to
     seasonal: ClassVar[bool] = False  # it expects what is usual for the time of day or week
@@ -117,7 +130,20 @@ class Detector(Options, frozen=True, kw_only=True, tag_field="kind"):
         return f"{self.__struct_config__.tag}-{digest.hexdigest()[:8]}"
 
     def score(self, values: ArrayLike, times: ArrayLike | None = None) -> Floats:
-        """One raw score for each value of one series. `times` are datetime64."""
+        """One raw score for each value of one series, from the values up to it.
+
+        Args:
+            values: The readings, oldest first. NaN is a missing one.
+            times: Their times, as datetime64. Only a seasonal detector needs them.
+
+        Returns:
+            The scores, on the detector's own scale. NaN is no opinion.
+
+        Example:
+            >>> from tsmon.detect import Median
+            >>> int(np.nanargmax(Median().score([7] * 50 + [70] + [7] * 9)))
+            50
+        """
         points = as_floats(values)
         present = np.flatnonzero(np.isfinite(points))
         clock = present if times is None else as_ints(np.asarray(times, "datetime64[ns]"))[present]

@@ -18,9 +18,25 @@ class Plugin(Detector, frozen=True, kw_only=True, tag="python"):
     It has `score_one(value)`, which gives a score or None, and `learn_one(value)`. With
     `save() -> bytes` and `load(saved)` too, it carries on exactly after a restart.
     With `calibrate` off, its own score of 1 is the threshold.
+
+    Args:
+        path: The class, as "package.module:Class". It is imported, and so run as code.
+        options: Keyword arguments for the class.
+        calibrate: Whether its threshold is learnt from each series, as the built-in ones' are.
+
+    Example:
+        >>> class Size:
+        ...     def score_one(self, value):
+        ...         return abs(value)
+        ...     def learn_one(self, value):
+        ...         pass
+        >>> import sys, types
+        >>> sys.modules["my_detectors"] = types.SimpleNamespace(Size=Size)  # or a file of that name
+        >>> Plugin(path="my_detectors:Size").score([1, -5, 2]).tolist()
+        [1.0, 5.0, 2.0]
     """
 
-    path: str  # as "package.module:Class"
+    path: str
     options: dict[str, Any] = field(default_factory=dict)
     calibrate: bool = True
 
@@ -63,6 +79,12 @@ class River(Plugin, frozen=True, kw_only=True, tag="river"):
     """A detector from `river.anomaly`, such as "river.anomaly:GaussianScorer".
 
     A score that is a chance from 0 to 1 is stretched, so that it has a tail to calibrate.
+
+    Example:
+        >>> detector = River(path="river.anomaly:GaussianScorer", options={"grace_period": 20})
+        >>> scores = detector.score([6, 7, 8] * 20 + [70])
+        >>> bool(scores[-1] > 2 * scores[-2])
+        True
     """
 
     def step(self, model: Any, value: float) -> float | None:

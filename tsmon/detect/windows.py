@@ -47,8 +47,20 @@ class WindowDetector(KernelDetector, frozen=True, kw_only=True):
 
     `form` gives the features. "raw": the means of `size` equal parts. "dft": the mean, and the
     amplitudes of `size` - 1 bands of frequency. "wavelet": the mean, and the latest coefficient at
-    each scale. "sax": a word of `size` symbols. `compare` drops the window's level ("movement"),
-    or its level and its size ("shape"); SAX always drops both.
+    each scale. "sax": a word of `size` symbols. SAX always ignores level and size.
+
+    Args:
+        window: How many readings a window holds.
+        hop: How many readings pass from one window to the next.
+        form: Which features stand for a window: "raw", "dft", "wavelet" or "sax".
+        size: How many features there are.
+        compare: "values"; "movement" to ignore the level; or "shape" to ignore the size too.
+        wavelet: Any discrete wavelet of PyWavelets, for the form "wavelet".
+
+    Example:
+        >>> from tsmon.detect import Neighbours
+        >>> Neighbours(form="dft", window=32, size=5).dimensions
+        5
     """
 
     window: Window = 16
@@ -101,6 +113,14 @@ class WindowDistance(WindowDetector, frozen=True, kw_only=True):
     """A detector whose score is a distance between windows' features.
 
     Judged `against` the series' range, it finds what was never seen before, even in a wild series.
+
+    Args:
+        against: What a distance is judged by: the score's own "peaks", or the series' "range".
+
+    Example:
+        >>> from tsmon.detect import Neighbours
+        >>> Neighbours(against="range").yardstick
+        'range'
     """
 
     against: Literal["peaks", "range"] = "peaks"

@@ -13,12 +13,24 @@ GRACE_ROWS = 10
 
 @dataclass(frozen=True)
 class IncidentScore:
-    """An incident has one true alert, its first, so repeats lower precision as false alerts do."""
+    """An incident has one true alert, its first, so repeats lower precision as false alerts do.
+
+    Args:
+        incidents: How many were labelled.
+        alerts: How many were raised.
+        false_alerts: How many of those lie outside every incident.
+        delays: For each incident that was caught, the time from its start to its first alert.
+
+    Example:
+        >>> score = IncidentScore(incidents=2, alerts=4, false_alerts=1, delays=(3, 5))
+        >>> score.recall, score.precision, score.repeats
+        (1.0, 0.5, 1)
+    """
 
     incidents: int
     alerts: int
-    false_alerts: int  # outside every incident
-    delays: tuple[int, ...]  # from each caught incident's start to its first alert
+    false_alerts: int
+    delays: tuple[int, ...]
 
     @property
     def caught(self) -> int:
@@ -48,11 +60,19 @@ class IncidentScore:
 
 
 def incident_score(timelines: Iterable[Timeline], grace: int = GRACE_ROWS) -> IncidentScore:
-    """Pool all series. An alert up to `grace` rows after an incident still catches it.
+    """How many labelled incidents the alerts caught, how soon, and with how many false alerts.
 
-    >>> score = incident_score([Timeline.place(range(500), [(100, 120)], [104, 110, 400])])
-    >>> score.recall, score.repeats, score.false_alerts, score.median_delay
-    (1.0, 1, 1, 4.0)
+    Args:
+        timelines: One `Timeline` a series.
+        grace: An alert up to this many rows after an incident still catches it.
+
+    Returns:
+        The counts of all series together, with `precision`, `recall`, `f1` and `median_delay`.
+
+    Example:
+        >>> score = incident_score([Timeline.place(range(500), [(100, 120)], [104, 110, 400])])
+        >>> score.recall, score.repeats, score.false_alerts, score.median_delay
+        (1.0, 1, 1, 4.0)
     """
     incidents = alerts = false_alerts = 0
     delays: list[int] = []

@@ -14,8 +14,12 @@ _FORGIVING_WIDTHS = 3
 def nab_score(timelines: Iterable[Timeline]) -> float:
     """100 for one alert at the very start of each window, 0 for no alerts, and lower if noisy.
 
-    >>> nab_score([Timeline.place(range(1000), [(500, 600)], [500])])
-    100.0
+    Args:
+        timelines: One `Timeline` a series.
+
+    Example:
+        >>> nab_score([Timeline.place(range(1000), [(500, 600)], [500])])
+        100.0
     """
     lines = list(timelines)
     windows = sum(len(line.starts) for line in lines)

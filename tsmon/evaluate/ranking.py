@@ -17,8 +17,16 @@ _PERIOD_ROWS, _LAGS, _PERIODS, _NO_PERIOD = 20_000, 400, range(6, 304), 125
 def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     """The area under the precision-recall curve, for events that are each good or bad.
 
-    >>> average_precision([0, 1, 0, 1], [0.1, 0.9, 0.8, 0.7])
-    0.8333333333333333
+    Args:
+        labels: For each row, whether it is anomalous.
+        scores: Each row's score. NaN ranks last.
+
+    Returns:
+        From 0 to 1, or NaN if no row is labelled.
+
+    Example:
+        >>> average_precision([0, 1, 0, 1], [0.1, 0.9, 0.8, 0.7])
+        0.8333333333333333
     """
     from sklearn.metrics import average_precision_score
 
@@ -31,6 +39,19 @@ def vus_pr(labels: ArrayLike, scores: ArrayLike, max_buffer: int = 100) -> float
 
     A buffer gives rows just outside a labelled range a fading share of its credit. The result is
     the mean area for buffers from 0 to `max_buffer` rows, half on each side.
+
+    Args:
+        labels: For each row, whether it is anomalous.
+        scores: Each row's score. NaN ranks last.
+        max_buffer: The widest buffer, in rows. `vus_buffer` gives TSB-AD's.
+
+    Returns:
+        From 0 to 1, or NaN if no row is labelled.
+
+    Example:
+        >>> labels = np.repeat([0, 1, 0], [500, 20, 480])
+        >>> round(vus_pr(labels, labels, max_buffer=10), 2)
+        1.0
     """
     bad, ranked = _checked(labels, scores)
     if not bad.any():
@@ -62,8 +83,12 @@ def vus_pr(labels: ArrayLike, scores: ArrayLike, max_buffer: int = 100) -> float
 def vus_buffer(values: ArrayLike) -> int:
     """The `max_buffer` that TSB-AD gives a series: its period, from the autocorrelation.
 
-    >>> vus_buffer(np.sin(np.arange(1000) * 2 * np.pi / 50)), vus_buffer(np.ones(1000))
-    (50, 125)
+    Args:
+        values: The series' readings.
+
+    Example:
+        >>> vus_buffer(np.sin(np.arange(1000) * 2 * np.pi / 50)), vus_buffer(np.ones(1000))
+        (50, 125)
     """
     known = as_floats(values)[:_PERIOD_ROWS]
     known = known[np.isfinite(known)]

@@ -11,7 +11,18 @@ from tsmon.arrays import Bools, Ints, as_ints
 
 @dataclass(frozen=True)
 class Timeline:
-    """Windows include both of their ends, and are in order of their starts."""
+    """One series' labelled windows and alerts, as row numbers. `place` makes one from times.
+
+    Args:
+        times: Each row's time, as an integer.
+        starts: The first row of each labelled window, in order.
+        ends: The last row of each.
+        raised: The rows at which alerts were raised, in order.
+
+    Example:
+        >>> Timeline.place(range(5), [(1, 2)], [2]).labelled_rows().tolist()
+        [False, True, True, False, False]
+    """
 
     times: Ints
     starts: Ints
@@ -24,6 +35,16 @@ class Timeline:
 
         All are in one unit: `datetime64[ns]`, or integers. `windows` holds (start, end) pairs.
         A window that lies wholly outside the series is left out, as nothing could catch it.
+
+        Args:
+            times: Each row's time.
+            windows: The labelled incidents, as (start, end) pairs.
+            raised: The times at which alerts were raised.
+
+        Example:
+            >>> line = Timeline.place([0, 10, 20, 30], [(5, 20)], [25])
+            >>> line.starts.tolist(), line.ends.tolist(), line.raised.tolist()
+            ([1], [2], [3])
         """
         clock = np.maximum.accumulate(as_ints(times))
         spans = as_ints(windows).reshape(-1, 2)

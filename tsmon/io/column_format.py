@@ -15,7 +15,27 @@ MISSING_WORDS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 
 
 class ColumnFormat(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What is left unset is inferred. `readings` takes as numbers all that mostly is."""
+    """How one column of a table is read. What is left unset is inferred.
+
+    Args:
+        kind: "number", "time" or "text"; or "readings", for numbers wherever most cells are.
+        decimal: The decimal mark.
+        units: Units to convert to.
+        time_format: A `strptime` pattern, or the unit of an epoch.
+        date_order: "dmy", "mdy" or "ymd".
+        zone: The zone of times that are written with none.
+        missing: The words that mean missing, in text.
+        blanked: Set by the reader: the words that it took as missing.
+        doubt: Set by the reader: why it left numbers or times as text.
+        doubted: Set by the reader: which of the two they are.
+        guessed: Set by the reader: the cells, if few, where none settles the decimal mark.
+
+    Example:
+        >>> from tsmon.io import Upload, read_table
+        >>> like = {"zip": ColumnFormat("text")}
+        >>> read_table(Upload("a.csv", b"zip,n\\n10115,1\\n80331,2"), like=like)["zip"].tolist()
+        ['10115', '80331']
+    """
 
     kind: Literal["number", "time", "text", "readings"] | None = None
     decimal: str | None = None
@@ -23,13 +43,13 @@ class ColumnFormat(msgspec.Struct, frozen=True, omit_defaults=True):
     time_format: str | None = None
     date_order: DateOrder | None = None
     zone: str | None = None
-    missing: tuple[str, ...] | None = None  # the words that mean missing in text
+    missing: tuple[str, ...] | None = None
 
     # These tell of one file's cells, and no model keeps them.
-    blanked: tuple[str, ...] = ()  # the words that were taken as missing
-    doubt: str = ""  # why numbers or times were left as text
-    doubted: str | None = None  # which of the two they are
-    guessed: tuple[str, ...] | None = None  # the cells, if few, where none settles the decimal mark
+    blanked: tuple[str, ...] = ()
+    doubt: str = ""
+    doubted: str | None = None
+    guessed: tuple[str, ...] | None = None
 
     def for_model(self) -> "ColumnFormat":
         return msgspec.structs.replace(self, blanked=(), doubt="", doubted=None, guessed=None)

@@ -20,34 +20,65 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class Fields(Options, frozen=True, kw_only=True):
-    """What is left out is inferred. An empty `key` or `time` says that there is none."""
+    """Which columns hold what, and how they are written. What is left out is inferred.
+
+    Args:
+        key: The columns that say which series a row belongs to. "" says that there is none.
+        time: The column of times, or the columns that make one. "" says that there is none.
+        values: The columns of readings.
+        event_id: The column by which a repeated row is recognised.
+        tags: Further keys and categories to keep with each row.
+        ignore: Columns to leave out.
+        points: The list in a JSON document that holds the rows.
+        zone: The zone of times that are written with none.
+        time_format: A `strptime` pattern; or "h", "min", "s", "ms", "us", "ns" or "excel".
+        date_order: "dmy", "mdy" or "ymd".
+        decimal: "." or ",".
+        units: Units to convert to, such as "s" and "kW".
+        watch: Set by a monitor: the patterns of its rules.
+        amount: Set by a monitor whose records are events: their value's column.
+        entity: Set by a monitor: the fields that it groups alerts by.
+        stored_names: Set by a monitor: the parts of the name of a series that its store has.
+        keeps_scale: Set by a monitor: whether only a chosen unit is converted to.
+        format: "csv", "json", "parquet", "excel", "arff" or "line".
+        separator: What stands between cells.
+        encoding: The text's encoding.
+        header_line: The header's line, counted from 1. 0 says that there is no header.
+        sheet: The sheet of a workbook.
+
+    Example:
+        >>> from tsmon.io import SeriesReader, Upload
+        >>> file = Upload("a.csv", b"at,line,flow\\n2026-03-12 18:00,east,4.5\\n")
+        >>> SeriesReader(file, Fields(time="at", key="line")).read().by_column().names
+        ['east/flow']
+    """
 
     key: str | tuple[str, ...] | None = None
     time: str | tuple[str, ...] | None = None
     values: tuple[str, ...] | None = None
     event_id: str | None = None
-    tags: tuple[str, ...] = ()  # second keys and categories, for `Batch.tags`
+    tags: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    points: str | None = None  # the list in a JSON document that holds the rows
+    points: str | None = None
 
-    zone: str | None = None  # of times that are written with none
-    time_format: str | None = None  # a strptime pattern, or one of TIME_UNITS
+    zone: str | None = None
+    time_format: str | None = None
     date_order: DateOrder | None = None
     decimal: Literal[".", ","] | None = None
-    units: tuple[str, ...] = ()  # to convert to, such as "s" and "kW"
+    units: tuple[str, ...] = ()
 
     # A monitor fills these in from its other settings.
-    watch: tuple[str, ...] = ()  # its rules' patterns
-    amount: str | None = None  # a record is one event, with this value; "" is its first
-    entity: tuple[str, ...] = ()  # tags that may be absent, or be a part of the key too
-    stored_names: tuple[str, ...] = ()  # the parts of the name of a series that its store has
-    keeps_scale: bool = False  # 0.1.0 stored its series, so only a chosen unit is converted to
+    watch: tuple[str, ...] = ()
+    amount: str | None = None
+    entity: tuple[str, ...] = ()
+    stored_names: tuple[str, ...] = ()
+    keeps_scale: bool = False
 
     # For files only.
     format: FileFormat | None = None
     separator: str | None = None
     encoding: str | None = None
-    header_line: int | None = None  # counted from 1; 0 says that there is no header
+    header_line: int | None = None
     sheet: str | None = None
 
     def __post_init__(self) -> None:

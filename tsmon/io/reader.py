@@ -32,13 +32,22 @@ from tsmon.io.source import InputFile, Upload
 
 
 class SeriesReader:
-    """Batches of readings from a path, an `Upload` or a DataFrame, in bounded memory.
+    """Batches of readings from a file or a DataFrame.
 
-    >>> from tsmon.io import Upload
-    >>> reader = SeriesReader(Upload("boiler.csv", b"Zeit;temp\\n13.03.2026 18:00;21,4\\n"))
-    >>> batch = reader.read()
-    >>> batch.by_column().names, batch.values.tolist(), reader.fields.decimal
-    (['temp'], [[21.4]], ',')
+    Iterate over it to read in bounded memory, or call `read()` for one batch. `inferred()` says how
+    the file is read, and afterwards `quality()` says what was missing or left out.
+
+    Args:
+        source: A path, an `Upload` or a DataFrame.
+        fields: What should not be inferred.
+        growing: Whether rows are still being added to the file.
+
+    Example:
+        >>> from tsmon.io import Upload
+        >>> reader = SeriesReader(Upload("boiler.csv", b"Zeit;temp\\n13.03.2026 18:00;21,4\\n"))
+        >>> batch = reader.read()
+        >>> batch.by_column().names, batch.values.tolist(), reader.fields.decimal
+        (['temp'], [[21.4]], ',')
     """
 
     def __init__(self, source: Any, fields: Fields | None = None, *, growing: bool = False) -> None:

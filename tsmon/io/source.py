@@ -34,7 +34,17 @@ _NOT_DATA = ("readme", "license", "licence", "copying")
 
 @dataclass(frozen=True)
 class Upload:
-    """A file's name and content."""
+    """A file in memory. It can stand wherever a path does.
+
+    Args:
+        name: The file's name, whose suffix hints at its format.
+        data: Its content.
+
+    Example:
+        >>> from tsmon.io import read_table
+        >>> read_table(Upload("a.csv", b"n\\n1\\n2"))["n"].tolist()
+        [1, 2]
+    """
 
     name: str
     data: bytes = field(repr=False)
@@ -113,7 +123,18 @@ def _split_name(name: str) -> tuple[str, str]:
 
 
 def expand(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The files that names, folders and globs stand for, each once. "-" is standard input."""
+    """The files that names, folders and globs stand for, each once.
+
+    Args:
+        paths: Files, folders and globs. "-" is standard input.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pathlib.Path(folder, "march.csv").touch()
+        ...     [file.name for file in expand([f"{folder}/*.csv"])]
+        ['march.csv']
+    """
     files: dict[Path, Path] = {}
     for given in (os.fspath(path) for path in paths):
         matches = [given]

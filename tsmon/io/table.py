@@ -39,14 +39,22 @@ _TEXT = pd.StringDtype("pyarrow", np.nan)
 def read_table(
     source: Any, fields: Fields | None = None, like: Formats | ColumnFormat | None = None
 ) -> pd.DataFrame:
-    """Numbers, times in UTC, text, and categories where the format declares them.
+    """Read a file as a DataFrame, inferring its format and each column's type.
 
-    `attrs["warnings"]` lists the cells that were taken as missing. With `like=model.formats`,
-    columns are read as they were in training, and one that the model does not know is no error.
+    Args:
+        source: A path, an `Upload` or a DataFrame.
+        fields: What should not be inferred.
+        like: How to read columns, by name. With a model's `formats` they are read as they were in
+            training, and one that the model does not know is no error.
 
-    >>> from tsmon.io import Upload
-    >>> read_table(Upload("a.csv", b"n;price\\n1;2,50\\n2;3,75")).to_dict("list")
-    {'n': [1, 2], 'price': [2.5, 3.75]}
+    Returns:
+        Numbers, times in UTC, text, and categories where the format declares them. Its
+        `attrs["warnings"]` lists the cells that were taken as missing.
+
+    Example:
+        >>> from tsmon.io import Upload
+        >>> read_table(Upload("a.csv", b"n;price\\n1;2,50\\n2;3,75")).to_dict("list")
+        {'n': [1, 2], 'price': [2.5, 3.75]}
     """
     if not is_file(source):
         return as_frame(source)

@@ -9,10 +9,15 @@ from tsmon.io.fields import Fields
 
 
 def parse_time(text: str, fields: Fields | None = None) -> int:
-    """Nanoseconds since 1970, by the zone and the order of dates that `fields` give.
+    """A time as nanoseconds since 1970, in UTC.
 
-    >>> parse_time("1970-01-01 01:00:01", Fields(zone="+01:00"))
-    1000000000
+    Args:
+        text: A time, written in any way that a file's may be.
+        fields: Its `zone`, `date_order` and `time_format` apply.
+
+    Example:
+        >>> parse_time("1970-01-01 01:00:01", Fields(zone="+01:00"))
+        1000000000
     """
     fields = fields or Fields()
     for written in (fields.time_format, None):

@@ -206,7 +206,20 @@ class _FileDraft:
 
 
 class TableWriter:
-    """Write chunks with the same columns. The file appears when the `with` block ends well."""
+    """Write chunks with the same columns. The file appears when the `with` block ends well.
+
+    Args:
+        path: Where to write. Its suffix names the format.
+
+    Example:
+        >>> import pandas as pd, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     with TableWriter(f"{folder}/out.csv") as writer:
+        ...         writer.write(pd.DataFrame({"n": [1, 2]}))
+        ...         writer.write(pd.DataFrame({"n": [3]}))
+        ...     pd.read_csv(f"{folder}/out.csv")["n"].tolist()
+        [1, 2, 3]
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._name = format_name(os.fspath(path))
@@ -233,13 +246,34 @@ def write_table(frame: Any, path: str | os.PathLike[str]) -> None:
     """Write a DataFrame as CSV, TSV, JSON Lines, Parquet or ARFF, by the path's suffix.
 
     "-" is standard output, as CSV, and "-.jsonl" and the like name another format for it.
+
+    Args:
+        frame: A DataFrame.
+        path: Where to write. Its suffix names the format.
+
+    Example:
+        >>> import pandas as pd, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     write_table(pd.DataFrame({"n": [1, 2]}), f"{folder}/out.parquet")
+        ...     pd.read_parquet(f"{folder}/out.parquet")["n"].tolist()
+        [1, 2]
     """
     with TableWriter(path) as writer:
         writer.write(frame)
 
 
 def table_bytes(frame: Any, suffix: str = ".csv") -> bytes:
-    """What `write_table` would write to a file with this suffix."""
+    """What `write_table` would write to a file with this suffix.
+
+    Args:
+        frame: A DataFrame.
+        suffix: Names the format, such as ".parquet".
+
+    Example:
+        >>> import pandas as pd
+        >>> table_bytes(pd.DataFrame({"n": [1, 2]})).decode().split()
+        ['n', '1', '2']
+    """
     out = io.BytesIO()
     writer = _format_of(suffix)(out)
     writer.write(as_arrow(frame))

@@ -23,7 +23,15 @@ class CommonSettings(SeriesSettings, frozen=True, kw_only=True):
 
 
 class Kind(Options, frozen=True, kw_only=True):
-    """The base of each kind's settings table."""
+    """The base of each kind's settings table.
+
+    Example:
+        >>> class RisingSettings(Kind, frozen=True):
+        ...     processor = "my_package.rising:RisingProcessor"
+        ...     readings: int = 5
+        >>> RisingSettings(readings=3).spans_series
+        True
+    """
 
     # As "module:Class", so that settings load without it. It takes the monitor's settings and this.
     processor: ClassVar[str]

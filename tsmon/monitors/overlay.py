@@ -29,9 +29,22 @@ _LARGEST = 1e100  # a reading is cut back to this, so that sums of squares stay 
 
 
 class Overlay(Delegating, ABC):
-    """The engine decides each reading's fate, and sees to limits and silence.
+    """The base of a kind of monitor that adds its own `judge` to the per-series engine.
 
-    Its detectors, and the check for stuck values, run only if the settings ask for them.
+    The engine decides each reading's fate, and sees to limits and silence. Its detectors, and the
+    check for stuck values, run only if the settings ask for them.
+
+    Args:
+        settings: The monitor's settings.
+
+    Example:
+        >>> class Size(Overlay):
+        ...     def judge(self, readings):
+        ...         readings.scores[:] = abs(readings.batch.values[:, 0])
+        ...         return Outcome()
+        >>> batch = Batch(["tank"], np.array([0]), np.array([0]), np.array([[-3.0]]))
+        >>> Size(CommonSettings()).process(batch).points.scores.tolist()
+        [3.0]
     """
 
     series_bytes = 16 << 10  # that it keeps of a series, beside the engine's

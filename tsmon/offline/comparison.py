@@ -18,7 +18,22 @@ class Comparison:
 
 
 def compare(first: Sequence[Alert | Incident], second: Sequence[Alert | Incident]) -> Comparison:
-    """It goes by alerts, so an incident stands for those that it has."""
+    """The alerts that only one of two replays raised.
+
+    Args:
+        first: The alerts or incidents of one replay. An incident stands for its alerts.
+        second: Those of the other.
+
+    Returns:
+        The alerts that overlap none of the other side's, as `only_first` and `only_second`.
+
+    Example:
+        >>> import pandas as pd, tsmon
+        >>> table = pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99})
+        >>> both, falls = tsmon.replay(table), tsmon.replay(table, {"direction": "down"})
+        >>> [alert.kind for alert in compare(both.incidents, falls.incidents).only_first]
+        ['spike']
+    """
     one, other = _alerts(first), _alerts(second)
     return Comparison(unmatched(one, other), unmatched(other, one))
 

@@ -38,15 +38,28 @@ def replay(
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Replay:
-    """Find the incidents in a file, folder, glob or DataFrame, or in a list of them.
+    """Find the incidents in history, with the engine that runs live.
 
-    `labels` is a file or DataFrame to evaluate against. `cluster` is a Dask scheduler's address.
-    `progress` is called with the share done, from any of the `n_jobs` threads.
+    Args:
+        data: A file, folder, glob or DataFrame, or a list of them.
+        config: A settings file's path, or a dictionary of a whole file or of one monitor.
+        labels: Known incidents or bad events to judge the alerts by, as a file or DataFrame.
+        sensitivity: From 0 to 1, in place of each monitor's own. Higher raises more.
+        preset: "default" or "light", in place of each monitor's own.
+        hindsight: Score each reading against later ones too. The alerts stay the same.
+        per_file: Keep series of one name in different files apart.
+        n_jobs: How many cores to use; all by default.
+        cluster: The address of a Dask scheduler to run on.
+        progress: Is called with the share done, perhaps from several threads.
 
-    >>> import pandas as pd
-    >>> result = replay(pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99}))
-    >>> result.alerts["raised"].tolist(), len(result.scores)
-    ([900], 1000)
+    Returns:
+        The incidents, alerts and scores.
+
+    Example:
+        >>> import pandas as pd
+        >>> result = replay(pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99}))
+        >>> result.alerts["raised"].tolist(), len(result.scores)
+        ([900], 1000)
     """
     settings = choose_settings(config, sensitivity=sensitivity, preset=preset)
     inputs = data if isinstance(data, Inputs) else Inputs(data, per_file)

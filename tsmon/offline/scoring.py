@@ -11,15 +11,21 @@ from tsmon.errors import InputError
 
 
 def score(values: ArrayLike, hindsight: bool = False) -> Floats:
-    """Larger is odder. A missing value scores NaN, as do the points that it learns from first.
+    """Score one series with the default detectors.
 
-    A score of 1 is the default threshold. With `hindsight`, later points count too, and the
-    scores only rank the points.
+    Args:
+        values: The readings, oldest first.
+        hindsight: Let later readings count too. The scores then only rank the readings.
 
-    >>> values = np.sin(np.arange(2000) / 8)
-    >>> values[1500] = 3
-    >>> int(np.nanargmax(score(values))), int(score(values, hindsight=True).argmax())
-    (1500, 1500)
+    Returns:
+        One score a reading. Larger is odder, and 1 is the default threshold. A missing reading
+        scores NaN, as do the first ones, which are only learnt.
+
+    Example:
+        >>> values = np.sin(np.arange(2000) / 8)
+        >>> values[1500] = 3
+        >>> int(np.nanargmax(score(values))), int(score(values, hindsight=True).argmax())
+        (1500, 1500)
     """
     try:
         points = as_floats(values)

@@ -124,6 +124,28 @@ def tune(
 
     With both, the best F1 within the budget. The last `holdout` of the readings has no say.
     With false verdicts alone, the highest that raises the fewest of them.
+
+    Args:
+        data: A file, folder, glob or DataFrame, or a list of them.
+        config: A settings file's path, or a dictionary of a whole file or of one monitor.
+        budget: The most alerts a day, in all series together.
+        labels: Known incidents or verdicts, as a file or DataFrame.
+        holdout: The last share of the readings, on which the choice is checked.
+        n_jobs: How many cores to use; all by default.
+        cluster: The address of a Dask scheduler to run on.
+        progress: Is called with the share done, perhaps from several threads.
+
+    Returns:
+        The `chosen` and `current` trials, and the `settings` with the chosen sensitivity. Its
+        `verdict()` says whether the choice held on the later data.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"time": pd.date_range("2026-03-02", periods=2000, freq="min")})
+        >>> table["load"] = [7.0] * 900 + [70.0] + [7.0] * 1099
+        >>> tuning = tune(table, budget=2)
+        >>> tuning.chosen.sensitivity, tuning.chosen.alerts
+        (1.0, 1)
     """
     if budget is None and labels is None:
         raise InputError("Tuning needs a goal: a budget of alerts a day, labels, or verdicts.")

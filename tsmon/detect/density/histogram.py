@@ -23,6 +23,15 @@ class Histogram(WindowDetector, frozen=True, kw_only=True, tag="histogram"):
 
     Bins follow each feature's centre and scale, and widen away from the centre, so none is ever
     out of range. It finds a value that falls between two usual ones.
+
+    Args:
+        bins: How many bins each feature has.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1520] += 10
+        >>> 1500 <= int(np.nanargmax(Histogram(bins=16).score(values))) < 1700
+        True
     """
 
     bins: Annotated[int, Meta(ge=8, le=256)] = 32

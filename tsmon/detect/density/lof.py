@@ -20,6 +20,16 @@ class LocalOutlierFactor(WindowDetector, frozen=True, kw_only=True, tag="lof"):
     """How much denser the surroundings of a window's `k` neighbours are than its own.
 
     A member's own density is measured when it joins the sample, and again in turn with the others.
+
+    Args:
+        k: How many neighbours a density is measured by.
+        members: How many earlier windows are kept to compare with.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1520] += 10
+        >>> 1500 <= int(np.nanargmax(LocalOutlierFactor(k=6).score(values))) < 1700
+        True
     """
 
     k: Annotated[int, Meta(ge=1, le=15)] = 4

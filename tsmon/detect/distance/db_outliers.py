@@ -18,6 +18,17 @@ class DistanceOutliers(WindowDistance, frozen=True, kw_only=True, tag="db_outlie
     """Scores above 1 when at least a share `p` of a sample of windows lie further off than `d`.
 
     With no `d`, that distance is learnt from the series.
+
+    Args:
+        p: The share of the sample that must lie further off than `d`.
+        d: The distance, between windows' features.
+        members: How many earlier windows are kept to compare with.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1520] += 10
+        >>> 1500 <= int(np.nanargmax(DistanceOutliers(p=0.99).score(values))) < 1700
+        True
     """
 
     p: Annotated[float, Meta(ge=0.5, le=1)] = 0.98

@@ -15,7 +15,18 @@ from tsmon.series.distances.warping import squared_dtw
 
 
 class Discords(Neighbours, frozen=True, kw_only=True, tag="discord"):
-    """The nearest neighbour of a long window's shape. DTW may warp by `radius` features."""
+    """The nearest neighbour of a long window's shape. DTW may warp by `radius` features.
+
+    Args:
+        metric: "euclidean", or "dtw" for a cycle whose pace varies.
+        radius: By how many features DTW may shift one window against the other.
+
+    Example:
+        >>> values = np.sin(np.arange(2000) * np.pi / 20)
+        >>> values[1500:1560] = 0
+        >>> 1500 <= int(np.nanargmax(Discords(window=40, hop=1).score(values))) < 1700
+        True
+    """
 
     window: Window = 128
     hop: Count = 8

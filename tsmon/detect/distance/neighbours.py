@@ -16,7 +16,18 @@ Members = Annotated[int, Meta(ge=16, le=4096)]
 
 
 class Neighbours(WindowDistance, frozen=True, kw_only=True, tag="knn"):
-    """Keeps up to `members` prototypes. Windows that overlap this one by half are no neighbours."""
+    """Keeps up to `members` prototypes. Windows that overlap this one by half are no neighbours.
+
+    Args:
+        k: The score is the distance to the k-th nearest prototype.
+        members: How many earlier windows are kept to compare with.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1520] += 10
+        >>> 1500 <= int(np.nanargmax(Neighbours(form="wavelet").score(values))) < 1700
+        True
+    """
 
     k: Annotated[int, Meta(ge=1, le=15)] = 1
     members: Members = 128

@@ -20,7 +20,17 @@ _BREAKPOINTS = sax_breakpoints(ALPHABET)
 
 
 class NovelWords(WindowDetector, frozen=True, kw_only=True, tag="novel_words"):
-    """The root of how many steps of one symbol part this word from the nearest of `members`."""
+    """The root of how many steps of one symbol part this word from the nearest of `members`.
+
+    Args:
+        members: How many earlier words are kept to compare with.
+
+    Example:
+        >>> values = np.sin(np.arange(2000) * np.pi / 20)
+        >>> values[1500:1560] = 0
+        >>> 1500 <= int(np.nanargmax(NovelWords().score(values))) < 1700
+        True
+    """
 
     window: Window = 80
     hop: Count = 4

@@ -25,6 +25,12 @@ class Autoregression(KernelDetector, frozen=True, kw_only=True, tag="autoregress
 
     The weights are learnt by recursive least squares. A wild reading is learnt, and fed back, as
     if it were only large.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500] = 40
+        >>> int(np.nanargmax(Autoregression().score(values)))
+        1500
     """
 
     finds = "value"

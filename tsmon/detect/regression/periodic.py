@@ -25,6 +25,16 @@ class Periodic(KernelDetector, frozen=True, kw_only=True, tag="periodic"):
     """Expects a reading among those at the three lags, up to `longest`, that fit best.
 
     These are usually one, two and three periods, which need not be whole numbers of readings.
+
+    Args:
+        longest: The longest lag, in readings. It finds periods of up to half of this.
+        smooth: About how many residuals are averaged.
+
+    Example:
+        >>> values = np.sin(np.arange(2000) * np.pi / 20)
+        >>> values[1500:1560] = 0
+        >>> 1500 <= int(np.nanargmax(Periodic(longest=128).score(values))) < 1700
+        True
     """
 
     finds = "value"

@@ -26,6 +26,20 @@ class Seasonal(KernelDetector, frozen=True, kw_only=True, tag="seasonal"):
     It expects the nearest of them, so that a Monday can follow a Friday, or their median, which
     is sharper. Either way one odd day is not expected again. Residuals are averaged over about
     `smooth` readings.
+
+    Args:
+        period: The length of the season. In settings it is a duration, such as "1w".
+        bins: Into how many parts a period is cut.
+        cycles: How many earlier periods are kept.
+        smooth: About how many residuals are averaged.
+        expect: The "nearest" of the earlier periods, or their "median".
+
+    Example:
+        >>> hours = np.datetime64("2026-03-02T00") + np.arange(240)
+        >>> values = np.tile(np.r_[np.full(8, 5.0), np.full(16, 50.0)], 10)
+        >>> values[204] = 5  # usual by night, but this is noon
+        >>> int(np.nanargmax(Seasonal(bins=24, smooth=1).score(values, hours)))
+        204
     """
 
     finds = "value"

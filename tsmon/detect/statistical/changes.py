@@ -21,7 +21,19 @@ _TREND = record(count="i8", once="f8", twice="f8", error="f8", usual="f8")
 
 
 class LevelChange(KernelDetector, frozen=True, kw_only=True, tag="level"):
-    """How far about `window` readings lie from a slow baseline: by their mean, or by CUSUM."""
+    """How far about `window` readings lie from a slow baseline: by their mean, or by CUSUM.
+
+    Args:
+        window: About how many of the latest readings are compared with the baseline.
+        test: "mean" or "cusum".
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:] += 2
+        >>> 1500 <= int(np.nanargmax(LevelChange(window=32).score(values))) < 1700
+        True
+    """
 
     finds = "level_shift"
 
@@ -40,7 +52,18 @@ class LevelChange(KernelDetector, frozen=True, kw_only=True, tag="level"):
 
 
 class SpreadChange(KernelDetector, frozen=True, kw_only=True, tag="spread"):
-    """The chi-square test of the variance of about `window` steps against the usual variance."""
+    """The chi-square test of the variance of about `window` steps against the usual variance.
+
+    Args:
+        window: About how many of the latest readings the variance is taken over.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1600:2] += 8
+        >>> 1500 <= int(np.nanargmax(SpreadChange().score(values))) < 1700
+        True
+    """
 
     finds = "spread"
 
@@ -58,7 +81,18 @@ class SpreadChange(KernelDetector, frozen=True, kw_only=True, tag="spread"):
 
 
 class Activity(KernelDetector, frozen=True, kw_only=True, tag="activity"):
-    """The mean size of about `window` steps, in which a spike counts little."""
+    """The mean size of about `window` steps, in which a spike counts little.
+
+    Args:
+        window: About how many of the latest readings are averaged.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1600:2] += 5
+        >>> 1500 <= int(np.nanargmax(Activity().score(values))) < 1700
+        True
+    """
 
     finds = "spread"
 
@@ -76,7 +110,18 @@ class Activity(KernelDetector, frozen=True, kw_only=True, tag="activity"):
 
 
 class TrendChange(KernelDetector, frozen=True, kw_only=True, tag="trend"):
-    """The root of the F statistic for the slope of about `window` readings against the usual."""
+    """The root of the F statistic for the slope of about `window` readings against the usual.
+
+    Args:
+        window: About how many of the latest readings the slope is fitted to.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1600] += np.arange(100) / 5
+        >>> 1500 <= int(np.nanargmax(TrendChange().score(values))) < 1700
+        True
+    """
 
     finds = "trend"
 

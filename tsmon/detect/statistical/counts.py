@@ -20,6 +20,16 @@ class Counts(KernelDetector, frozen=True, kw_only=True, tag="counts"):
     """The Poisson likelihood-ratio test of a count against the rate of about `window` readings.
 
     It widens where the counts are overdispersed, and has no opinion of a negative reading.
+
+    Args:
+        window: About how many of the latest readings the rate is taken over.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).poisson(3, 2000)
+        >>> values[1500] = 30
+        >>> int(np.nanargmax(Counts().score(values)))
+        1500
     """
 
     finds = "value"

@@ -42,6 +42,13 @@ class Durations(KernelDetector, frozen=True, kw_only=True, tag="durations"):
 
     It finds a compressor that does not stop and a job that does not come, however loose their
     timing. The score is in mean deviations of the lengths of earlier runs, or rests.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.tile(np.r_[np.zeros(20), np.ones(20)], 50)
+        >>> values[1500:1600] = 1
+        >>> 1500 <= int(np.nanargmax(Durations().score(values))) < 1700
+        True
     """
 
     finds = "rhythm"

@@ -16,7 +16,14 @@ _WILD = 3.0  # times the usual distance, past which a window is learnt as if it 
 
 
 class Mahalanobis(WindowDetector, frozen=True, kw_only=True, tag="mahalanobis"):
-    """The distance from the mean window, allowing for how its features vary together."""
+    """The distance from the mean window, allowing for how its features vary together.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1520] += 10
+        >>> 1500 <= int(np.nanargmax(Mahalanobis().score(values))) < 1700
+        True
+    """
 
     @property
     def quiet(self) -> float:

@@ -13,7 +13,17 @@ from tsmon.detect.scale import Readings
 
 
 class Median(KernelDetector, frozen=True, kw_only=True, tag="median"):
-    """Expects the median of the last `window` readings, so it follows a step and not a spike."""
+    """Expects the median of the last `window` readings, so it follows a step and not a spike.
+
+    Args:
+        window: How many of the latest readings the median is taken over.
+
+    Example:
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500] = 40
+        >>> int(np.nanargmax(Median(window=7).score(values)))
+        1500
+    """
 
     finds = "value"
 

@@ -15,7 +15,15 @@ _MEMORY = 256  # windows
 
 
 class SpectralChange(WindowDetector, frozen=True, kw_only=True, tag="spectrum"):
-    """How far the bands' log amplitudes lie from their means, each in its own deviations."""
+    """How far the bands' log amplitudes lie from their means, each in its own deviations.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500:1600] += 9 * np.sin(np.arange(100))
+        >>> 1500 <= int(np.nanargmax(SpectralChange().score(values))) < 1700
+        True
+    """
 
     finds = "rhythm"
 

@@ -28,7 +28,18 @@ _STATE = record(
 
 
 class Quantile(KernelDetector, frozen=True, kw_only=True, tag="quantile"):
-    """The distance from the median, over that of the quantile which leaves `tail` on that side."""
+    """The distance from the median, over that of the quantile which leaves `tail` on that side.
+
+    Args:
+        tail: The share of readings beyond the quantile, on each side.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500] = 40
+        >>> int(np.nanargmax(Quantile(tail=0.05).score(values)))
+        1500
+    """
 
     finds = "value"
 
@@ -50,7 +61,18 @@ class Quantile(KernelDetector, frozen=True, kw_only=True, tag="quantile"):
 
 
 class ExtremeValue(KernelDetector, frozen=True, kw_only=True, tag="extreme_value"):
-    """Fits a generalised Pareto tail to peaks over a threshold. A chance of `risk` scores 1."""
+    """Fits a generalised Pareto tail to peaks over a threshold. A chance of `risk` scores 1.
+
+    Args:
+        risk: The chance that an ordinary reading scores 1 or more.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500] = 40
+        >>> int(np.nanargmax(ExtremeValue(risk=1e-5).score(values)))
+        1500
+    """
 
     finds = "value"
 

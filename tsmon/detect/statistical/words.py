@@ -24,6 +24,12 @@ class RareWords(WindowDetector, frozen=True, kw_only=True, tag="rare_words"):
     """How many times rarer than chance the words of the last window's length were.
 
     A word is counted only once it has left the window, so a new shape cannot vouch for itself.
+
+    Example:
+        >>> values = np.sin(np.arange(2000) * np.pi / 20)
+        >>> values[1500:1600] = np.sin(np.arange(100) / 2.5)
+        >>> 1500 <= int(np.nanargmax(RareWords().score(values))) < 1700
+        True
     """
 
     window: Window = 32

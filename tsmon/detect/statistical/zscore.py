@@ -22,6 +22,17 @@ class ZScore(KernelDetector, frozen=True, kw_only=True, tag="zscore"):
 
     With `local`, it is measured in the errors of the last few windows, which suits noise that
     swells and fades. Otherwise it is in the user's units.
+
+    Args:
+        window: About how many of the latest readings the mean is taken over.
+        local: Whether the distance is divided by the size of recent errors.
+
+    Example:
+        >>> import numpy as np
+        >>> values = np.random.default_rng(0).normal(20, 1, 2000)
+        >>> values[1500] = 40
+        >>> int(np.nanargmax(ZScore(window=32).score(values)))
+        1500
     """
 
     finds = "value"

@@ -18,7 +18,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Replay(RunSet):
-    """`alerts` and `scores` are DataFrames; `alert_list` and `incidents` hold objects."""
+    """What `replay` found.
+
+    Attributes:
+        incident_frame: A DataFrame with one row an incident.
+        alerts: A DataFrame with one row an alert.
+        scores: A DataFrame with one row a reading: its score and its expected range.
+        incidents: The incidents, as objects. Each has its alerts in `members`.
+        alert_list: The alerts, as objects.
+        evaluations: Recall, precision and the like for each monitor, where labels were given.
+
+    Example:
+        >>> import pandas as pd, tsmon
+        >>> result = tsmon.replay(pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99}))
+        >>> [incident.series for incident in result.incidents]
+        [('load',)]
+    """
 
     settings: Settings = field(repr=False)
     recordings: Sequence[Recording] = field(repr=False)

@@ -26,12 +26,22 @@ def explain(
 ) -> Explanation:
     """Why a series did or did not alert at a time, in a replay of `data`.
 
-    `at` is a time as text or in nanoseconds, or a row number where the data has no times.
+    Args:
+        data: A file, folder, glob or DataFrame, or a list of them.
+        series: The series' name.
+        at: A time, as text or in nanoseconds; or a row number where the data has no times.
+        config: A settings file's path, or a dictionary of a whole file or of one monitor.
+        feedback: Verdicts and shapes' names to replay with, by monitor.
 
-    >>> import pandas as pd
-    >>> table = pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99})
-    >>> [reason.code for reason in explain(table, "load", 900, {"direction": "down"}).reasons]
-    ['direction']
+    Returns:
+        The `reasons`, with the nearest `reading` and each detector's part in `parts`. Its `text()`
+        is what `tsmon explain` prints, and `to_plain()` is for JSON.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99})
+        >>> [reason.code for reason in explain(table, "load", 900, {"direction": "down"}).reasons]
+        ['direction']
     """
     settings = choose_settings(config)
     inputs = data if isinstance(data, Inputs) else Inputs(data)
