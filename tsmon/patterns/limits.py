@@ -11,7 +11,16 @@ ITEMS_PER_RESULT = 20
 
 
 class TooManyPatternsError(InputError):
-    """The search passed its limit. The message says what to change."""
+    """A search passed its `limit`. The message says what to change.
+
+    Example:
+        >>> from tsmon.patterns import frequent_itemsets
+        >>> try:
+        ...     frequent_itemsets([list(range(20))], 1.0, limit=100)
+        ... except TooManyPatternsError as error:
+        ...     print(str(error).partition(".")[0])
+        The search stopped at its limit of 100 itemsets
+    """
 
 
 def stop_at_limit(limit: int, what: str, advice: str) -> NoReturn:

@@ -17,6 +17,17 @@ _MOST_OCCURRENCES = 30_000_000  # held at once, at 16 bytes each
 
 
 class Episode(NamedTuple):
+    """Events that keep coming together, as `frequent_episodes` gives them.
+
+    Args:
+        events: The events, in their order if the episode is serial.
+        occurrences: How many times the episode happens without overlap.
+
+    Example:
+        >>> Episode(("leak", "alarm"), 6).occurrences
+        6
+    """
+
     events: tuple[Hashable, ...]
     occurrences: int
 
@@ -42,13 +53,26 @@ def frequent_episodes(
     max_length: int = 4,
     limit: int = EPISODE_LIMIT,
 ) -> list[Episode]:
-    """The episodes that happen at least `min_count` separate times, most frequent first.
+    """Find the events that keep falling within one window of time.
 
-    An occurrence lasts at most `window` and stays in one group. In a serial episode each event is
-    strictly later than the one before. A parallel one holds distinct events in any order.
+    Args:
+        events: What happened, one value for each event.
+        times: When each event happened, as numbers or dates.
+        window: The longest time from the first event to the last: a number in the units of `times`,
+            or for dates a length such as "10min".
+        min_count: The fewest times that an episode must happen, without overlap.
+        kind: "serial", where each event is strictly later than the one before, or "parallel", for
+            distinct events in any order.
+        groups: A group for each event, such as its machine. An occurrence stays in one group.
+        max_length: The most events in an episode.
+        limit: The most episodes to find before `TooManyPatternsError` is raised.
 
-    >>> frequent_episodes(list("abcab"), [0, 1, 5, 10, 12], window=3, min_count=2)[-1]
-    Episode(events=('a', 'b'), occurrences=2)
+    Returns:
+        The episodes, most frequent first.
+
+    Example:
+        >>> frequent_episodes(list("abcab"), [0, 1, 5, 10, 12], window=3, min_count=2)[-1]
+        Episode(events=('a', 'b'), occurrences=2)
     """
     check_choice("kind", kind, ("serial", "parallel"))
     log = event_log(events, times, groups)

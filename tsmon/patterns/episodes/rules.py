@@ -20,10 +20,23 @@ _BUSY_WINDOWS = 12  # the stretch around a case, in windows each way, that sets 
 
 @dataclass(frozen=True)
 class EpisodeRule:
-    """`before` happened `cases` times, and `hits` times `after` came within the window.
+    """One event that tends to follow others, as `episode_rules` and `alert_rules` give it.
 
-    `chance` is the share of hits that unrelated events would give, and `p_value` is corrected for
-    the number of rules tried. `delay` is the median time from the first event to `after`.
+    Args:
+        before: The events that come first, in order.
+        after: The event that follows them.
+        cases: How many times `before` happened.
+        hits: In how many of those cases `after` came within the window.
+        chance: The share of cases that would be hits if the events were unrelated.
+        p_value: The chance of so many hits by accident, corrected for the number of rules tried.
+        delay: The median time from the first event to `after`.
+        sentence: The rule in words.
+
+    Example:
+        >>> times = [100 * n + step for n in range(6) for step in (0, 2)]
+        >>> rule = episode_rules(["leak", "alarm"] * 6, times, window=5)[0]
+        >>> rule.before, rule.after, rule.confidence, rule.delay
+        (('leak',), 'alarm', 1.0, 2.0)
     """
 
     before: tuple[Hashable, ...]
@@ -37,6 +50,7 @@ class EpisodeRule:
 
     @property
     def confidence(self) -> float:
+        """The share of the cases that were hits."""
         return self.hits / self.cases
 
 
@@ -52,13 +66,29 @@ def episode_rules(
     max_length: int = 3,
     limit: int = EPISODE_LIMIT,
 ) -> list[EpisodeRule]:
-    """What tends to follow what, surest first. `alpha=1` keeps the rules that chance explains.
+    """Find which events tend to follow which, more often than chance explains.
 
     A longer rule is kept only if it is surer than each rule that leaves out one of its conditions.
 
-    >>> times = [100 * n + step for n in range(6) for step in (0, 2)]
-    >>> episode_rules(["leak", "alarm"] * 6, times, window=5)[0].sentence
-    'leak is followed by alarm within 5, 6 times in 6'
+    Args:
+        events: What happened, one value for each event.
+        times: When each event happened, as numbers or dates.
+        window: The longest time from the first event to the last: a number in the units of `times`,
+            or for dates a length such as "10min".
+        min_count: The fewest times that all of a rule's events must happen, without overlap.
+        min_confidence: The least share of cases in which the last event follows, from 0 to 1.
+        alpha: The highest corrected p-value to keep. 1 keeps the rules that chance explains.
+        groups: A group for each event, such as its machine. An occurrence stays in one group.
+        max_length: The most events in a rule, with the one that follows.
+        limit: The most episodes to find before `TooManyPatternsError` is raised.
+
+    Returns:
+        The rules, highest confidence first.
+
+    Example:
+        >>> times = [100 * n + step for n in range(6) for step in (0, 2)]
+        >>> episode_rules(["leak", "alarm"] * 6, times, window=5)[0].sentence
+        'leak is followed by alarm within 5, 6 times in 6'
     """
     log = event_log(events, times, groups)
     length = log.span(window, "the window")
@@ -76,9 +106,24 @@ def alert_rules(
     min_confidence: float = 0.5,
     alpha: float = 0.01,
 ) -> list[EpisodeRule]:
-    """Which alerts follow which, from a DataFrame with the columns `series`, `kind` and `raised`.
+    """Find which alerts tend to follow which. Each event is a pair `(series, kind)`.
 
-    Each event is a pair `(series, kind)`. With `about`, only the rules with that event are given.
+    Args:
+        alerts: A table with the columns `series`, `kind` and `raised`.
+        about: A pair `(series, kind)`. Only the rules that hold it are given.
+        window: The longest time from one alert to the next, such as "10min".
+        min_count: The fewest times that the pair of alerts must happen, without overlap.
+        min_confidence: The least share of cases in which the second alert follows, from 0 to 1.
+        alpha: The highest corrected p-value to keep.
+
+    Returns:
+        The rules, highest confidence first.
+
+    Example:
+        >>> raised = [f"2026-03-0{day} 08:0{minute}" for day in range(1, 7) for minute in (0, 2)]
+        >>> alerts = {"series": ["pump", "tank"] * 6, "kind": "spike", "raised": raised}
+        >>> alert_rules(alerts)[0].after
+        ('tank', 'spike')
     """
     table = pd.DataFrame(alerts)
     if table.empty:

@@ -16,9 +16,21 @@ from tsmon.patterns.codes import Codes, offsets_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Baskets:
-    """Basket `b` holds the codes `codes[offsets[b]:offsets[b + 1]]`, each once.
+    """Baskets as arrays of item codes, which every itemset miner takes.
 
-    `items` names each code, and `counts` says how many baskets hold it.
+    `load_baskets`, `table_baskets` and `long_baskets` make them. They iterate as lists of items.
+
+    Args:
+        offsets: Basket `b` holds `codes[offsets[b]:offsets[b + 1]]`.
+        codes: The items of all the baskets, end to end. No basket holds a code twice.
+        items: The item that each code stands for.
+        counts: How many baskets hold each code.
+
+    Example:
+        >>> from tsmon.patterns import table_baskets
+        >>> baskets = table_baskets({"tea": [1, 1], "jam": [0, 1]})
+        >>> list(baskets), baskets.counts.tolist()
+        ([['tea'], ['tea', 'jam']], [2, 1])
     """
 
     offsets: Ints

@@ -25,7 +25,24 @@ _SPMF_ENDING = re.compile(r"(^|\s)-2\s*$")
 def read_baskets(
     path: Origin, separator: str | None = None, encoding: str | None = None
 ) -> list[list[str]]:
-    """A basket a line. Items are parted by tabs, semicolons or commas, or else by spaces."""
+    """Read a text file with a basket a line.
+
+    Items are separated by tabs, semicolons or commas, or else by spaces.
+
+    Args:
+        path: The file, which may be compressed.
+        separator: One character, "tab" or "space". It is inferred if None.
+        encoding: The text encoding. It is inferred if None.
+
+    Returns:
+        The items of each line that has any, as text.
+
+    Example:
+        >>> from tsmon.io import Upload
+        >>> file = Upload("baskets.csv", b"tea,milk\\njam\\n")
+        >>> read_baskets(file)
+        [['tea', 'milk'], ['jam']]
+    """
     source = InputFile(path)
     return _cells(source, _lines(source, encoding), separator)
 
@@ -41,7 +58,24 @@ def read_grid(
 def read_sequences(
     path: Origin, separator: str | None = None, encoding: str | None = None
 ) -> list[list[Any]]:
-    """A sequence a line, written as baskets are, or as SPMF does: -1 ends a step and -2 a line."""
+    """Read a text file with a sequence a line.
+
+    Lines are written as for `read_baskets`, or as SPMF writes them: -1 ends a step, and -2 a line.
+
+    Args:
+        path: The file, which may be compressed.
+        separator: One character, "tab" or "space". It is inferred if None.
+        encoding: The text encoding. It is inferred if None.
+
+    Returns:
+        The steps of each sequence. A step of several items is a list.
+
+    Example:
+        >>> from tsmon.io import Upload
+        >>> file = Upload("visits.txt", b"1 -1 2 3 -1 -2\\n")
+        >>> read_sequences(file)
+        [['1', ['2', '3']]]
+    """
     source = InputFile(path)
     lines = _lines(source, encoding)
     body = [line for line in lines if line.strip() and not line.startswith(_COMMENTS)]
@@ -56,7 +90,21 @@ def read_sequences(
 
 
 def read_graphs(path: Origin, encoding: str | None = None) -> list[Graph]:
-    """gSpan's format: `t # 0` starts a graph, then `v ID LABEL` and `e ID ID LABEL` follow."""
+    """Read graphs in gSpan's format: `t # 0` starts one, then `v ID LABEL` and `e ID ID LABEL`.
+
+    Args:
+        path: The file, which may be compressed.
+        encoding: The text encoding. It is inferred if None.
+
+    Returns:
+        The graphs, with their labels as text.
+
+    Example:
+        >>> from tsmon.io import Upload
+        >>> file = Upload("molecules.txt", b"t # 0\\nv 0 O\\nv 1 H\\ne 0 1 single\\n")
+        >>> read_graphs(file)
+        [Graph(labels=['O', 'H'], edges=[(0, 1, 'single')])]
+    """
     source = InputFile(path)
     graphs: list[Graph] = []
     numbers: dict[str, int] = {}
@@ -82,7 +130,21 @@ def read_graphs(path: Origin, encoding: str | None = None) -> list[Graph]:
 
 
 def read_trees(path: Origin, encoding: str | None = None) -> list[Tree]:
-    """A tree a line, with each node's children in brackets, as in `a(b c(d))`."""
+    """Read a tree a line, with each node's children in brackets, as in `a(b c(d))`.
+
+    Args:
+        path: The file, which may be compressed.
+        encoding: The text encoding. It is inferred if None.
+
+    Returns:
+        Each tree as a tuple of a label and then its children.
+
+    Example:
+        >>> from tsmon.io import Upload
+        >>> file = Upload("trees.txt", b"a(b c)\\n")
+        >>> read_trees(file)
+        [('a', ('b',), ('c',))]
+    """
     trees = []
     for place, line in _numbered(InputFile(path), encoding):
         # Each open bracket has the node that it belongs to, and then that node's children so far.

@@ -17,13 +17,21 @@ from tsmon.patterns.sequences.mining import Sequences
 
 
 def table_baskets(table: Any, bins: int = 4) -> Baskets:
-    """A basket for each row.
+    """Turn each row of a table into a basket.
 
-    A column of Booleans, or of 0 and 1, is one item. Any other gives items such as `sky=rain`, or
-    `heat=[12, 18)` for `bins` ranges with about equal numbers of rows. An empty cell gives none.
+    A column of Booleans, or of 0 and 1, is one item. Any other gives items such as `sky=rain` or
+    `heat=[12, 18)`. An empty cell gives none.
 
-    >>> list(table_baskets(pd.DataFrame({"tea": [1, 0], "sky": ["sun", "rain"]})))
-    [['tea', 'sky=sun'], ['sky=rain']]
+    Args:
+        table: A DataFrame, or anything that makes one.
+        bins: How many ranges a numeric column is cut into, with about as many rows in each.
+
+    Returns:
+        A basket for each row.
+
+    Example:
+        >>> list(table_baskets(pd.DataFrame({"tea": [1, 0], "sky": ["sun", "rain"]})))
+        [['tea', 'sky=sun'], ['sky=rain']]
     """
     bins = at_least(1, bins, "bins")
     frame = pd.DataFrame(table)
@@ -50,7 +58,21 @@ def row_baskets(table: Any) -> Baskets:
 
 
 def long_baskets(table: pd.DataFrame, basket: str | list[str], item: str) -> Baskets:
-    """Baskets from a table with a row for each item of each basket."""
+    """Gather baskets from a table with a row for each item of each basket.
+
+    Args:
+        table: The rows. One that lacks its basket or its item is left out.
+        basket: The column, or columns, that tell the baskets apart.
+        item: The column that names the item.
+
+    Returns:
+        The baskets, in the order of their first rows.
+
+    Example:
+        >>> sales = pd.DataFrame({"order": [1, 1, 2], "product": ["tea", "jam", "tea"]})
+        >>> list(long_baskets(sales, "order", "product"))
+        [['tea', 'jam'], ['tea']]
+    """
     owners = group_numbers(table, basket)
     require_columns(table, [item])
     codes, items = pd.factorize(item_column(table[item]))
@@ -61,9 +83,22 @@ def long_baskets(table: pd.DataFrame, basket: str | list[str], item: str) -> Bas
 def long_sequences(
     table: pd.DataFrame, sequence: str | list[str], item: str, time: str | None = None
 ) -> Sequences:
-    """Sequences from a table with a row for each event. Events at one time make one step.
+    """Gather sequences from a table with a row for each event.
 
-    With no `time`, each sequence's rows are its steps, in the table's order.
+    Args:
+        table: The rows.
+        sequence: The column, or columns, that tell the sequences apart.
+        item: The column that names the event.
+        time: The column of times. Events at one time make one step. If None, each row is a step, in
+            the table's order.
+
+    Returns:
+        The sequences, for `frequent_sequences`.
+
+    Example:
+        >>> visits = pd.DataFrame({"user": [1, 1, 2], "page": ["home", "cart", "home"]})
+        >>> len(long_sequences(visits, "user", "page"))
+        2
     """
     owners = group_numbers(table, sequence)
     require_columns(table, [item] if time is None else [item, time])

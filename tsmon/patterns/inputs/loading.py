@@ -65,7 +65,23 @@ _INFERRED = RecordLayout()
 def load_baskets(
     path: Origin, layout: RecordLayout = _INFERRED, fields: Fields | None = None
 ) -> tuple[Baskets, list[str]]:
-    """The baskets of a file in any layout, and notes on how it was read."""
+    """Read the baskets of a file in any layout.
+
+    Args:
+        path: The file, which may be compressed.
+        layout: How the file holds its baskets, and in which columns. It is inferred by default.
+        fields: How the file is written, such as its separator and encoding. It is inferred if None.
+
+    Returns:
+        The baskets, and notes on how the file was read.
+
+    Example:
+        >>> from tsmon.io import Upload
+        >>> file = Upload("sales.csv", b"order_id,product\\n1,tea\\n1,jam\\n2,tea\\n")
+        >>> baskets, notes = load_baskets(file)
+        >>> list(baskets)
+        [['tea', 'jam'], ['tea']]
+    """
     found = _lines_or_table(path, layout, fields or Fields(), read_baskets)
     if isinstance(found, list):
         return as_baskets(found), ["Read a basket a line."]

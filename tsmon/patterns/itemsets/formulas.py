@@ -18,7 +18,16 @@ Clause = tuple[tuple[Hashable, bool], ...]
 
 
 class Formula(NamedTuple):
-    """All the clauses hold in `baskets` baskets. A clause holds if any `(item, present)` does."""
+    """An "and" of "or"s, as `frequent_formulas` gives it. `str` puts it into words.
+
+    Args:
+        clauses: The parts that must all hold. Each holds if any of its `(item, present)` does.
+        baskets: How many baskets meet the formula.
+
+    Example:
+        >>> str(Formula(((("tea", True), ("coffee", True)), (("sugar", False),)), 12))
+        '(tea or coffee) and not sugar'
+    """
 
     clauses: tuple[Clause, ...]
     baskets: int
@@ -43,16 +52,28 @@ def frequent_formulas(
     drop_trivial: bool = False,
     limit: int = FORMULA_LIMIT,
 ) -> list[Formula]:
-    """The frequent "and"s of "or"s, most frequent first.
+    """Find the frequent "and"s of "or"s, such as "(tea or coffee) and not sugar".
 
-    A formula names at most `max_length` of `items`, each once, and an "or" at most
-    `max_alternatives`. `drop_trivial` leaves out those that say nothing of what is bought: any
-    that an empty basket meets, that all baskets meet (unless that is the minimum support), or that
-    holds within a tenth as often without one of its parts.
+    Args:
+        transactions: Lists of items, a DataFrame with a basket a row, or `Baskets`.
+        min_support: The least share of the baskets that must meet a formula, above 0 and up to 1.
+        min_count: The minimum as a count, in place of `min_support`.
+        items: The items that formulas may name. None allows all.
+        max_length: The most items in a formula. It names each only once.
+        max_alternatives: The most items in one "or".
+        negations: Whether a formula may say "not".
+        drop_trivial: Leave out a formula that an empty basket meets, one that all baskets meet
+            (unless that is the minimum support), and one whose count changes by a tenth or less
+            without one of its parts.
+        limit: The most formulas to find before `TooManyPatternsError` is raised.
 
-    >>> baskets = [["tea"], ["tea"], ["tea", "sugar"]]
-    >>> [str(formula) for formula in frequent_formulas(baskets, 0.6, max_alternatives=1)]
-    ['tea', 'not sugar', 'tea and not sugar']
+    Returns:
+        The formulas, most frequent first.
+
+    Example:
+        >>> baskets = [["tea"], ["tea"], ["tea", "sugar"]]
+        >>> [str(formula) for formula in frequent_formulas(baskets, 0.6, max_alternatives=1)]
+        ['tea', 'not sugar', 'tea and not sugar']
     """
     baskets = as_baskets(transactions)
     least = least_count(min_support, min_count, len(baskets))

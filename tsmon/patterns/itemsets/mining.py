@@ -31,10 +31,17 @@ ITEMSET_LIMIT = 5_000_000
 
 @dataclass(frozen=True, eq=False)
 class Itemsets:
-    """Iterates as `(items, count)`, shortest first.
+    """What `frequent_itemsets` found. It iterates as `(items, count)`, shortest first.
 
-    `levels[k]` holds the itemsets of length k as arrays, in the codes of `baskets`. `error` bounds
-    how far a support may be off, and is 0 unless the counts come from a sample.
+    Args:
+        levels: For each length, its itemsets as a matrix of item codes, and their counts.
+        baskets: The baskets that were mined, which name the codes.
+        kind: Whether these are all, the closed or the maximal itemsets.
+        error: How far a support may be off. It is 0 unless the counts come from a sample.
+
+    Example:
+        >>> list(frequent_itemsets([["tea", "jam"], ["tea"]], 1.0))
+        [(('tea',), 2)]
     """
 
     levels: Levels = field(repr=False)
@@ -53,7 +60,18 @@ class Itemsets:
         )
 
     def to_frame(self, top: int | None = None) -> "pd.DataFrame":
-        """The columns `items`, `length`, `count` and `support`, most frequent first."""
+        """Put the itemsets into a table, most frequent first.
+
+        Args:
+            top: The most rows to give. None gives all.
+
+        Returns:
+            The columns `items`, `length`, `count` and `support`.
+
+        Example:
+            >>> frequent_itemsets([["tea", "jam"], ["tea"]], 0.5).to_frame(1).to_numpy().tolist()
+            [[('tea',), 1, 2, 1.0]]
+        """
         import pandas as pd
 
         levels = {}
@@ -85,15 +103,29 @@ def frequent_itemsets(
     hierarchy: Mapping[Any, Any] | None = None,
     limit: int = ITEMSET_LIMIT,
 ) -> Itemsets:
-    """Every set of items that at least a fraction `min_support` of the baskets hold.
+    """Find every set of items that enough baskets hold.
 
-    `transactions` is lists of items, a DataFrame with a basket a row, or `Baskets`. An itemset
-    holds all of `containing` and none of `excluding`. With `item_supports` it needs only the
-    lowest minimum among its items. `hierarchy` maps items and groups to their groups.
+    Args:
+        transactions: Lists of items, a DataFrame with a basket a row, or `Baskets`.
+        min_support: The least share of the baskets that must hold a set, above 0 and up to 1.
+        min_count: The minimum as a count, in place of `min_support`.
+        kind: "all", "closed" (no superset has the same count) or "maximal" (none is frequent).
+        algorithm: "eclat", "apriori" or "fpgrowth". All three find the same itemsets.
+        min_length: The fewest items in a set.
+        max_length: The most items in a set. None sets no bound.
+        containing: Items that every set must hold.
+        excluding: Items that no set may hold.
+        item_supports: Minimum supports for some items. A set needs only the lowest among its items.
+        hierarchy: A mapping from items and groups to their groups, which are added to the baskets.
+        limit: The most itemsets to find before `TooManyPatternsError` is raised.
 
-    >>> baskets = [["tea", "milk"], ["tea", "milk", "jam"], ["tea"], ["jam"]]
-    >>> sorted((sorted(items), count) for items, count in frequent_itemsets(baskets, 0.5))
-    [(['jam'], 2), (['milk'], 2), (['milk', 'tea'], 2), (['tea'], 3)]
+    Returns:
+        The itemsets, with their counts.
+
+    Example:
+        >>> baskets = [["tea", "milk"], ["tea", "milk", "jam"], ["tea"], ["jam"]]
+        >>> sorted((sorted(items), count) for items, count in frequent_itemsets(baskets, 0.5))
+        [(['jam'], 2), (['milk'], 2), (['milk', 'tea'], 2), (['tea'], 3)]
     """
     check_choice("kind", kind, KINDS)
     check_choice("algorithm", algorithm, MINERS)

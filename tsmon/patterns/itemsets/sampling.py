@@ -16,9 +16,21 @@ from tsmon.patterns.limits import least_count
 
 
 def sample_size(transactions: Any, error: float, confidence: float = 0.99) -> int:
-    """How many baskets put every itemset's support within `error`, with this probability.
+    """Work out how large a sample puts every itemset's support within an error.
 
     This is Hoeffding's bound, shared among all the itemsets that occur in some basket.
+
+    Args:
+        transactions: Lists of items, a DataFrame with a basket a row, or `Baskets`.
+        error: How far a support may be off, as a share of the baskets.
+        confidence: The probability that no support is further off than that.
+
+    Returns:
+        The number of baskets to draw, which may be more than there are.
+
+    Example:
+        >>> sample_size([["tea", "jam"], ["tea"]], error=0.05)
+        1337
     """
     if not (0 < error < 1 and 0 < confidence < 1):
         raise InputError("The error and the confidence are fractions between 0 and 1.")
@@ -38,11 +50,26 @@ def sampled_itemsets(
     seed: int = 0,
     **options: Any,
 ) -> Itemsets:
-    """Mine a sample at `min_support - error`, taking the options of `frequent_itemsets`.
+    """Find frequent itemsets in a random sample, which is mined at `min_support - error`.
 
-    With probability `confidence`, no frequent itemset is missed and every support is within
-    `error`. Counts are the sample's. `recount` counts the finds in all the baskets instead, and
-    drops those that fall short. Data no larger than the sample would be is mined whole.
+    Data no larger than the sample would be is mined whole.
+
+    Args:
+        transactions: Lists of items, a DataFrame with a basket a row, or `Baskets`.
+        min_support: The least share of the baskets that must hold a set, above 0 and up to 1.
+        error: How far a support may be off, as a share of the baskets.
+        confidence: The probability that no frequent itemset is missed, and that every support is
+            within `error`.
+        recount: Count the itemsets again in all the baskets, and drop those that fall short.
+        seed: The seed of the sample.
+        **options: Those of `frequent_itemsets`, except for `kind` and `item_supports`.
+
+    Returns:
+        The itemsets. Their counts are the sample's, unless `recount` is set.
+
+    Example:
+        >>> list(sampled_itemsets([["tea"], ["tea"], ["jam"]] * 500, 0.6, 0.1, recount=True))
+        [(('tea',), 1000)]
     """
     baskets = as_baskets(transactions)
     least = least_count(min_support, None, len(baskets))

@@ -43,16 +43,33 @@ def association_rules(
     alpha: float = 1.0,
     limit: int = RULE_LIMIT,
 ) -> pd.DataFrame:
-    """Every rule that splits one of the itemsets in two, surest first.
+    """Find the rules "baskets with these items tend to hold those", by splitting each itemset.
 
-    `corrected_p` allows for every split that was tried, and must be at most `alpha`. A rule is
-    redundant if its consequent is as likely with only some, or none, of its antecedent.
+    Args:
+        itemsets: What `frequent_itemsets` gave, with `kind="all"`.
+        min_confidence: The least share of the antecedent's baskets that also hold the consequent.
+        min_lift: The least ratio of the confidence to the consequent's support.
+        max_consequent: The most items in a consequent.
+        consequents: The items that a consequent may hold. None allows all.
+        drop_redundant: Leave out a rule if its consequent is as likely with only some, or none, of
+            its antecedent.
+        test: What gives `p_value`: "fisher" (one-sided and exact) or "chi_square".
+        correction: How `corrected_p` allows for every split that was tried: "holm", "bonferroni" or
+            "fdr".
+        alpha: The highest `corrected_p` to keep. 1 keeps every rule.
+        limit: The most rules to find before `TooManyPatternsError` is raised.
 
-    >>> from tsmon.patterns import frequent_itemsets
-    >>> baskets = [["tea", "milk"], ["tea", "milk"], ["tea"], ["jam"]]
-    >>> rules = association_rules(frequent_itemsets(baskets, 0.5), 0.9)
-    >>> rules[["antecedent", "consequent", "confidence"]].to_numpy().tolist()
-    [[('milk',), ('tea',), 1.0]]
+    Returns:
+        A row for each rule, highest confidence first: `antecedent`, `consequent`, `count`,
+        `support`, `confidence`, `lift`, `leverage`, `conviction`, `chi_square`, `p_value` and
+        `corrected_p`.
+
+    Example:
+        >>> from tsmon.patterns import frequent_itemsets
+        >>> baskets = [["tea", "milk"], ["tea", "milk"], ["tea"], ["jam"]]
+        >>> rules = association_rules(frequent_itemsets(baskets, 0.5), 0.9)
+        >>> rules[["antecedent", "consequent", "confidence"]].to_numpy().tolist()
+        [[('milk',), ('tea',), 1.0]]
     """
     if not isinstance(itemsets, Itemsets) or itemsets.kind != "all":
         raise InputError("Rules are made from what frequent_itemsets gives with kind='all'.")

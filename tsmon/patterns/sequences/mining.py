@@ -23,7 +23,19 @@ Pattern = tuple[Hashable, ...]
 
 @dataclass(frozen=True)
 class Sequences:
-    """Timed sequences, each a group of the log. `total` counts the empty ones too."""
+    """Sequences of timed events, which `long_sequences` makes for `frequent_sequences`.
+
+    Args:
+        log: The events, with a group for each sequence.
+        total: How many sequences there are, counting the empty ones.
+
+    Example:
+        >>> import pandas as pd
+        >>> from tsmon.patterns import long_sequences
+        >>> visits = pd.DataFrame({"user": [1, 1, 2], "page": ["home", "cart", "home"]})
+        >>> frequent_sequences(long_sequences(visits, "user", "page"), 1.0)
+        [(('home',), 2)]
+    """
 
     log: "EventLog"
     total: int
@@ -43,14 +55,27 @@ def frequent_sequences(
     max_length: int | None = None,
     limit: int = SEQUENCE_LIMIT,
 ) -> list[tuple[Pattern, int]]:
-    """Each pattern with the number of sequences that hold it, most frequent first.
+    """Find the steps that many sequences take in the same order, by PrefixSpan.
 
-    A step is an item, or a set or list of items that come together; in a pattern, a frozenset.
-    Gaps between a pattern's steps are in time, or else in steps, with neighbours 1 apart. Lengths
-    count items.
+    Args:
+        sequences: Lists of steps, or `Sequences`. A step is an item, or a set or list of items that
+            come together.
+        min_support: The least share of the sequences that hold a pattern, above 0 and up to 1.
+        min_count: The minimum as a count, in place of `min_support`.
+        min_gap: The least time between a pattern's steps. Without times it counts steps, and
+            neighbours are 1 apart.
+        max_gap: The most time between a pattern's steps, in the same units.
+        min_length: The fewest items in a pattern.
+        max_length: The most items in a pattern. None sets no bound.
+        limit: The most patterns to find before `TooManyPatternsError` is raised.
 
-    >>> frequent_sequences([list("abc"), list("ac"), list("ca")], min_count=2, min_length=2)
-    [(('a', 'c'), 2)]
+    Returns:
+        Each pattern with the number of sequences that hold it, most frequent first. A step of
+        several items is a frozenset.
+
+    Example:
+        >>> frequent_sequences([list("abc"), list("ac"), list("ca")], min_count=2, min_length=2)
+        [(('a', 'c'), 2)]
     """
     rows = sequences if isinstance(sequences, Sequences) else as_rows(sequences, "sequence")
     least = least_count(min_support, min_count, len(rows))

@@ -27,7 +27,16 @@ _ADVICE = "Raise the minimum support, set a maximum number of edges"
 
 
 class Graph(NamedTuple):
-    """Each vertex's label, and each edge as two places in that list and a label."""
+    """An undirected graph with labelled vertices and edges.
+
+    Args:
+        labels: Each vertex's label.
+        edges: Each edge, as two positions in `labels` and its own label.
+
+    Example:
+        >>> print(Graph(["O", "H"], [(0, 1, "single")]))
+        O#0 -single- H#1
+    """
 
     labels: list[Hashable]
     edges: list[tuple[int, int, Hashable]]
@@ -48,14 +57,25 @@ def frequent_subgraphs(
     max_edges: int | None = None,
     limit: int = GRAPH_LIMIT,
 ) -> list[tuple[Graph, int]]:
-    """Each connected subgraph with the number of graphs that hold it, most frequent first.
+    """Find the connected subgraphs that many graphs hold, by gSpan.
 
-    With `induced`, a match counts only if the graph has no further edge among its vertices.
+    Args:
+        graphs: Each a `Graph`, or a pair of its labels and its edges.
+        min_support: The least share of the graphs that must hold a subgraph, above 0 and up to 1.
+        min_count: The minimum as a count, in place of `min_support`.
+        induced: Count a match only if the graph has no further edge among its vertices.
+        min_edges: The fewest edges in a subgraph.
+        max_edges: The most edges in a subgraph. None sets no bound.
+        limit: The most subgraphs to find before `TooManyPatternsError` is raised.
 
-    >>> water = Graph(["H", "O", "H"], [(0, 1, 1), (1, 2, 1)])
-    >>> hydroxyl = Graph(["O", "H"], [(0, 1, 1)])
-    >>> [(str(g), n) for g, n in frequent_subgraphs([water, hydroxyl], 1.0, min_edges=1)]
-    [('O#0 -1- H#1', 2)]
+    Returns:
+        Each subgraph with the number of graphs that hold it, most frequent first.
+
+    Example:
+        >>> water = Graph(["H", "O", "H"], [(0, 1, 1), (1, 2, 1)])
+        >>> hydroxyl = Graph(["O", "H"], [(0, 1, 1)])
+        >>> [(str(g), n) for g, n in frequent_subgraphs([water, hydroxyl], 1.0, min_edges=1)]
+        [('O#0 -1- H#1', 2)]
     """
     data = _Database([Graph(*graph) for graph in graphs])
     least = least_count(min_support, min_count, data.total)

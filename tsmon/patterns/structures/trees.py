@@ -74,14 +74,24 @@ def frequent_subtrees(
     max_size: int | None = None,
     limit: int = TREE_LIMIT,
 ) -> list[tuple[Tree, int]]:
-    """Each subtree with the number of trees that hold it, most frequent first.
+    """Find the rooted subtrees that many trees hold.
 
-    A tree is a tuple of a label and then its children; a leaf may be a bare label. With
-    `embedded`, a child may match any descendant. With `ordered`, siblings keep their order.
+    Args:
+        trees: Each a tuple of a label and then its children. A leaf may be a bare label.
+        min_support: The least share of the trees that must hold a subtree, above 0 and up to 1.
+        min_count: The minimum as a count, in place of `min_support`.
+        embedded: Let a child in the subtree match any descendant in the tree.
+        ordered: Whether siblings must keep their order.
+        max_size: The most nodes in a subtree. None sets no bound.
+        limit: The most subtrees to find before `TooManyPatternsError` is raised.
 
-    >>> trees = [("a", "b", "c"), ("a", ("x", "b"))]
-    >>> [tree_text(tree) for tree, _ in frequent_subtrees(trees, 1.0, embedded=True)]
-    ['a', 'b', 'a(b)']
+    Returns:
+        Each subtree with the number of trees that hold it, most frequent first.
+
+    Example:
+        >>> trees = [("a", "b", "c"), ("a", ("x", "b"))]
+        >>> [tree_text(tree) for tree, _ in frequent_subtrees(trees, 1.0, embedded=True)]
+        ['a', 'b', 'a(b)']
     """
     forest = _Forest(trees)
     least = least_count(min_support, min_count, forest.total)
@@ -112,7 +122,18 @@ def frequent_subtrees(
 
 
 def tree_text(tree: Tree) -> str:
-    """The tree as `read_trees` takes it."""
+    """Write a tree as `read_trees` reads it.
+
+    Args:
+        tree: A tuple of a label and then its children.
+
+    Returns:
+        One line, with each node's children in brackets.
+
+    Example:
+        >>> tree_text(("a", ("b",), ("c", ("d",))))
+        'a(b c(d))'
+    """
     words = []
     pending: list[Any] = [tree]
     while pending:

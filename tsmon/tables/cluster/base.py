@@ -41,6 +41,15 @@ class Clusterer(ClusterMixin, TableEstimator):
     weights = None
 
     def fit(self, X: Table, y: Any = None) -> Self:
+        """Cluster the rows. `labels_` numbers the `n_clusters_` clusters from the largest down.
+
+        Args:
+            X: A DataFrame, an array or a list of rows. It may have categories and empty cells.
+            y: Ignored.
+
+        Returns:
+            The fitted model.
+        """
         metric, schema = self.metric, self._learn_schema(X)
         if metric == "auto":
             metric = "euclidean" if schema.numeric.all() else "mixed"
@@ -56,11 +65,27 @@ class Clusterer(ClusterMixin, TableEstimator):
         return self
 
     def predict(self, X: Table) -> Ints:
+        """Place new rows in the fitted clusters.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            Each row's cluster.
+        """
         points = self._points(X)
         return self.anchor_labels_[self._nearest(points, self.anchors_)[0]]
 
     def distances(self, rows: Ints, columns: Ints) -> Floats:
-        """Between fitted rows, by their numbers."""
+        """Measure the model's distance between fitted rows.
+
+        Args:
+            rows: The numbers of some fitted rows.
+            columns: The numbers of the rows to measure them against.
+
+        Returns:
+            A matrix with a row for each of `rows`, and a column for each of `columns`.
+        """
         return self._between(self.distance_.points_, self.distance_.points_)(rows, columns)
 
     def _between(self, left: Any, right: Any) -> Distances:

@@ -21,10 +21,19 @@ _TRIAL_ROWS = 20_000
 class KMeans(CountedClusterer):
     """scikit-learn's k-means, on scaled numbers and a 0/1 column for each category.
 
-    `variant` is lloyd, elkan, minibatch or bisecting. `cluster_centers_` is in the table's units.
+    After `fit`, `cluster_centers_` holds the centres in the table's units.
 
-    >>> KMeans().fit([[0], [1], [2], [10], [11]]).labels_.tolist()
-    [0, 0, 0, 1, 1]
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
+        max_clusters: The most clusters that "auto" tries.
+        variant: "lloyd", "elkan", "minibatch" or "bisecting".
+        n_init: How many random starts to try.
+        scale: How numbers are scaled first: zscore, range, mean_deviation or none.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> KMeans().fit([[0], [1], [2], [10], [11]]).labels_.tolist()
+        [0, 0, 0, 1, 1]
     """
 
     variant: Literal["lloyd", "elkan", "minibatch", "bisecting"] = "lloyd"
@@ -57,9 +66,18 @@ class KMeans(CountedClusterer):
 
 
 class KMedians(CountedClusterer):
-    """Centres of medians and modes, which the mixed distance makes the best ones.
+    """Clusters around medians and modes, under the mixed distance. On categories it is k-modes.
 
-    On a table of categories this is k-modes.
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
+        max_clusters: The most clusters that "auto" tries.
+        n_init: How many random starts to try.
+        weights: A weight for each column, or a mapping from some names to weights.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> KMedians(2).fit([[0], [1], [2], [10], [11]]).labels_.tolist()
+        [0, 0, 0, 1, 1]
     """
 
     metric = "mixed"
@@ -99,11 +117,30 @@ class KMedians(CountedClusterer):
 
 
 class GaussianClusters(CountedClusterer):
-    """scikit-learn's Gaussian mixture. `memberships` gives each row's share in each cluster."""
+    """scikit-learn's Gaussian mixture, fitted by EM. `memberships` gives soft clusters.
+
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the best by BIC, which may be one.
+        max_clusters: The most clusters that "auto" tries.
+        covariance_type: The clusters' shape: "full", "tied", "diag" or "spherical".
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> GaussianClusters(2).fit([[0], [1], [2], [10], [11]]).labels_.tolist()
+        [0, 0, 0, 1, 1]
+    """
 
     covariance_type: Literal["full", "tied", "diag", "spherical"] = "full"
 
     def memberships(self, X: Table) -> Floats:
+        """Give each row's probability of belonging to each cluster.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            A matrix with a column for each cluster. Each row sums to 1.
+        """
         points = self._points(X)
         shares = self.mixture_.predict_proba(points)[:, self.order_] + 1e-300
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
@@ -130,10 +167,20 @@ class GaussianClusters(CountedClusterer):
 
 
 class Birch(CountedClusterer):
-    """scikit-learn's BIRCH packs the rows into summaries, and Ward's method merges their centres.
+    """BIRCH packs the rows into small summaries in one pass, and Ward's method merges those.
 
-    `threshold` is a summary's greatest radius, in scaled units. If None it is chosen to give some
-    hundreds of summaries, since a fixed one gives a summary a row in a wide table.
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
+        max_clusters: The most clusters that "auto" tries.
+        threshold: A summary's greatest radius, in scaled units. If None it is chosen from the
+            table, and kept in `threshold_`.
+        branching_factor: The most entries in a node of the tree of summaries.
+        scale: How numbers are scaled first: zscore, range, mean_deviation or none.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> Birch().fit([[0], [1], [2], [10], [11]]).labels_.tolist()
+        [0, 0, 0, 1, 1]
     """
 
     threshold: float | None = None

@@ -20,9 +20,22 @@ _LARGEST_PAM = 20_000  # its matrix takes 3.2 GB
 
 
 class KMedoids(AnyDistanceClusterer, CountedClusterer):
-    """Clusters around rows of the table, whose numbers are `medoid_indices_`.
+    """Clusters around rows of the table, whose numbers are `medoid_indices_` after `fit`.
 
-    `method` is pam, clara or clarans; "auto" is PAM up to 5,000 rows, and then CLARA.
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
+        max_clusters: The most clusters that "auto" tries.
+        method: "pam", "clara" or "clarans". "auto" is PAM up to 5,000 rows, and then CLARA.
+        metric: One of `TableDistance`'s. "auto" is euclidean for a numeric table, or else mixed.
+        scale: How numbers are scaled for a euclidean, Minkowski or cosine distance: zscore, range,
+            mean_deviation or none.
+        p: The power of the Minkowski distance.
+        weights: A weight for each column, or a mapping from some names to weights.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> KMedoids(2).fit([[0], [1], [2], [3], [4], [20]]).medoid_indices_.tolist()
+        [2, 5]
     """
 
     method: Annotated[str, OneOf(METHODS)] = "auto"
@@ -48,10 +61,24 @@ class KMedoids(AnyDistanceClusterer, CountedClusterer):
 
 
 class Hierarchical(AnyDistanceClusterer, CountedClusterer):
-    """SciPy's single, complete, average or ward linkage. `merges_` is its linkage matrix.
+    """SciPy's agglomerative clustering. After `fit`, `merges_` is its linkage matrix.
 
-    `height` cuts the tree at a distance, in place of `n_clusters`. Past `max_samples` rows, a
-    sample is merged, and each other row joins its nearest.
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
+        max_clusters: The most clusters that "auto" tries.
+        linkage: "single", "complete", "average" or "ward".
+        height: The distance at which to cut the tree, in place of `n_clusters`.
+        max_samples: The most rows to merge. Each other row joins the nearest of those.
+        metric: One of `TableDistance`'s. "auto" is euclidean for a numeric table, or else mixed.
+        scale: How numbers are scaled for a euclidean, Minkowski or cosine distance: zscore, range,
+            mean_deviation or none.
+        p: The power of the Minkowski distance.
+        weights: A weight for each column, or a mapping from some names to weights.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> Hierarchical(2, "average").fit([[0], [1], [2], [10], [11]]).labels_.tolist()
+        [0, 0, 0, 1, 1]
     """
 
     linkage: str = "ward"
@@ -82,10 +109,21 @@ class Hierarchical(AnyDistanceClusterer, CountedClusterer):
 
 
 class DBSCAN(AnyDistanceClusterer):
-    """Rows with `min_samples` within `eps`, themselves included, are cores; near cores cluster.
+    """Dense regions of any shape. A row that is near no core row is noise, labelled -1.
 
-    Rows near no core are noise, labelled -1. `eps` is in scaled units. If None it is where the
-    distances to the `min_samples`-th neighbour start to be outliers, and is kept in `eps_`.
+    Args:
+        eps: The radius of a neighbourhood, in scaled units. If None it is set where the distances
+            to the `min_samples`-th neighbour start to be outliers, and kept in `eps_`.
+        min_samples: How many rows within `eps`, itself included, make a row a core.
+        metric: One of `TableDistance`'s. "auto" is euclidean for a numeric table, or else mixed.
+        scale: How numbers are scaled for a euclidean, Minkowski or cosine distance: zscore, range,
+            mean_deviation or none.
+        p: The power of the Minkowski distance.
+        weights: A weight for each column, or a mapping from some names to weights.
+
+    Example:
+        >>> DBSCAN(1.5, 2, scale="none").fit([[0], [1], [2], [10], [11], [30]]).labels_.tolist()
+        [0, 0, 0, 1, 1, -1]
     """
 
     eps: Annotated[float | None, Within(0, 1e150)] = None

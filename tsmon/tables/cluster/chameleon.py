@@ -14,11 +14,28 @@ from tsmon.tables.cluster.neighbour_graph import Graph, bisect, neighbour_graph,
 
 
 class Chameleon(AnyDistanceClusterer, CountedClusterer):
-    """Merges the two parts whose joint is most like their insides, in weight and in closeness.
+    """Cuts a neighbour graph into small parts, and merges those that are most alike.
 
-    A pair scores its relative interconnectivity times its relative closeness to the power `alpha`.
-    The `n_parts` first parts come from spectral cuts, where the paper uses hMETIS. Past
-    `max_samples` rows, a sample is clustered, and each other row joins its nearest.
+    A pair of parts scores its relative interconnectivity times its relative closeness to the power
+    `alpha`. The first parts come from spectral cuts, where the paper uses hMETIS.
+
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
+        max_clusters: The most clusters that "auto" tries.
+        n_neighbors: How many nearest rows each row is linked to.
+        n_parts: About how many parts the graph is cut into before merging.
+        alpha: The weight of closeness against interconnectivity.
+        max_samples: The most rows to cluster. Each other row joins the nearest of those.
+        metric: One of `TableDistance`'s. "auto" is euclidean for a numeric table, or else mixed.
+        scale: How numbers are scaled for a euclidean, Minkowski or cosine distance: zscore, range,
+            mean_deviation or none.
+        p: The power of the Minkowski distance.
+        weights: A weight for each column, or a mapping from some names to weights.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> Chameleon(2, 2).fit([[0], [1], [2], [3], [10], [11], [12]]).labels_.tolist()
+        [0, 0, 0, 0, 1, 1, 1]
     """
 
     n_neighbors: Count = 10

@@ -16,10 +16,24 @@ _STUNTED = 5
 
 
 class CURE(CountedClusterer):
-    """Merges a sample by the nearest representatives, and gives each row to its nearest one.
+    """Merges clusters by a few scattered points of each, so that it follows long, uneven shapes.
 
-    `shrink` runs from 0, like single linkage, to 1, like centroid linkage. Clusters that are slow
-    to grow are dropped along the way, so that stray rows neither form clusters nor join two.
+    Clusters that are slow to grow are dropped along the way, so that stray rows neither form
+    clusters nor join two.
+
+    Args:
+        n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
+        max_clusters: The most clusters that "auto" tries.
+        n_representatives: How many points stand for a cluster.
+        shrink: How far those points move towards their cluster's mean: from 0, like single linkage,
+            to 1, like centroid linkage.
+        scale: How numbers are scaled first: zscore, range, mean_deviation or none.
+        max_samples: The most rows to merge. Every row then joins its nearest representative.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> CURE(2).fit([[0], [1], [2], [10], [11]]).labels_.tolist()
+        [0, 0, 0, 1, 1]
     """
 
     n_representatives: Count = 10

@@ -15,12 +15,20 @@ _LEAST_CONTRAST = 0.4  # in the table's standard deviations
 
 
 def describe_clusters(model: Clusterer, X: Table) -> tuple[pd.DataFrame, list[str]]:
-    """For a model fitted on X: each cluster's medians and modes, and what sets it apart.
+    """Say what each cluster's typical row is, and what sets the cluster apart.
 
-    >>> from tsmon.tables.cluster import KMeans
-    >>> table = pd.DataFrame({"heat": [1, 2, 3, 30, 31], "sky": ["fog"] * 3 + ["sun"] * 2})
-    >>> describe_clusters(KMeans(2).fit(table), table)[1][1]
-    'sky is sun (100%), high heat'
+    Args:
+        model: A fitted clusterer.
+        X: The table that it was fitted on.
+
+    Returns:
+        A table of each cluster's medians and modes, and a few words on each cluster.
+
+    Example:
+        >>> from tsmon.tables.cluster import KMeans
+        >>> table = pd.DataFrame({"heat": [1, 2, 3, 30, 31], "sky": ["fog"] * 3 + ["sun"] * 2})
+        >>> describe_clusters(KMeans(2).fit(table), table)[1][1]
+        'sky is sun (100%), high heat'
     """
     schema, frame = model.schema_, model.schema_.select(X)
     matrix = schema.encode(frame)
@@ -70,9 +78,19 @@ def _number_trait(column: Column, values: Floats, mean: float, spread: float) ->
 
 
 def map_rows(model: Clusterer, most: int = 1500) -> pd.DataFrame:
-    """Places `x` and `y` for up to `most` fitted rows, by classical scaling of their distances.
+    """Lay out fitted rows on a plane, by classical scaling of the model's distances.
 
-    The index holds the rows' numbers.
+    Args:
+        model: A fitted clusterer.
+        most: The most rows to place. A larger table is sampled.
+
+    Returns:
+        The columns `x`, `y` and `cluster`, indexed by the rows' numbers.
+
+    Example:
+        >>> from tsmon.tables.cluster import KMeans
+        >>> list(map_rows(KMeans(2).fit([[0, 1], [1, 0], [9, 9]])))
+        ['x', 'y', 'cluster']
     """
     rows = sample(len(model.labels_), most, 0)
     products = -0.5 * model.distances(rows, rows) ** 2

@@ -25,11 +25,21 @@ _RESAMPLED_ROWS = 20_000
 
 
 def cluster_quality(model: Clusterer) -> pd.DataFrame:
-    """A row for each cluster of a fitted model, measured in the model's distance.
+    """Measure each cluster in the model's own distance. Large tables are sampled.
 
-    `squared_error` is the summed squared distance to the centre, and `diameter` the longest
-    distance within. `conductance` is the share of its edge weight that leaves it, in the graph of
-    10 nearest neighbours. On large tables the measures come from seeded samples.
+    Args:
+        model: A fitted clusterer.
+
+    Returns:
+        A row for each cluster: its `rows`, `squared_error` (the summed squared distance to the
+        centre), `diameter` (the longest distance within), mean `silhouette`, and `conductance` (the
+        share of its edge weight that leaves it, in the graph of 10 nearest neighbours).
+
+    Example:
+        >>> from tsmon.tables.cluster import KMeans
+        >>> model = KMeans(2, scale="none").fit([[0], [1], [2], [10], [11]])
+        >>> cluster_quality(model)["diameter"].tolist()
+        [2.0, 1.0]
     """
     labels, count = model.labels_, model.n_clusters_
     members = [np.flatnonzero(labels == cluster) for cluster in range(count)]
@@ -82,10 +92,19 @@ def _conductances(matrix: Floats, labels: Ints, count: int) -> Floats:
 
 
 def agreement(labels: Any, reference: Any) -> dict[str, float]:
-    """Against known groups. Noise is one more cluster, and rows with no group are left out.
+    """Compare clusters with known groups.
 
-    >>> agreement([0, 0, 1, 1], ["b", "b", "a", "a"])["adjusted_rand"]
-    1.0
+    Args:
+        labels: Each row's cluster. Noise counts as one more cluster.
+        reference: Each row's known group. A row with none is left out.
+
+    Returns:
+        `adjusted_rand`, `rand`, `jaccard`, normalised `mutual_information` and `purity`. Each is 1
+        for a perfect match.
+
+    Example:
+        >>> agreement([0, 0, 1, 1], ["b", "b", "a", "a"])["adjusted_rand"]
+        1.0
     """
     known = pd.factorize(as_target(reference, len(labels)))[0]
     found, known = np.asarray(labels)[known >= 0], known[known >= 0]
@@ -101,10 +120,23 @@ def agreement(labels: Any, reference: Any) -> dict[str, float]:
 
 
 def stability(model: Clusterer, X: Table, repeats: int = 10, seed: int = 0) -> pd.Series:
-    """For each cluster of a model fitted on X, how well it comes back in random 80% of the rows.
+    """Measure how well each cluster comes back when a random 80% of the rows is clustered again.
 
-    That is its mean Jaccard overlap with the most similar new cluster. Under about 0.6, a cluster
-    is an accident of these rows.
+    Args:
+        model: A fitted clusterer.
+        X: The table that it was fitted on.
+        repeats: How many samples to cluster.
+        seed: The seed of the samples.
+
+    Returns:
+        Each cluster's mean Jaccard overlap with the most similar new one. Under about 0.6, a
+        cluster is an accident of these rows.
+
+    Example:
+        >>> from tsmon.tables.cluster import KMeans
+        >>> rows = [[0], [1], [2], [10], [11], [12]]
+        >>> stability(KMeans(2).fit(rows), rows, repeats=2).tolist()
+        [1.0, 1.0]
     """
     check_range("repeats", repeats, 1, whole=True)
     frame, random = as_frame(X), np.random.default_rng(seed)
@@ -124,11 +156,23 @@ def stability(model: Clusterer, X: Table, repeats: int = 10, seed: int = 0) -> p
 def usefulness(
     model: Clusterer, X: Table, y: Any, estimator: Any = None, folds: int = 5
 ) -> dict[str, float]:
-    """What knowing a row's cluster is worth for predicting y, by cross-validation.
+    """Measure by cross-validation how much a row's cluster helps to predict a target.
 
-    Gives the score of `guessing`, of the `clusters` alone, of the `columns` alone, and of `both`:
-    accuracy for classes, and R² for numbers. Clusters are fitted again inside each fold.
-    `estimator` is a linear model by default.
+    Args:
+        model: A clusterer. It is fitted again inside each fold.
+        X: The table to cluster.
+        y: The target, with a class or a number for each row.
+        estimator: The model that predicts the target. None is a linear one.
+        folds: How many parts the rows are split into.
+
+    Returns:
+        The scores of `guessing`, of the `clusters` alone, of the `columns` alone, and of `both`:
+        accuracy for classes, and R² for numbers.
+
+    Example:
+        >>> from tsmon.tables.cluster import KMeans
+        >>> usefulness(KMeans(2), [[0], [9]] * 10, ["low", "high"] * 10, folds=2)["clusters"]
+        1.0
     """
     from sklearn.model_selection import KFold
 

@@ -46,6 +46,15 @@ class OutlierScorer(OutlierMixin, TableEstimator):
     scale = "robust"
 
     def fit(self, X: Table, y: Any = None) -> Self:
+        """Score the rows in `scores_`, and mark those above `threshold_` in `flags_`.
+
+        Args:
+            X: A DataFrame, an array or a list of rows. It may have categories and empty cells.
+            y: Ignored.
+
+        Returns:
+            The fitted model.
+        """
         if self.contamination != "auto":
             check_range("contamination", self.contamination, 0, 0.5)
         self._learn_schema(X)
@@ -63,29 +72,82 @@ class OutlierScorer(OutlierMixin, TableEstimator):
         return self
 
     def outlier_scores(self, X: Table) -> Floats:
+        """Score rows against the fitted table.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            A score for each row, higher for odder rows.
+        """
         return self._scores(self._cells(X))
 
     def score_samples(self, X: Table) -> Floats:
-        """Higher for more usual rows, as scikit-learn has it."""
+        """Score rows with scikit-learn's sign.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            A score for each row, higher for more usual rows.
+        """
         return -self.outlier_scores(X)
 
     def decision_function(self, X: Table) -> Floats:
+        """Measure how far each row is from being flagged.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            The threshold minus each row's outlier score, which is negative for an outlier.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Table) -> Ints:
-        """-1 for an outlier, and 1 for any other row."""
+        """Flag rows against the fitted table.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            -1 for each outlier, and 1 for any other row.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def fit_predict(self, X: Table, y: Any = None) -> Ints:
+        """Fit a table, and flag its own rows.
+
+        Args:
+            X: A DataFrame, an array or a list of rows. It may have categories and empty cells.
+            y: Ignored.
+
+        Returns:
+            -1 for each outlier, and 1 for any other row.
+        """
         return np.where(self.fit(X).flags_, -1, 1)
 
     def contributions(self, X: Table) -> pd.DataFrame:
-        """For each row, each column's share in what sets it apart from the usual rows near it."""
+        """Find which columns set each row apart from the usual rows near it.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            A table of the same shape, with each column's share of the blame.
+        """
         shares, _ = self._blame(self._cells(X))
         return pd.DataFrame(shares, self._select(X).index, self.schema_.names)
 
     def reasons(self, X: Table) -> list[str]:
-        """For each row, words such as "heat is 95 (similar rows: 21)"."""
+        """Say in words what sets each row apart from the usual rows near it.
+
+        Args:
+            X: A table with the fitted columns.
+
+        Returns:
+            For each row, words such as "heat is 95 (similar rows: 21)".
+        """
         return sentences(self.schema_, self._select(X), *self._blame(self._cells(X)))
 
     def _blame(self, matrix: Floats) -> tuple[Floats, Floats]:

@@ -31,10 +31,18 @@ def _greatest(values: Floats, centres: Floats, spreads: Floats) -> Floats:
 
 
 class ZScoreOutliers(OutlierScorer):
-    """The greatest z-score among a row's numeric cells.
+    """Scores a row by the greatest z-score among its numeric cells.
 
-    `limit` is the z-score to flag above. If None it is 3, or more in a table so large that chance
-    alone would pass 3. `scale="zscore"` uses the plain mean and standard deviation.
+    Args:
+        limit: The z-score to flag above. If None it is 3, or more in a table so large that chance
+            alone would pass 3.
+        scale: "robust" takes the mean and standard deviation with the extreme 1% pulled in, and
+            "zscore" the plain ones. "range" and "none" are also allowed.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> int(ZScoreOutliers().fit([[20], [21], [22]] * 10 + [[95]]).scores_.argmax())
+        30
     """
 
     limit: Annotated[float | None, Within(0)] = None
@@ -55,10 +63,18 @@ class ZScoreOutliers(OutlierScorer):
 
 
 class GrubbsOutliers(OutlierScorer):
-    """Grubbs' test, repeated in each numeric column until it removes no more.
+    """Grubbs' test, repeated in each numeric column until it removes no more values.
 
-    `alpha` is shared among the columns. The score is a cell's distance from the mean of the values
-    that were kept, as a multiple of the furthest that the test allows.
+    The score is a cell's distance from the mean of the values that were kept, as a multiple of the
+    furthest that the test allows.
+
+    Args:
+        alpha: The test's significance level, which is shared among the columns.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> int(GrubbsOutliers().fit([[20], [21], [22]] * 10 + [[95]]).scores_.argmax())
+        30
     """
 
     alpha: Annotated[float, Within(1e-12, 0.5)] = FALSE_ALARM
@@ -103,9 +119,15 @@ def _grubbs(values: Floats, alpha: float) -> tuple[float, float]:
 
 
 class HistogramOutliers(OutlierScorer):
-    """HBOS: the sum over columns of log(tallest bar / this row's bar).
+    """HBOS: scores a row by the sum over columns of log(tallest bar / this row's bar).
 
-    `n_bins` bars span a column but for its wild values, which get more bars of that width.
+    Args:
+        n_bins: How many bars span a column's usual values. Wild values get more bars of that width.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> int(HistogramOutliers().fit([[20], [21], [22]] * 10 + [[95]]).scores_.argmax())
+        30
     """
 
     n_bins: Annotated[int, Within(1, 1e6, whole=True)] = 10

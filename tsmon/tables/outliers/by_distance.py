@@ -30,10 +30,20 @@ def _neighbours(tree: PointTree, points: Floats, k: int, n_jobs: int | None) -> 
 
 
 class KNNOutliers(OutlierScorer):
-    """The `largest` or the `mean` distance to the nearest rows, among `max_samples` if given.
+    """Scores a row by its distance to the nearest other rows.
 
-    >>> KNNOutliers(n_neighbors=1, scale="none").fit([[0], [1], [2], [9]]).scores_.tolist()
-    [1.0, 1.0, 1.0, 7.0]
+    Args:
+        n_neighbors: How many nearest rows count.
+        method: Whether the score is the "largest" or the "mean" of their distances.
+        scale: How numbers are scaled first: robust, zscore, range or none.
+        max_samples: The size of a sample to take the neighbours from. None uses every row.
+        n_jobs: How many threads to use. None uses every core.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> KNNOutliers(n_neighbors=1, scale="none").fit([[0], [1], [2], [9]]).scores_.tolist()
+        [1.0, 1.0, 1.0, 7.0]
     """
 
     n_neighbors: Count = 5
@@ -65,8 +75,18 @@ def _distances(tree: PointTree, points: Floats, k: int, method: str, n_jobs: int
 class DistanceOutliers(OutlierScorer):
     """DB(p, d): a row is an outlier if at least a share `p` of the others lie further than `d`.
 
-    The score is the `d` at which the row stops being one. `d` is in scaled units, and is chosen
-    from the scores if None. `p` is 0.99 if None, or more where that would leave over 100 rows.
+    The score is the `d` at which the row stops being one.
+
+    Args:
+        p: The share of rows. If None it is 0.99, or more where that would leave over 100 rows.
+        d: The distance, in scaled units. If None it is chosen from the scores.
+        scale: How numbers are scaled first: robust, zscore, range or none.
+        n_jobs: How many threads to use. None uses every core.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> DistanceOutliers(0.9, 5, scale="none").fit_predict([[0], [1], [2], [9]]).tolist()
+        [1, 1, 1, -1]
     """
 
     p: float | None = None
@@ -93,6 +113,16 @@ class LOFOutliers(OutlierScorer):
     """The local outlier factor: how many times denser a row's neighbours lie than it does.
 
     A heap of equal rows counts as no denser than the densest other place, not as infinitely dense.
+
+    Args:
+        n_neighbors: How many nearest rows make a neighbourhood.
+        scale: How numbers are scaled first: robust, zscore, range or none.
+        n_jobs: How many threads to use. None uses every core.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> LOFOutliers(2).fit_predict([[0], [1], [2], [3], [4], [30]]).tolist()
+        [1, 1, 1, 1, 1, -1]
     """
 
     n_neighbors: Count = 20
@@ -121,10 +151,21 @@ class LOFOutliers(OutlierScorer):
 
 
 class ClusterOutliers(OutlierScorer):
-    """CBLOF: the distance to the centre of the nearest large cluster that k-means finds.
+    """CBLOF: scores a row by its distance to the centre of the nearest large k-means cluster.
 
-    The large clusters are the fewest that hold a share `alpha` of the rows, or fewer if they hold
-    half and the next is `beta` times smaller. `weighted` multiplies by the row's cluster's size.
+    Args:
+        n_clusters: How many clusters k-means finds.
+        alpha: The large clusters are the fewest that hold this share of the rows.
+        beta: Fewer count as large if they hold half the rows, and the next is this many times
+            smaller.
+        weighted: Multiply each score by the size of the row's own cluster.
+        scale: How numbers are scaled first: robust, zscore, range or none.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> int(ClusterOutliers(2).fit([[20], [21], [22]] * 10 + [[95]]).scores_.argmax())
+        30
     """
 
     n_clusters: Count = 8

@@ -15,7 +15,20 @@ from tsmon.tables.outliers.space import centre_and_scale, tamed
 
 
 class IsolationOutliers(OutlierScorer):
-    """How few random cuts isolate a row: about 0.5 or less for usual rows, and near 1 for odd."""
+    """scikit-learn's isolation forest: scores a row by how few random cuts isolate it.
+
+    Usual rows score about 0.5 or less, and odd ones near 1.
+
+    Args:
+        n_estimators: How many trees to grow.
+        max_samples: How many rows each tree is grown on.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> int(IsolationOutliers(10).fit([[20], [21], [22]] * 10 + [[95]]).scores_.argmax())
+        30
+    """
 
     n_estimators: Count = 100
     max_samples: Annotated[int, Within(2, whole=True)] = 256
@@ -38,10 +51,22 @@ class IsolationOutliers(OutlierScorer):
 
 
 class SVMOutliers(OutlierScorer):
-    """A one-class SVM with a Gaussian kernel, fitted on at most `max_samples` rows.
+    """scikit-learn's one-class SVM, with a Gaussian kernel.
 
     The score is minus the log of its kernel sum, which ranks rows as its decision function does,
-    and goes on rising where that has levelled off. `gamma` is 1 / (4 x total variance) if None.
+    and goes on rising where that has levelled off.
+
+    Args:
+        nu: The least share of the rows that become support vectors.
+        gamma: The kernel is exp(-gamma x squared distance). If None it is 1 / (4 x total variance).
+        scale: How numbers are scaled first: robust, zscore, range or none.
+        max_samples: The most rows to fit on.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> int(SVMOutliers().fit([[20], [21], [22]] * 10 + [[95]]).scores_.argmax())
+        30
     """
 
     nu: Annotated[float, Within(1e-6, 0.99)] = 0.5
@@ -69,9 +94,18 @@ class SVMOutliers(OutlierScorer):
 
 
 class ResidualOutliers(OutlierScorer):
-    """Predict numeric columns from the rest. The score is a row's greatest error, as a z-score.
+    """Predicts numeric columns from the rest, and scores a row by its greatest error's z-score.
 
-    `target` names the columns to predict; all by default. `model` is linear or boosting.
+    Args:
+        target: The column, or columns, to predict. None predicts every numeric one.
+        model: "linear" or "boosting".
+        random_state: The seed of the random draws. None gives new draws at each fit.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> rows = [[load, 2 * load] for load in range(40)] + [[5, 70]]
+        >>> int(ResidualOutliers().fit(rows).scores_.argmax())
+        40
     """
 
     target: Any = None

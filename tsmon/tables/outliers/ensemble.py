@@ -27,19 +27,25 @@ class _FurthestAxis(OutlierScorer):
 
 
 class OutlierEnsemble(OutlierScorer):
-    """The mean of four standardised scores, each of which sees what another misses.
+    """The default: the mean of four standardised scores, each of which sees what another misses.
 
-    The nearest rows show a lone row, even between clusters. The nearest tenth of the table shows
-    a small group that keeps itself company. An isolation forest shows a rare mix of values, and a
-    robust Mahalanobis distance a broken relation. All four dilute one wild cell among many columns,
-    so the row's greatest z-score takes over where it stands far above their mean. Neighbours come
-    from samples, so time grows in step with the rows.
+    The nearest rows show a lone row, even between clusters. The nearest tenth of the table shows a
+    small group that lies apart. An isolation forest shows a rare mix of values, and a robust
+    Mahalanobis distance a broken relation. All four dilute one wild cell among many columns, so the
+    row's greatest z-score takes over where it stands far above their mean. Neighbours come from
+    samples, so time grows in step with the rows.
 
-    >>> import pandas as pd
-    >>> table = pd.DataFrame({"heat": [20, 21, 22, 23] * 10 + [95], "load": range(41)})
-    >>> model = OutlierEnsemble().fit(table)
-    >>> model.reasons(table[model.flags_])
-    ['heat is 95 (similar rows: 22)']
+    Args:
+        n_jobs: How many threads to use. None uses every core.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"heat": [20, 21, 22, 23] * 10 + [95], "load": range(41)})
+        >>> model = OutlierEnsemble().fit(table)
+        >>> model.reasons(table[model.flags_])
+        ['heat is 95 (similar rows: 22)']
     """
 
     n_jobs: int | None = None

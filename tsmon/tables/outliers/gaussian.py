@@ -16,10 +16,17 @@ _MOST_ROWS = 20_000
 
 
 class MahalanobisOutliers(OutlierScorer):
-    """Distance from the centre, allowing for how the columns vary together.
+    """Scores a row by its distance from the centre, allowing for how the columns vary together.
 
-    With `robust`, the centre and covariance come from the tightest three quarters of the rows, as
-    in the minimum covariance determinant, so that outliers cannot mask each other.
+    Args:
+        robust: Take the centre and covariance from the tightest three quarters of the rows, as the
+            minimum covariance determinant does, so that outliers cannot mask each other.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> rows = [[load, 2 * load] for load in range(40)] + [[5, 70]]
+        >>> int(MahalanobisOutliers().fit(rows).scores_.argmax())
+        40
     """
 
     robust: bool = True
@@ -56,10 +63,19 @@ class MahalanobisOutliers(OutlierScorer):
 
 
 class MixtureOutliers(OutlierScorer):
-    """Minus the log density under a Gaussian mixture. "auto" picks 1 to 8 components by BIC.
+    """Scores a row by minus its log density under a Gaussian mixture.
 
     The rows that one robust Gaussian finds oddest are left out of the fit, or they would be given a
     tight component of their own, and look usual.
+
+    Args:
+        n_components: How many Gaussians to mix. "auto" picks from 1 to 8 by BIC.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+        contamination: The share of rows to flag. "auto" flags only those that stand clear.
+
+    Example:
+        >>> int(MixtureOutliers(1).fit([[20], [21], [22]] * 10 + [[95]]).scores_.argmax())
+        30
     """
 
     n_components: int | str = "auto"

@@ -23,18 +23,27 @@ _BASELINE_ROUNDS = 4
 
 
 class BaselineRecommender(RegressorMixin, Estimator):
-    """The overall mean, plus the user's and the item's damped offsets. Every method falls back on
-    this for a user or an item that it has not met.
+    """Predicts the overall mean rating, plus the user's and the item's damped offsets.
 
-    X's first two columns are the user and the item, and y the rating; a pair's last rating counts.
-    With no y, each row is a purchase, and scores only rank the items.
+    Every other recommender falls back on this for a user or an item that it has not met.
 
-    >>> bought = [["ann", "tea"], ["bob", "tea"], ["bob", "jam"]]
-    >>> BaselineRecommender().fit(bought).recommend(["ann", "eve"], 1)["item"].tolist()
-    ['jam', 'tea']
+    Example:
+        >>> bought = [["ann", "tea"], ["bob", "tea"], ["bob", "jam"]]
+        >>> BaselineRecommender().fit(bought).recommend(["ann", "eve"], 1)["item"].tolist()
+        ['jam', 'tea']
     """
 
     def fit(self, X: Table, y: Any = None) -> Self:
+        """Learn from ratings or purchases.
+
+        Args:
+            X: A table whose first two columns are the user and the item.
+            y: Each row's rating. A pair's last rating counts. If None, each row is a purchase, and
+                scores only rank the items.
+
+        Returns:
+            The fitted model.
+        """
         check_parameters(self)
         frame = user_item_columns(X)
         self.n_features_in_, self.rated_ = frame.shape[1], y is not None
@@ -59,7 +68,14 @@ class BaselineRecommender(RegressorMixin, Estimator):
         return self
 
     def predict(self, X: Table) -> Floats:
-        """Each pair's rating, within the range of those fitted; for purchases, its score."""
+        """Predict how users would rate items.
+
+        Args:
+            X: A table with the fitted user and item columns.
+
+        Returns:
+            Each pair's rating, within the range of those fitted. For purchases, its score.
+        """
         check_is_fitted(self)
         frame = as_frame(X)
         if frame.shape[1] < 2 or (frame is not X and frame.shape[1] != self.n_features_in_):
@@ -76,11 +92,18 @@ class BaselineRecommender(RegressorMixin, Estimator):
         return self._in_range(scores)
 
     def recommend(self, users: Any = None, n: int = 10) -> pd.DataFrame:
-        """Each user's best `n` items among those they lack: `user`, `rank`, `item` and `score`.
+        """List the best items for each user, among those that they do not have.
 
-        With ratings, `score` is the chance that the user picks the item, in proportion, times the
-        chance that they like it, and `rating` is the predicted rating. By that alone, an item that
-        a few loved would go to everyone.
+        With ratings, `score` is in proportion to the chance that the user picks the item, times the
+        chance that they like it. By predicted rating alone, an item that a few people loved would
+        go to everyone.
+
+        Args:
+            users: The users to recommend to. None means every fitted user.
+            n: The most items for each user.
+
+        Returns:
+            The columns `user`, `rank`, `item` and `score`, and with ratings the predicted `rating`.
         """
         check_is_fitted(self)
         check_range("n", n, 1, whole=True)
@@ -121,7 +144,14 @@ class BaselineRecommender(RegressorMixin, Estimator):
         return np.asarray(self.axes_)
 
     def knows(self, users: Any) -> Bools:
-        """Which of these users were fitted. The others get the list that suits everyone."""
+        """Tell which users were fitted. The others get the list that suits everyone.
+
+        Args:
+            users: The users to look up.
+
+        Returns:
+            True for each fitted user.
+        """
         return _find(self.users_, pd.Series(users)) >= 0
 
     def _fit_baseline(self, users: Ints, items: Ints, ratings: Floats) -> None:

@@ -18,10 +18,22 @@ _FIRST_SPREAD = 0.03
 
 
 class MatrixFactorisation(BaselineRecommender):
-    """A rating is the mean, plus two offsets, plus the product of a user's and an item's factors.
+    """Predicts the mean, plus two offsets, plus the product of a user's and an item's factors.
 
     Ratings are standardised first, so the settings suit any scale. For purchases, each pass also
     learns from random pairs as ones that were not bought.
+
+    Args:
+        n_factors: How many factors each user and each item has.
+        n_epochs: How many passes of stochastic gradient descent to make over the ratings.
+        learning_rate: The size of each step.
+        regularisation: How strongly factors and offsets are pulled towards zero.
+        random_state: The seed of the random draws. None gives new draws at each fit.
+
+    Example:
+        >>> seen = [["ann", "up"], ["bob", "up"], ["bob", "heat"]]
+        >>> MatrixFactorisation().fit(seen, [5, 4, 5]).recommend(["ann"])["item"].tolist()
+        ['heat']
     """
 
     n_factors: Annotated[int, Within(1, 4096, whole=True)] = 64

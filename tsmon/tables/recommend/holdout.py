@@ -22,10 +22,25 @@ def evaluate_recommender(
     share: float = 0.2,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Hide a random `share` of the pairs. Gives a row for the model, and one for the baseline.
+    """Hide some pairs at random, and measure how well a recommender foresees them.
 
-    `precision` and `recall` say how many of the top `n` were hidden pairs, for up to 2,000 users;
-    with ratings, only those rated at the mean or above. Ratings also give `rmse` and `mae`.
+    Args:
+        model: The recommender. A copy of it is fitted on the pairs that are not hidden.
+        X: A table whose first two columns are the user and the item.
+        y: Each row's rating. If None, each row is a purchase.
+        n: The length of each user's list.
+        share: The share of the pairs to hide.
+        seed: The seed of that draw.
+
+    Returns:
+        A row for the `model`, and one for the `baseline`. `precision` and `recall` compare the
+        lists of up to 2,000 users with their hidden pairs; with ratings, only those rated at the
+        mean or above. Ratings also give `rmse` and `mae`.
+
+    Example:
+        >>> bought = [[user, item] for user in range(5) for item in ("tea", "jam")]
+        >>> evaluate_recommender(BaselineRecommender(), bought, n=2)["recall"].tolist()
+        [1.0, 1.0]
     """
     check_range("share", share, 0.001, 0.9)
     pairs = user_item_columns(X).iloc[:, :2].set_axis(["user", "item"], axis=1)

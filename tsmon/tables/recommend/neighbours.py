@@ -18,12 +18,23 @@ _TIE_BREAK = 1e-6
 
 
 class NeighbourRecommender(BaselineRecommender):
-    """The baseline, plus the neighbours' mean departure from theirs, weighted by similarity.
+    """Collaborative filtering: the baseline, corrected by the votes of similar users or items.
 
-    Similarity is the cosine between departures, times `shared / (shared + shrinkage)` for `shared`
-    ratings in common. Each user or item keeps its `n_neighbors` most similar. `kind` is user, item
-    or hybrid, which gives users' votes the weight `user_share`. For purchases the score is the
-    summed similarity of the neighbours that vote, and popularity breaks ties.
+    A vote is a rating's departure from its own baseline, weighted by similarity: the cosine between
+    departures, times `shared / (shared + shrinkage)` for `shared` ratings in common. For purchases
+    the score is the summed similarity of the neighbours that vote, and popularity breaks ties.
+
+    Args:
+        kind: Who votes: similar users ("user"), similar items ("item"), or both ("hybrid").
+        n_neighbors: How many of the most similar each user or item keeps.
+        shrinkage: The number of ratings in common at which a similarity is halved.
+        user_share: The weight of users' votes in a hybrid, from 0 to 1.
+        n_jobs: How many threads to use. None uses every core.
+
+    Example:
+        >>> bought = [["ann", "tea"], ["bob", "tea"], ["bob", "jam"], ["eve", "ham"]]
+        >>> NeighbourRecommender().fit(bought).recommend(["ann"], 1)["item"].tolist()
+        ['jam']
     """
 
     kind: Literal["user", "item", "hybrid"] = "hybrid"
