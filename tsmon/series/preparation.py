@@ -12,10 +12,15 @@ from tsmon.series.window_kernels import paa_into, znormalise_into
 
 
 def znormalise(x: ArrayLike, flat: float = 0.0) -> Floats:
-    """Z-scores along the last axis. A series whose spread is at most `flat` becomes zeros.
+    """A series less its mean, and divided by its standard deviation.
 
-    >>> znormalise([[1, 3], [7, 7]]).tolist()
-    [[-1.0, 1.0], [0.0, 0.0]]
+    Args:
+        x: One series, or an array of them with time as the last axis.
+        flat: A series whose standard deviation is at most this becomes zeros.
+
+    Example:
+        >>> znormalise([[1, 3], [7, 7]]).tolist()
+        [[-1.0, 1.0], [0.0, 0.0]]
     """
     values = series_or_batch(x)
     rows = values.reshape(-1, values.shape[-1])
@@ -32,10 +37,15 @@ def segment_means(values: Floats, segments: int) -> Floats:
 
 
 def resample(x: ArrayLike, length: int) -> Floats:
-    """Stretch the last axis by linear interpolation, or shrink it by averaging.
+    """A series at another length: stretched by linear interpolation, or shrunk by averaging.
 
-    >>> resample([0, 2, 4], 5).tolist(), resample([0, 2, 4, 6], 2).tolist()
-    ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 5.0])
+    Args:
+        x: One series, or an array of them with time as the last axis.
+        length: The new number of points.
+
+    Example:
+        >>> resample([0, 2, 4], 5).tolist(), resample([0, 2, 4, 6], 2).tolist()
+        ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 5.0])
     """
     values, length = series_or_batch(x), whole(length, "length")
     known = values.shape[-1]
@@ -46,10 +56,14 @@ def resample(x: ArrayLike, length: int) -> Floats:
 
 
 def fill_gaps(x: ArrayLike) -> Floats:
-    """Replace NaN and infinity along the last axis by a line between the nearest known values.
+    """A series with NaN and infinity replaced by a line between the nearest known values.
 
-    >>> fill_gaps([np.nan, 1, np.nan, 3]).tolist()
-    [1.0, 1.0, 2.0, 3.0]
+    Args:
+        x: One series, or an array of them with time as the last axis.
+
+    Example:
+        >>> fill_gaps([np.nan, 1, np.nan, 3]).tolist()
+        [1.0, 1.0, 2.0, 3.0]
     """
 
     def fill(row: Floats) -> Floats:

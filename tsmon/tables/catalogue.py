@@ -50,7 +50,15 @@ def _by_name() -> dict[str, Entry]:
 
 
 def entries(task: str | None = None) -> list[Entry]:
-    """All methods, or those that do one task."""
+    """The methods of the catalogue, each with its `name`, `family` and `summary`.
+
+    Args:
+        task: Only those that do this, such as "classify", "regress", "transform" or "resample".
+
+    Example:
+        >>> "m5" in [entry.name for entry in entries("regress")]
+        True
+    """
     return [entry for entry in _by_name().values() if task is None or task in entry.classes]
 
 
@@ -81,14 +89,20 @@ def parameters(entry: Entry, task: str | None = None) -> dict[str, Any]:
 
 
 def build(method: str | Recipe, task: str | None = None, /, **settings: Any) -> Any:
-    """An unfitted estimator that takes a DataFrame as it is.
+    """An unfitted estimator from the catalogue, which takes a DataFrame as it is.
 
-    `method` is a name, or a call such as "bagging(estimator=c45, n_estimators=20)". `task` chooses
-    among a method's classes, and the default is its first. A library's class comes as the step
-    "model" of a Pipeline, after the step "encode". A miner of patterns comes as a function.
+    Args:
+        method: A name, or a call such as "bagging(estimator=c45, n_estimators=20)".
+        task: What it is to do, such as "classify" or "regress". The default is the method's first.
+        **settings: Settings that add to those in the call, or replace them.
 
-    >>> build("c45(confidence=0.1)")
-    C45Classifier(confidence=0.1)
+    Returns:
+        The estimator. A library's class comes as the step "model" of a Pipeline, after the step
+        "encode". A miner of patterns comes as a function.
+
+    Example:
+        >>> build("c45(confidence=0.1)")
+        C45Classifier(confidence=0.1)
     """
     recipe = as_recipe(method)
     entry = find(recipe.name, task)

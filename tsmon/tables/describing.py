@@ -10,7 +10,17 @@ _MOST_IMPORTANCES = 30
 
 
 def describe(estimator: Any) -> str:
-    """Text for any estimator or pipeline. It is empty for one that has nothing readable."""
+    """A fitted model as text: its tree, its rules, its weights or its important columns.
+
+    Args:
+        estimator: Any fitted estimator or pipeline. One with nothing readable gives empty text.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> print(describe(build("linear").fit([[0], [1], [2]], [1, 3, 5])))
+        prediction = 1
+          + 2 * x0
+    """
     steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
     texts = [step.describe() for step in steps if hasattr(step, "describe")]
     if len(steps) > 1 and isinstance(steps[-2], TableEncoder):

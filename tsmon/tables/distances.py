@@ -74,13 +74,22 @@ def mean_differences(left: Floats, right_columns: Floats, equal: Bools, weights:
 
 
 class TableDistance(TransformerMixin, TableEstimator):
-    """A distance whose ranges and categories are learnt from one table.
+    """A distance between rows, whose ranges and categories are learnt from one table.
 
     `transform` gives each row's distance to the fitted rows. For repeated use, `points` encodes
     rows once, and `between` takes any selections of those.
 
-    `weights` has a number for each column, or maps some names to numbers. `scale` applies to the
-    Minkowski family and cosine, which see each category as a 0/1 column.
+    Args:
+        metric: "mixed" (Gower's), "ordinal", "matching", "euclidean", "manhattan", "chebyshev",
+            "minkowski", "mahalanobis", "cosine", "jaccard" or "edit".
+        p: The power, for "minkowski".
+        weights: A number for each column, or a mapping from some columns' names to numbers.
+        scale: "none", "range", "zscore" or "mean_deviation". It applies to the Minkowski family and
+            to "cosine", which see each category as a 0/1 column.
+
+    Example:
+        >>> TableDistance().fit([[0], [10]]).transform([[2]]).tolist()
+        [[0.2, 0.8]]
     """
 
     metric: Annotated[str, OneOf(METRICS)] = "mixed"
@@ -185,11 +194,21 @@ class TableDistance(TransformerMixin, TableEstimator):
 
 
 def pairwise_distances(X: Table, Y: Table = None, metric: str = "mixed", **options: Any) -> Floats:
-    """The distance from each row of X to each row of Y, with ranges taken from both.
+    """The distance from each row of one table to each row of another, with ranges from both.
 
-    >>> table = pd.DataFrame({"sky": ["sun", "sun", "fog"], "heat": [30, 20, None]})
-    >>> pairwise_distances(table)[0].tolist()
-    [0.0, 0.5, 1.0]
+    Args:
+        X: A table.
+        Y: A table with the same columns. The default is X itself.
+        metric: Any metric of `TableDistance`.
+        **options: `p`, `weights` and `scale`, as for `TableDistance`.
+
+    Returns:
+        An array with a row for each row of X, and a column for each row of Y.
+
+    Example:
+        >>> table = pd.DataFrame({"sky": ["sun", "sun", "fog"], "heat": [30, 20, None]})
+        >>> pairwise_distances(table)[0].tolist()
+        [0.0, 0.5, 1.0]
     """
     distance = TableDistance(metric, **options).fit(X)
     if Y is None:

@@ -49,18 +49,26 @@ class _LaterAttributes:
 
 
 class TableEncoder(_LaterAttributes, TransformerMixin, TableEstimator):
-    """One 0/1 column for each category, ranks for ordinal columns, and means for missing values.
+    """A table as plain numbers: 0/1 columns for categories, and ranks for ordinal columns.
 
-    A column with two categories gives one 0/1 column. A missing or unseen category gets each
-    category's share. Only the `max_categories` commonest get a column, and a warning says so: by
-    default 1,000, or fewer in a long table. `scale` is none, range, zscore or mean_deviation, and
-    leaves 0/1 columns alone. `whiten` then takes out all correlation, so that Euclidean distance
-    is Mahalanobis's. `sources_` gives the input column of each output column.
+    A column with two categories gives one 0/1 column.
 
-    >>> import pandas as pd
-    >>> table = pd.DataFrame({"sky": ["sun", "rain", "fog"], "heat": [30, None, 10]})
-    >>> TableEncoder(scale="range").fit_transform(table).tolist()
-    [[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 0.5], [1.0, 0.0, 0.0, 0.0]]
+    Args:
+        scale: "none", "range", "zscore" or "mean_deviation". It leaves 0/1 columns alone.
+        fill: Give a missing number the mean, and a missing or unseen category each category's
+            share. Otherwise they are NaN.
+        max_categories: Only this many of a column's commonest categories get a 0/1 column, and a
+            warning says so. The default is 1,000, or fewer in a long table.
+        whiten: Take out all correlation too, so that Euclidean distance is Mahalanobis's.
+
+    Attributes:
+        sources_: The number of the input column behind each output column.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"sky": ["sun", "rain", "fog"], "heat": [30, None, 10]})
+        >>> TableEncoder(scale="range").fit_transform(table).tolist()
+        [[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 0.5], [1.0, 0.0, 0.0, 0.0]]
     """
 
     scale: Annotated[str, OneOf(SCALES)] = "none"

@@ -23,7 +23,19 @@ MAX_CANDIDATES = 1000
 
 @dataclass(frozen=True)
 class Plan:
-    """A method, the steps that come before it, and values to `search` for some of its settings."""
+    """What to fit: a method, the steps that come before it, and any settings to search.
+
+    Args:
+        method: A name from the catalogue, or a call such as "c45(min_leaf=5)". The default is "c45"
+            for classes and "m5" for numbers.
+        steps: Steps of preparation, written the same way, in the order in which they run.
+        search: The names of some of the method's settings, each mapped to a list of values to try.
+
+    Example:
+        >>> plan = Plan("knn", steps=["fill_median"], search={"n_neighbors": [1, 3]})
+        >>> [str(each.method) for each in plan.candidates("classify")]
+        ['knn(n_neighbors=1)', 'knn(n_neighbors=3)']
+    """
 
     method: str | Recipe | None = None
     steps: Sequence[str | Recipe] = ()
@@ -76,9 +88,23 @@ def fit(problem: Problem, plan: Plan) -> SavedModel:
 
 
 def predict_table(model: SavedModel, table: Table) -> pd.DataFrame:
-    """A column `predicted_TARGET` for each target, and `p_CLASS` if there are probabilities.
+    """A model's answers for the rows of a table.
 
-    A file is read as the training file was.
+    Args:
+        model: A model from `train` or `load_model`.
+        table: A table with the model's columns, or the path of a file, which is read as the
+            training file was.
+
+    Returns:
+        A column `predicted_TARGET` for each target, and `p_CLASS` for each class if the model gives
+        probabilities.
+
+    Example:
+        >>> from tsmon.tables import train
+        >>> table = pd.DataFrame({"sky": ["sun", "rain"] * 3, "plan": ["walk", "stay"] * 3})
+        >>> model = train(Problem.of(table), Plan("naive_bayes"))
+        >>> predict_table(model, table.head(1)).round(2).to_dict("records")
+        [{'predicted_plan': 'walk', 'p_stay': 0.2, 'p_walk': 0.8}]
     """
     estimator, table = model.estimator, new_rows(model, table)
     if model.recipe.get("task") == "prepare" or not hasattr(estimator, "predict"):

@@ -47,13 +47,21 @@ def prepare_table(
     target: str | None = None,
     keep: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, SavedModel]:
-    """The table after the steps, and a model that makes the same columns of later tables.
+    """Run steps of preparation on a table.
 
-    Steps may learn from the `target`. The columns in `keep` pass by them untouched.
+    Args:
+        table: The table.
+        steps: Names from the catalogue, or calls such as "select(k=5)", in the order to run them.
+        target: The column that steps may learn from.
+        keep: The columns that pass by the steps untouched.
 
-    >>> table = pd.DataFrame({"id": [7, 8, 9], "age": [10, None, 30]})
-    >>> prepare_table(table, ["fill_mean", "min_max"], keep=["id"])[0].to_numpy().tolist()
-    [[7.0, 0.0], [8.0, 0.5], [9.0, 1.0]]
+    Returns:
+        The new table, and a model with which `prepare_like` makes the same columns of later tables.
+
+    Example:
+        >>> table = pd.DataFrame({"id": [7, 8, 9], "age": [10, None, 30]})
+        >>> prepare_table(table, ["fill_mean", "min_max"], keep=["id"])[0].to_numpy().tolist()
+        [[7.0, 0.0], [8.0, 0.5], [9.0, 1.0]]
     """
     return prepare_rows(table, steps, target, keep)[:2]
 
@@ -96,7 +104,17 @@ def prepare_rows(
 
 
 def prepare_like(model: SavedModel, table: Table) -> pd.DataFrame:
-    """Another table through the column steps that `prepare_table` fitted. It keeps all its rows."""
+    """Put another table through the column steps that `prepare_table` fitted. All rows are kept.
+
+    Args:
+        model: The model that `prepare_table` gave.
+        table: A table with the same columns, or a file's path.
+
+    Example:
+        >>> _, model = prepare_table(pd.DataFrame({"age": [10, 30]}), ["min_max"])
+        >>> prepare_like(model, pd.DataFrame({"age": [15]}))["age"].tolist()
+        [0.25]
+    """
     frame = as_frame(new_rows(model, table)).reset_index(drop=True)
     if model.recipe.get("task") != "prepare" or not model.schema:
         raise InputError("This model holds no steps of preparation alone. It is for predicting.")

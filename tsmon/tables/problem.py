@@ -107,10 +107,20 @@ def is_prose(values: pd.Series) -> bool:
 
 @dataclass(frozen=True)
 class Problem:
-    """`y` is a Series; or, for the task multilabel, a DataFrame.
+    """A table split into inputs and a target. Make one with `Problem.of`.
 
-    Columns set `aside` may order the rows, but no model sees them. Of those, the step `words` may
-    use the `texts`, which were set aside only for never repeating.
+    Args:
+        X: The input columns.
+        y: The target, as a Series; or several, as a DataFrame.
+        task: "classify", "regress" or "multilabel".
+        aside: Columns that no model sees, such as identifiers. They may still order the rows.
+        texts: The names of those set aside only because their text never repeats. The step `words`
+            may use them.
+
+    Example:
+        >>> table = pd.DataFrame({"heat": [30, 12, 24], "plan": ["walk", "stay", "walk"]})
+        >>> Problem.of(table, target="plan").summary()
+        'Predicting plan as 2 classes, from 1 columns and 3 rows.'
     """
 
     X: pd.DataFrame
@@ -128,7 +138,16 @@ class Problem:
         methods: Sequence[str] = (),
         ignore: Sequence[str] = (),
     ) -> Self:
-        """The target is the last column unless it is named. `methods` help to infer the task."""
+        """Split a table, choose the task, and set identifiers aside.
+
+        Args:
+            table: The table.
+            target: The column to predict, or several for multilabel. The default is the last.
+            task: "classify" or "regress". By default, text and whole numbers of up to 10 values are
+                classes.
+            methods: The names of the methods to be used. One that does only one task decides it.
+            ignore: The columns to keep from the model.
+        """
         frame = as_frame(table).reset_index(drop=True)
         names = (
             [target]

@@ -38,11 +38,22 @@ class Profile:
 
 
 def profile(table: Table, target: str | None = None) -> Profile:
-    """A target adds each column's test against it, bad hubs and, if it has an order, monotonicity.
+    """Describe a table: each column on its own, pairs of columns, and the rows as a whole.
 
-    >>> found = profile(pd.DataFrame({"sky": ["sun", "rain", None, "sun"], "heat": [3, 1, 2, 4]}))
-    >>> found.columns[["type", "missing"]].to_numpy().tolist()
-    [['binary', 1], ['numeric', 0]]
+    Args:
+        table: The table.
+        target: A column to test each of the others against. It also adds the share of neighbours
+            that are of another class and, if it has an order, violations of monotonicity.
+
+    Returns:
+        `facts` about the whole table; the DataFrames `columns`, `numbers` (centres and spreads) and
+        `pairs` (tests of dependence, strongest first); and `counts`, each column's histogram or
+        commonest values.
+
+    Example:
+        >>> table = pd.DataFrame({"sky": ["sun", "rain", None, "sun"], "heat": [3, 1, 2, 4]})
+        >>> profile(table).columns[["type", "missing"]].to_numpy().tolist()
+        [['binary', 1], ['numeric', 0]]
     """
     frame = as_frame(table)
     require_columns(frame, [target] if target else [])

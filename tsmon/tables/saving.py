@@ -47,7 +47,20 @@ _TRUSTED_NAMES = {
 
 @dataclass
 class SavedModel:
-    """A fitted estimator with its columns, its target, and the recipe that would refit it."""
+    """A fitted estimator with what is needed to use it on new tables, as `train` gives it.
+
+    Args:
+        estimator: The fitted scikit-learn estimator or pipeline.
+        schema: Its input columns, and how each was read.
+        targets: The names of the columns that it predicts.
+        recipe: The task, method and steps that would refit it.
+
+    Example:
+        >>> from tsmon.tables import Plan, Problem, train
+        >>> table = pd.DataFrame({"sky": ["sun", "rain"], "plan": ["walk", "stay"]})
+        >>> train(Problem.of(table), Plan("naive_bayes")).recipe
+        {'task': 'classify', 'method': 'naive_bayes', 'steps': []}
+    """
 
     estimator: Any
     schema: Schema | None = None
@@ -123,12 +136,43 @@ def parse_model(content: bytes, place: str = "The model") -> SavedModel:
 
 
 def save_model(model: Any, path: str | Path) -> None:
-    """Write a SavedModel or a fitted estimator. A failure leaves an older file as it was."""
+    """Write a model to a file, with no pickle. A failure leaves an older file as it was.
+
+    Args:
+        model: A `SavedModel`, or a fitted estimator.
+        path: The file to write.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from tsmon.tables import build
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "plan.tsmon")
+        ...     save_model(build("naive_bayes").fit([["sun"], ["rain"]], ["walk", "stay"]), path)
+        ...     path.exists()
+        True
+    """
     with draft(path) as file:
         file.write(dump_model(model))
 
 
 def load_model(path: str | Path) -> SavedModel:
+    """Read a model from a file of this release or an earlier one.
+
+    Code from outside tsmon, scikit-learn and imbalanced-learn is refused. Even so, load only files
+    from people you trust, since compiled code trusts the arrays inside.
+
+    Args:
+        path: A file that `save_model` or `tsmon table train --save` wrote.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from tsmon.tables import build
+        >>> with TemporaryDirectory() as folder:
+        ...     path = Path(folder, "plan.tsmon")
+        ...     save_model(build("naive_bayes").fit([["sun"], ["rain"]], ["walk", "stay"]), path)
+        ...     load_model(path).estimator.predict([["rain"]]).tolist()
+        ['stay']
+    """
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}.")
     return parse_model(Path(path).read_bytes(), str(path))

@@ -14,11 +14,21 @@ from tsmon.series.jobs import Progress
 
 
 class NearestCentroidClassifier(SeriesClassifier):
-    """Each class is one series of `centroids_`: its DTW barycentre, its mean or its shape.
+    """Gives a series the class whose average series is nearest.
 
-    >>> model = NearestCentroidClassifier().fit([[0, 2, 0], [0, 4, 0], [0, -1, 0]], [1, 1, 2])
-    >>> model.centroids_.tolist(), model.predict([[0, 0, 0, -2, 0]]).tolist()
-    ([[0.0, 3.0, 0.0], [0.0, -1.0, 0.0]], [2])
+    Args:
+        metric: "dtw" for barycentres, "euclidean" or "znormalised" for means, or "sbd" for shapes.
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Attributes:
+        centroids_: The average series of each class, in the order of `classes_`.
+
+    Example:
+        >>> model = NearestCentroidClassifier().fit([[0, 2, 0], [0, 4, 0], [0, -1, 0]], [1, 1, 2])
+        >>> model.centroids_.tolist(), model.predict([[0, 0, 0, -2, 0]]).tolist()
+        ([[0.0, 3.0, 0.0], [0.0, -1.0, 0.0]], [2])
     """
 
     metric: str = "dtw"

@@ -22,14 +22,27 @@ BANDS = (*(percent / 100 for percent in range(21)), 0.3, 0.5, None)
 
 
 class NearestNeighborClassifier(SeriesClassifier):
-    """k-NN under any metric of `pairwise_distances`, on raw series or a representation.
+    """Gives a series the class that its nearest training series vote for.
 
-    `radius="learn"` takes the narrowest band with the fewest leave-one-out errors, as `radius_`.
-    A tied vote goes to the class with the nearest neighbour.
+    The search is exact. A tied vote goes to the class with the nearest neighbour.
 
-    >>> model = NearestNeighborClassifier().fit([[0, 1, 0, 0], [0, -1, 0, 0]], ["peak", "dip"])
-    >>> model.predict([[0, 0, 0, 2, 0]]).tolist()
-    ['peak']
+    Args:
+        n_neighbors: How many neighbours vote.
+        metric: "dtw", "euclidean", "znormalised", "sbd", "edit" or "mindist".
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit. "learn" takes the narrowest band with the fewest leave-one-out errors.
+        weights: "uniform", "distance" (the nearer count more) or "hubness" (series that are often
+            neighbours of another class count less).
+        representation: A form such as `PAA(8)`, or its name, to measure in place of the raw series.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Attributes:
+        radius_: The radius in use. A learnt one is in points.
+
+    Example:
+        >>> model = NearestNeighborClassifier().fit([[0, 1, 0, 0], [0, -1, 0, 0]], ["peak", "dip"])
+        >>> model.predict([[0, 0, 0, 2, 0]]).tolist()
+        ['peak']
     """
 
     n_neighbors: int = 1
@@ -58,7 +71,16 @@ class NearestNeighborClassifier(SeriesClassifier):
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, *, progress: Progress = None
     ) -> tuple[Floats, Ints]:
-        """Distances and row numbers, nearest first. With no X, each training series' own."""
+        """The nearest training series to each of some series.
+
+        Args:
+            X: The series. With none, each training series gets its nearest among the others.
+            n_neighbors: How many to give, if not the classifier's own number.
+            progress: Called now and then with the share done, from 0 to 1.
+
+        Returns:
+            The distances and the row numbers, each with a row a series, nearest first.
+        """
         queries = None if X is None else self._new_series(X)
         queries = None if queries is None else self._measure.prepare(queries)
         wanted = self._k if n_neighbors is None else n_neighbors

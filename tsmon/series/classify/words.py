@@ -33,10 +33,23 @@ class Word(NamedTuple):
 
 
 class BagOfWordsClassifier(SeriesClassifier):
-    """A ridge classifier on the tf-idf of sliding SAX words. A run of one word counts once.
+    """Classifies series by the short shapes that they hold, wherever those lie.
 
-    `window` is one length or several. By default it is eight, from twice the word's size to most
-    of a series, so that nothing needs tuning. A series shorter than a window has no words of it.
+    It is a ridge classifier on the tf-idf of sliding SAX words. A run of one word counts once, and
+    a series shorter than a window has no words of that window.
+
+    Args:
+        window: One window length or several, in points. The default is eight lengths, from twice
+            `size` to most of a series.
+        size: The letters in a word, up to 13.
+        alphabet: The number of different letters, from 2 to 26.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Example:
+        >>> X = [[0, 1, 2, 3, 4, 5], [5, 4, 3, 2, 1, 0]]
+        >>> model = BagOfWordsClassifier(window=4, size=2).fit(X, ["up", "down"])
+        >>> model.predict([[10, 20, 40, 50, 70]]).tolist()
+        ['up']
     """
 
     window: int | Sequence[int] | None = None

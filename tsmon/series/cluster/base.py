@@ -36,7 +36,22 @@ def silhouette(
     representation: Form | str | None = None,
     n_jobs: int | None = None,
 ) -> float:
-    """How well clusters are set apart, from -1 to 1, on up to 600 series. Noise is left out."""
+    """How well clusters are set apart, from -1 (mixed up) to 1, on a sample of up to 600 series.
+
+    Args:
+        X: The series: an array shaped (series, length) or (series, length, channels), or a list of
+            series of any lengths.
+        labels: Each series' cluster number. Noise, numbered -1, is left out.
+        metric: "dtw", "euclidean", "znormalised", "sbd", "edit" or "mindist".
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        representation: A form such as `PAA(8)`, or its name, to measure in place of the raw series.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Example:
+        >>> silhouette([[0, 1], [0, 1], [9, 5], [9, 5]], [0, 0, 1, 1])
+        1.0
+    """
     series, clusters = Collection.of(X), np.asarray(labels)
     if clusters.shape != (len(series),) or clusters.dtype.kind not in "iu":
         raise InputError(f"labels must hold a cluster number for each of {len(series)} series.")

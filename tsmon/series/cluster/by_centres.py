@@ -50,15 +50,30 @@ class _CentreClusterer(SeriesClusterer):
 
 
 class KMeans(_CentreClusterer):
-    """k-means with DTW barycentres, or with plain means for "euclidean" and "znormalised".
+    """k-means for series, around DTW barycentres or plain means.
 
-    `inertia_` is the sum of each series' squared distance to its centre. The most promising of
-    `n_init` starts runs on until a round lowers that by less than the share `tol`.
+    Args:
+        n_clusters: A number, a list of numbers to try, or "auto" for 2 to 10. The best silhouette
+            decides.
+        metric: "dtw" for barycentres, or "euclidean" or "znormalised" for means.
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        n_init: The number of starts. The most promising one is run to the end.
+        max_iter: The most rounds of that run.
+        tol: The run ends when a round lowers `inertia_` by less than this share.
+        random_state: The seed of its random choices.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
 
-    >>> X = [[0, 5, 0, 0], [0, 0, 5, 0], [0, -5, 0, 0], [0, 0, -5, 0]]
-    >>> model = KMeans(2).fit(X)
-    >>> model.inertia_, len(set(model.labels_[:2]))
-    (0.0, 1)
+    Attributes:
+        labels_: Each series' cluster number.
+        cluster_centers_: Each cluster's average series.
+        inertia_: The sum of each series' squared distance to its centre.
+
+    Example:
+        >>> X = [[0, 5, 0, 0], [0, 0, 5, 0], [0, -5, 0, 0], [0, 0, -5, 0]]
+        >>> model = KMeans(2).fit(X)
+        >>> model.inertia_, len(set(model.labels_[:2]))
+        (0.0, 1)
     """
 
     n_clusters: ClusterCount = "auto"
@@ -81,7 +96,27 @@ class KMeans(_CentreClusterer):
 class KShape(_CentreClusterer):
     """Paparrizos and Gravano's k-Shape: clusters of one shape at any shift, level and scale.
 
-    The centres are z-normalised, and `inertia_` sums squared shape-based distances.
+    All series must have one length.
+
+    Args:
+        n_clusters: A number, a list of numbers to try, or "auto" for 2 to 10. The best silhouette
+            decides.
+        n_init: The number of starts. The most promising one is run to the end.
+        max_iter: The most rounds of that run.
+        tol: The run ends when a round lowers `inertia_` by less than this share.
+        random_state: The seed of its random choices.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Attributes:
+        labels_: Each series' cluster number.
+        cluster_centers_: Each cluster's shape, z-normalised.
+        inertia_: The sum of each series' squared shape-based distance to its centre.
+
+    Example:
+        >>> X = [[0, 1, 0, 0, 0, 0], [5, 5, 9, 5, 5, 5], [1, 2, 3, 4, 5, 6]]
+        >>> peak, later_peak, ramp = KShape(2).fit(X).labels_.tolist()
+        >>> peak == later_peak != ramp
+        True
     """
 
     n_clusters: ClusterCount = "auto"

@@ -45,9 +45,28 @@ class _DistanceClusterer(SeriesClusterer):
 
 
 class KMedoids(_DistanceClusterer):
-    """Clusters around series of X itself. `inertia_` sums the distances to them.
+    """Clusters whose centres are series of the training set itself.
 
-    `method` is "pam", "clara" or "clarans". "auto" is PAM up to 5,000 series, and then CLARA.
+    Args:
+        n_clusters: A number, a list of numbers to try, or "auto" for 2 to 10. The best silhouette
+            decides.
+        metric: "dtw", "euclidean", "znormalised", "sbd", "edit" or "mindist".
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        representation: A form such as `PAA(8)`, or its name, to measure in place of the raw series.
+        method: "pam", "clara" or "clarans". "auto" is PAM up to 5,000 series, and then CLARA.
+        random_state: The seed of its random choices.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Attributes:
+        labels_: Each series' cluster number.
+        medoid_indices_: The row number of each cluster's centre.
+        inertia_: The sum of each series' distance to its centre.
+
+    Example:
+        >>> X = [[0, 1], [0, 2], [0, 3], [9, 7], [9, 8], [9, 9]]
+        >>> sorted(KMedoids(2).fit(X).medoid_indices_.tolist())
+        [1, 4]
     """
 
     _largest_table = LARGEST_MATRIX
@@ -76,10 +95,28 @@ class KMedoids(_DistanceClusterer):
 
 
 class Hierarchical(_DistanceClusterer):
-    """Agglomerative clustering, cut into `n_clusters`, or at `distance_threshold` if that is set.
+    """Agglomerative clustering: the two nearest clusters are merged, again and again.
 
-    `merges_` is SciPy's linkage matrix over the series numbered `leaves_`. Of more than 10,000
-    series a sample is merged, and the rest join their nearest.
+    Of more than 10,000 series, a sample is merged and the rest join their nearest.
+
+    Args:
+        n_clusters: A number, a list of numbers to try, or "auto" for 2 to 10. The best silhouette
+            decides.
+        metric: "dtw", "euclidean", "znormalised", "sbd", "edit" or "mindist".
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        representation: A form such as `PAA(8)`, or its name, to measure in place of the raw series.
+        linkage: How far apart two clusters are, such as "single", "average" or "complete".
+        distance_threshold: Stop merging at this distance, and ignore `n_clusters`.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Attributes:
+        labels_: Each series' cluster number.
+        merges_: SciPy's linkage matrix, over the series whose row numbers are in `leaves_`.
+
+    Example:
+        >>> Hierarchical(distance_threshold=2).fit([[0, 1], [0, 2], [9, 7]]).n_clusters_
+        2
     """
 
     n_clusters: ClusterCount = "auto"
@@ -109,9 +146,25 @@ class Hierarchical(_DistanceClusterer):
 
 
 class DBSCAN(_DistanceClusterer):
-    """Clusters of series with `min_samples` neighbours within `eps`. Noise has the label -1.
+    """Clusters of series that have many close neighbours. The rest are noise, with the label -1.
 
-    With no `eps`, `eps_` is the distance past which a series is unusually far from its neighbours.
+    Args:
+        eps: The distance within which series are neighbours. By default, it is the distance past
+            which a series is unusually far from its nearest ones.
+        metric: "dtw", "euclidean", "znormalised", "sbd", "edit" or "mindist".
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        min_samples: How many series, itself included, must be within `eps` of a core series.
+        representation: A form such as `PAA(8)`, or its name, to measure in place of the raw series.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Attributes:
+        labels_: Each series' cluster number, or -1.
+        eps_: The distance that was used.
+
+    Example:
+        >>> DBSCAN(eps=2, min_samples=2).fit([[0, 1], [0, 2], [9, 7]]).labels_.tolist()
+        [0, 0, -1]
     """
 
     eps: float | None = None

@@ -34,12 +34,23 @@ def barycentre(
     max_iter: int = STEPS,
     n_jobs: int | None = None,
 ) -> Floats:
-    """A series with a small sum of squared DTW distances to those of X, by Petitjean's DBA.
+    """The average of some series under DTW, by Petitjean's DBA.
 
-    It begins at `start`, or else at the most central series, and keeps that length.
+    Args:
+        X: The series: an array shaped (series, length) or (series, length, channels), or a list of
+            series of any lengths.
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        start: The series to begin from. The default is the most central one of X.
+        max_iter: The most rounds of realigning.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
 
-    >>> barycentre([[0, 2, 0, 0], [0, 0, 4, 0]]).tolist()
-    [0.0, 3.0, 0.0, 0.0]
+    Returns:
+        A series as long as `start`, with a small sum of squared DTW distances to those of X.
+
+    Example:
+        >>> barycentre([[0, 2, 0, 0], [0, 0, 4, 0]]).tolist()
+        [0.0, 3.0, 0.0, 0.0]
     """
     series = Collection.of(X)
     measure = Measure.for_series(series, "dtw", radius, None, n_jobs)

@@ -35,10 +35,25 @@ def pairwise_distances(
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> Floats:
-    """The distance from each series of X to each of Y, or of X if there is no Y.
+    """The distance from each of some series to each of some others.
 
-    >>> pairwise_distances([[0, 1, 0], [0, 0, 1, 0], [0, 4, 0]])[0].tolist()
-    [0.0, 0.0, 3.0]
+    Args:
+        X: The series: an array shaped (series, length) or (series, length, channels), or a list of
+            series of any lengths.
+        Y: The other series. The default is X itself.
+        metric: "dtw", "euclidean", "znormalised", "sbd", "edit" or "mindist".
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        representation: A form such as `PAA(8)`, or its name, to measure in place of the raw series.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+        progress: Called now and then with the share done, from 0 to 1.
+
+    Returns:
+        A table with a row for each series of X, and a column for each of Y.
+
+    Example:
+        >>> pairwise_distances([[0, 1, 0], [0, 0, 1, 0], [0, 4, 0]])[0].tolist()
+        [0.0, 0.0, 3.0]
     """
     first = Collection.of(X)
     measure = Measure.for_series(first, metric, radius, representation, n_jobs)
@@ -47,16 +62,30 @@ def pairwise_distances(
 
 
 def shape_based_distance(a: ArrayLike, b: ArrayLike) -> float:
-    """One less the best correlation at any shift: 0 for one shape, and 1 for unrelated ones."""
+    """One less the best correlation at any shift: 0 for one shape, and 1 for unrelated ones.
+
+    Args:
+        a: A series shaped (length,) or (length, channels).
+        b: Another, of any length.
+
+    Example:
+        >>> round(shape_based_distance([0, 1, -1, 0, 0], [5, 5, 8, 2, 5]), 6)
+        0.0
+    """
     first, second = Collection.of_tables([points(a, "a")]), Collection.of_tables([points(b, "b")])
     return float(pairwise_distances(first, second, "sbd")[0, 0])
 
 
 def edit_distance(a: Any, b: Any) -> int:
-    """The fewest insertions, deletions and changes between two SAX words, as text or symbols.
+    """The fewest insertions, deletions and changes that turn one SAX word into another.
 
-    >>> edit_distance("abcd", "bcda")
-    2
+    Args:
+        a: A word, as text or as a row of symbols.
+        b: Another, of any length.
+
+    Example:
+        >>> edit_distance("abcd", "bcda")
+        2
     """
     from rapidfuzz.distance import Levenshtein
 

@@ -29,13 +29,21 @@ class Warping(NamedTuple):
 
 
 def dtw(a: ArrayLike, b: ArrayLike, radius: float | None = None, limit: float = math.inf) -> float:
-    """The square root of the summed squared differences along the best warping path.
+    """The dynamic time warping distance between two series.
 
-    The path keeps |i - j| <= `radius`, widened by the difference in length. A radius between 0
-    and 1 is a share of the longer length. Work stops, giving infinity, once `limit` is passed.
+    It is the square root of the summed squared differences along the best warping path. The path
+    keeps |i - j| <= `radius`, widened by the difference in length.
 
-    >>> dtw([0, 1, 0, 0], [0, 0, 1, 0], radius=1), dtw([0, 3, 0], [0, 0, 4], radius=0)
-    (0.0, 5.0)
+    Args:
+        a: A series shaped (length,) or (length, channels).
+        b: Another, of any length.
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        limit: Give infinity as soon as the distance must exceed this, which saves time.
+
+    Example:
+        >>> dtw([0, 1, 0, 0], [0, 0, 1, 0], radius=1), dtw([0, 3, 0], [0, 0, 4], radius=0)
+        (0.0, 5.0)
     """
     # For a short pair, the general checks, or even a call to one, would outlast the warping.
     if (
@@ -54,10 +62,20 @@ def dtw(a: ArrayLike, b: ArrayLike, radius: float | None = None, limit: float = 
 
 
 def dtw_path(a: ArrayLike, b: ArrayLike, radius: float | None = None) -> Warping:
-    """The best warping path and its distance. Where steps tie, the diagonal one is taken.
+    """Which points DTW matches with which. Where steps tie, the diagonal one is taken.
 
-    >>> dtw_path([0, 1, 2], [0, 1, 1, 2]).path.tolist()
-    [[0, 0], [1, 1], [1, 2], [2, 3]]
+    Args:
+        a: A series shaped (length,) or (length, channels).
+        b: Another, of any length.
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+
+    Returns:
+        `path`, with a row (i, j) for each pair of matched points, and `distance`.
+
+    Example:
+        >>> dtw_path([0, 1, 2], [0, 1, 1, 2]).path.tolist()
+        [[0, 0], [1, 1], [1, 2], [2, 3]]
     """
     first, second, channels, reach = _flat_pair(a, b, radius)
     path = np.empty(((len(first) + len(second)) // channels, 2), np.int64)
@@ -66,7 +84,17 @@ def dtw_path(a: ArrayLike, b: ArrayLike, radius: float | None = None) -> Warping
 
 
 def euclidean(a: ArrayLike, b: ArrayLike, normalise: bool = False) -> float:
-    """The Euclidean distance, on request after z-normalising each channel."""
+    """The Euclidean distance between two series of one length.
+
+    Args:
+        a: A series shaped (length,) or (length, channels).
+        b: Another, of the same shape.
+        normalise: Z-normalise each channel first, so that level and scale do not count.
+
+    Example:
+        >>> euclidean([0, 0], [3, 4]), euclidean([1, 3], [10, 50], normalise=True)
+        (5.0, 0.0)
+    """
     first, second = _pair(a, b)
     if len(first) != len(second):
         raise unequal_lengths("Euclidean distance", np.array([len(first), len(second)]))
@@ -75,7 +103,16 @@ def euclidean(a: ArrayLike, b: ArrayLike, normalise: bool = False) -> float:
 
 
 def lb_kim(a: ArrayLike, b: ArrayLike) -> float:
-    """A lower bound on DTW with any band, from the first, last, greatest and least points."""
+    """A lower bound on DTW with any band, from the first, last, greatest and least points.
+
+    Args:
+        a: A series shaped (length,) or (length, channels).
+        b: Another, of any length.
+
+    Example:
+        >>> lb_kim([0, 1, 0], [3, 1, 4])
+        5.0
+    """
     first, second = _pair(a, b)
     ends = np.square(first[0] - second[0]).sum()
     if len(first) > 1 or len(second) > 1:
@@ -85,7 +122,19 @@ def lb_kim(a: ArrayLike, b: ArrayLike) -> float:
 
 
 def envelope(x: ArrayLike, radius: float | None) -> tuple[Floats, Floats]:
-    """The least and the greatest value within `radius` of each point."""
+    """The least and the greatest value near each point, as LB_Keogh uses them.
+
+    Args:
+        x: A series of one channel.
+        radius: How near, in points, or as a share of the length if under 1. None is no limit.
+
+    Returns:
+        The lower and the upper envelope, each as long as x.
+
+    Example:
+        >>> [side.tolist() for side in envelope([0, 3, 1, 1], radius=1)]
+        [[0.0, 0.0, 1.0, 1.0], [3.0, 3.0, 3.0, 1.0]]
+    """
     values = one_series(x)
     lower, upper = np.empty_like(values), np.empty_like(values)
     envelope_into(values, band_radius(radius, len(values)), lower, upper)
@@ -93,7 +142,18 @@ def envelope(x: ArrayLike, radius: float | None) -> tuple[Floats, Floats]:
 
 
 def lb_keogh(a: ArrayLike, b: ArrayLike, radius: float | None = None) -> float:
-    """A lower bound on DTW with this band: how far `a` strays outside the envelope of `b`."""
+    """A lower bound on DTW with this band: how far `a` strays outside the envelope of `b`.
+
+    Args:
+        a: A series shaped (length,) or (length, channels).
+        b: Another, of the same shape.
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+
+    Example:
+        >>> lb_keogh([0, 5, 0, 0], [0, 0, 3, 0], radius=1)
+        2.0
+    """
     first, second = _pair(a, b)
     if len(first) != len(second):
         raise unequal_lengths("LB_Keogh", np.array([len(first), len(second)]))

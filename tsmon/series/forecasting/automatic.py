@@ -32,29 +32,27 @@ def forecast(
     times: ArrayLike | None = None,
     bounds: Bounds | None = None,
 ) -> Forecast:
-    """The next values of a series, as the arrays `mean`, `low` and `high`.
+    """The next values of a series, with an interval for each. There is no model to choose.
 
-    Parameters
-    ----------
-    x
-        At least four readings. Missing ones, and rare wild ones, are stepped over.
-    steps
-        How many points ahead.
-    level
-        The probability that each value lies between its `low` and `high`.
-    times
-        The time of each reading, in any order; a pandas series brings its own. A step is then the
-        usual pause between readings, a skipped one is a gap, and the calendar's seasons are tried.
-    bounds
-        The lowest and highest that the series can be, with None for no limit. By default, a series
-        that was never negative stays so, and one that has levelled off at 1 or 100 goes no higher.
+    Args:
+        x: At least four readings. Missing ones, and rare wild ones, are stepped over.
+        steps: How many points ahead.
+        level: The probability that each value lies between its `low` and `high`.
+        times: The time of each reading, in any order; a pandas series brings its own. A step is
+            then the usual pause between readings, a skipped one is a gap, and the calendar's
+            seasons are tried.
+        bounds: The lowest and highest that the series can be, with None for no limit. By default, a
+            series that was never negative stays so, and one that has levelled off at 1 or 100 goes
+            no higher.
 
-    Examples
-    --------
-    >>> forecast([1, 2, 3, 4, 5, 6, 7, 8], 2).mean.round(2).tolist()
-    [9.0, 10.0]
-    >>> forecast([70, 75, 80, 85, 90], 3, bounds=(0, 100)).mean.round(2).tolist()
-    [95.0, 100.0, 100.0]
+    Returns:
+        The arrays `mean`, `low` and `high`, each with a value for every step.
+
+    Example:
+        >>> forecast([1, 2, 3, 4, 5, 6, 7, 8], 2).mean.round(2).tolist()
+        [9.0, 10.0]
+        >>> forecast([70, 75, 80, 85, 90], 3, bounds=(0, 100)).mean.round(2).tolist()
+        [95.0, 100.0, 100.0]
     """
     return forecast_grid(grid_of(x, times), steps, level, bounds)[0]
 

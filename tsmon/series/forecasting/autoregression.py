@@ -19,19 +19,16 @@ _RIDGE = 1e-12
 
 
 class Autoregression(Forecaster):
-    """Least squares on a constant and the last `order` values. With no order, AICc chooses it.
+    """Forecasts by least squares on a constant and the last few values.
 
-    Parameters
-    ----------
-    order
-        How many of the last values to use, up to 2,000.
-    multiplicative
-        Model the logarithms, so that swings grow with the level.
+    Args:
+        order: How many of the last values to use, up to 2,000. By default, AICc chooses.
+        multiplicative: Model the logarithms, so that swings grow with the level. Values must be
+            above 0.
 
-    Examples
-    --------
-    >>> Autoregression().fit([1, 3] * 20).predict(3).mean.round(3).tolist()
-    [1.0, 3.0, 1.0]
+    Example:
+        >>> Autoregression().fit([1, 3] * 20).predict(3).mean.round(3).tolist()
+        [1.0, 3.0, 1.0]
     """
 
     def __init__(self, order: int | None = None, *, multiplicative: bool = False) -> None:

@@ -51,7 +51,11 @@ class Forecaster(ABC):
         self._fitted = False
 
     def fit(self, x: ArrayLike) -> Self:
-        """Missing values are stepped over, and so are stray ones far outside the rest."""
+        """Learn a series from its start.
+
+        Args:
+            x: At least four readings. Missing ones, and rare wild ones, are stepped over.
+        """
         values = self._linear(without_wild_values(one_series(x, missing=True)))
         known = known_places(values)
         self._origin, self._unit = float(values[known].mean()), float(values[known].std()) or 1.0
@@ -61,13 +65,22 @@ class Forecaster(ABC):
         return self._learn(values[known[-1] + 1 :])
 
     def update(self, values: ArrayLike) -> Self:
-        """Learn the points that follow those seen so far, with no new search for settings."""
+        """Learn further points, with no new search for settings.
+
+        Args:
+            values: The reading or readings that follow those seen so far.
+        """
         self._check_fitted()
         points = self._linear(one_series(np.atleast_1d(values), "values", missing=True))
         return self._learn((points - self._origin) / self._unit)
 
     def predict(self, steps: int = 1, level: float = 0.95) -> Forecast:
-        """The next values, each with an interval that should hold it with probability `level`."""
+        """The next values, as the arrays `mean`, `low` and `high`.
+
+        Args:
+            steps: How many points ahead.
+            level: The probability that each value lies between its `low` and `high`.
+        """
         from scipy.special import stdtrit
 
         self._check_fitted()

@@ -23,22 +23,20 @@ _STARTS = ((0.01, 0.01, 0.05, 0.98, 0.7), (0.6, 0.1, 0.3, 0.9, 0.0))
 
 
 class HoltWinters(Forecaster):
-    """The rates are those with the least squared one-step error.
+    """Forecasts from a level, a damped trend and one season, each smoothed exponentially.
 
-    As in Taylor's form of the model, part of each error carries over to the next step. Otherwise
-    the level would have to chase every passing swing, and far forecasts would start from one.
+    The rates are those with the least squared one-step error. As in Taylor's form of the model,
+    part of each error carries over to the next step. Otherwise the level would have to chase every
+    passing swing, and far forecasts would start from one.
 
-    Parameters
-    ----------
-    period
-        The season's length in points, None for no season, or "auto" to look for one.
-    multiplicative
-        Model the logarithms, so that swings grow with the level.
+    Args:
+        period: The season's length in points, None for no season, or "auto" to look for one.
+        multiplicative: Model the logarithms, so that swings grow with the level. Values must be
+            above 0.
 
-    Examples
-    --------
-    >>> HoltWinters(period=3).fit([1, 5, 3] * 4).predict(2).mean.round(3).tolist()
-    [1.0, 5.0]
+    Example:
+        >>> HoltWinters(period=3).fit([1, 5, 3] * 4).predict(2).mean.round(3).tolist()
+        [1.0, 5.0]
     """
 
     def __init__(self, period: int | str | None = "auto", *, multiplicative: bool = False) -> None:

@@ -27,40 +27,37 @@ class Period(NamedTuple):
 
 
 def find_period(x: ArrayLike, *, times: ArrayLike | None = None) -> int | None:
-    """The length of the strongest period, or None if the series has none.
+    """The length of a series' strongest period, in points, or None if it has none.
 
-    Parameters
-    ----------
-    x, times
-        As for `find_periods`.
+    Args:
+        x: The readings. Missing ones, and rare wild ones, are stepped over.
+        times: The time of each reading, as for `find_periods`.
 
-    Examples
-    --------
-    >>> find_period([0, 1, 5, 1, 0] * 20), find_period(range(100))
-    (5, None)
+    Example:
+        >>> find_period([0, 1, 5, 1, 0] * 20), find_period(range(100))
+        (5, None)
     """
     found = find_periods(x, times=times)
     return found[0].length if found else None
 
 
 def find_periods(x: ArrayLike, most: int = 3, *, times: ArrayLike | None = None) -> list[Period]:
-    """The periods that fit three times into the series, strongest first.
+    """The periods that fit at least three times into a series.
 
-    Parameters
-    ----------
-    x
-        The readings. Missing ones, and rare wild ones, are stepped over.
-    most
-        How many periods to give at most.
-    times
-        The time of each reading; a pandas series brings its own. A day, a week, a month and a
-        year then need to fit only twice, and lengths count the usual step between readings.
+    Args:
+        x: The readings. Missing ones, and rare wild ones, are stepped over.
+        most: How many periods to give at most.
+        times: The time of each reading; a pandas series brings its own. A day, a week, a month and
+            a year then need to fit only twice, and lengths count the usual step between readings.
 
-    Examples
-    --------
-    >>> weeks = np.tile(np.outer([2, 2, 2, 2, 2, 1, 1], np.hanning(24)).ravel(), 6)
-    >>> [period.length for period in find_periods(weeks)]
-    [24, 168]
+    Returns:
+        The periods, strongest first. Each has a `length` in points, and a `strength`: its share of
+        the variance about the trend.
+
+    Example:
+        >>> weeks = np.tile(np.outer([2, 2, 2, 2, 2, 1, 1], np.hanning(24)).ravel(), 6)
+        >>> [period.length for period in find_periods(weeks)]
+        [24, 168]
     """
     grid, most = grid_of(x, times), whole(most, "most")
     found = exact_periods(without_wild_values(grid.values), grid.calendar, most)

@@ -19,14 +19,36 @@ FORMS = ("dft", "wavelet", "paa", "sax")
 
 
 def representation(name: str, size: int = 8, wavelet: str = "haar", alphabet: int = 4) -> Form:
-    """The representation called "dft", "wavelet", "paa" or "sax"."""
+    """A representation by its name.
+
+    Args:
+        name: "dft", "wavelet", "paa" or "sax".
+        size: How many coefficients, segments or letters it keeps.
+        wavelet: For "wavelet", the name of a discrete wavelet of PyWavelets.
+        alphabet: For "sax", the number of different letters, from 2 to 26.
+
+    Example:
+        >>> representation("sax", size=4)
+        SAX(size=4, alphabet=4)
+    """
     if check_choice("representation", name, FORMS) == "sax":
         return SAX(size, alphabet)
     return _linear_form(name, size, wavelet)
 
 
 def projection_matrix(form: str, window: int, size: int, wavelet: str = "haar") -> Floats:
-    """The (size, window) matrix that puts a window into "dft", "wavelet" or "paa" form."""
+    """The matrix, shaped (size, window), whose product with a window is its coefficients.
+
+    Args:
+        form: "dft", "wavelet" or "paa".
+        window: The window's length in points.
+        size: The number of coefficients.
+        wavelet: For "wavelet", the name of a discrete wavelet of PyWavelets.
+
+    Example:
+        >>> projection_matrix("paa", window=4, size=2).tolist()
+        [[0.5, 0.5, 0.0, 0.0], [0.0, 0.0, 0.5, 0.5]]
+    """
     return _linear_form(form, size, wavelet).matrix(window)
 
 
@@ -39,12 +61,18 @@ def _linear_form(name: str, size: int, wavelet: str) -> LinearForm:
 class StreamingWindows:
     """Each sliding window of a stream in a chosen form, however the points are cut into batches.
 
-    SAX windows are always z-normalised. Which windows are flat is judged from the points so far,
-    unless `flat` gives the spread.
+    Args:
+        form: The representation, such as `PAA(8)` or `SAX(8, 4)`.
+        window: The window's length in points.
+        step: The points from the start of one window to that of the next.
+        normalise: Z-normalise each window first. For SAX, that is always done.
+        flat: The standard deviation, in the series' unit, up to which a window counts as flat. By
+            default it is judged from the points so far.
 
-    >>> windows = StreamingWindows(PAA(2), window=4)
-    >>> windows.update([1, 3, 5]).tolist(), windows.update([7, 9]).tolist()
-    ([], [[2.0, 6.0], [4.0, 8.0]])
+    Example:
+        >>> windows = StreamingWindows(PAA(2), window=4)
+        >>> windows.update([1, 3, 5]).tolist(), windows.update([7, 9]).tolist()
+        ([], [[2.0, 6.0], [4.0, 8.0]])
     """
 
     def __init__(

@@ -59,7 +59,16 @@ class LinearForm(ABC):
         normalise: bool = False,
         flat: float | None = None,
     ) -> Floats:
-        """A row for every `step`-th window, z-normalised on request. A gap gives rows of NaN."""
+        """The coefficients of each sliding window, a row each. A gap gives rows of NaN.
+
+        Args:
+            x: A series of one channel.
+            window: The window's length in points.
+            step: The points from the start of one window to that of the next.
+            normalise: Z-normalise each window first.
+            flat: The standard deviation, in the series' unit, up to which a window counts as flat.
+                The default is a ten-thousandth of the usual one.
+        """
         values = one_series(x, missing=True)
         window, step = window_size(window, len(values)), whole(step, "step")
         count = len(values) - window + 1
@@ -94,12 +103,16 @@ class LinearForm(ABC):
 
 @dataclass(frozen=True)
 class DFT(LinearForm):
-    """The lowest frequencies as real numbers: the level, then each real and imaginary part.
+    """A series as its lowest frequencies: the level, then each real and imaginary part.
 
     They are scaled so that the full set keeps Euclidean distances.
 
-    >>> DFT(3).transform([3, 2, 1, 2]).round(3).tolist()
-    [4.0, 1.414, 0.0]
+    Args:
+        size: How many real numbers to keep.
+
+    Example:
+        >>> DFT(3).transform([3, 2, 1, 2]).round(3).tolist()
+        [4.0, 1.414, 0.0]
     """
 
     def _layout(self, length: int) -> tuple[Any, Floats]:
@@ -126,10 +139,14 @@ class DFT(LinearForm):
 
 @dataclass(frozen=True)
 class PAA(LinearForm):
-    """Piecewise aggregate approximation: the means of `size` equal segments.
+    """Piecewise aggregate approximation: a series as the means of equal segments.
 
-    >>> PAA(2).transform([1, 3, 5, 9]).tolist()
-    [2.0, 7.0]
+    Args:
+        size: The number of segments.
+
+    Example:
+        >>> PAA(2).transform([1, 3, 5, 9]).tolist()
+        [2.0, 7.0]
     """
 
     fits_any_length = True
@@ -149,12 +166,17 @@ class PAA(LinearForm):
 
 @dataclass(frozen=True)
 class Wavelet(LinearForm):
-    """The discrete wavelet transform to its full depth, coarsest coefficients first.
+    """A series as the coarsest coefficients of its discrete wavelet transform.
 
-    `name` is any discrete wavelet of PyWavelets. The series is taken as periodic.
+    The transform goes to its full depth, and takes the series as periodic.
 
-    >>> Wavelet(2, "haar").transform([1, 3, 5, 7]).round(3).tolist()
-    [8.0, -4.0]
+    Args:
+        size: How many coefficients to keep.
+        name: Any discrete wavelet of PyWavelets, such as "haar" or "db2".
+
+    Example:
+        >>> Wavelet(2, "haar").transform([1, 3, 5, 7]).round(3).tolist()
+        [8.0, -4.0]
     """
 
     name: str = "haar"

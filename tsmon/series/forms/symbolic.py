@@ -24,17 +24,32 @@ _RUN = 1024
 
 
 def sax_breakpoints(alphabet: int) -> Floats:
-    """The values that cut the standard normal distribution into equally likely parts."""
+    """The z-scores that cut the standard normal distribution into equally likely parts.
+
+    Args:
+        alphabet: The number of parts, which is that of SAX's letters.
+
+    Example:
+        >>> sax_breakpoints(4).round(2).tolist()
+        [-0.67, 0.0, 0.67]
+    """
     return np.array([NormalDist().inv_cdf(i / alphabet) for i in range(1, alphabet)])
 
 
 @dataclass(frozen=True)
 class SAX:
-    """Words of `size` symbols from 0 to `alphabet` - 1. Series are z-normalised first.
+    """A series as a short word, with a letter for the height of each segment.
 
-    >>> form = SAX(size=4, alphabet=4)
-    >>> form.words(form.transform([[1, 2, 3, 4], [5, 5, 5, 5]]))
-    ['abcd', 'cccc']
+    Series are z-normalised first. `transform` gives symbols from 0, and `words` spells them.
+
+    Args:
+        size: The letters in a word.
+        alphabet: The number of different letters, from 2 to 26.
+
+    Example:
+        >>> form = SAX(size=4, alphabet=4)
+        >>> form.words(form.transform([[1, 2, 3, 4], [5, 5, 5, 5]]))
+        ['abcd', 'cccc']
     """
 
     size: int = 8
@@ -55,7 +70,15 @@ class SAX:
         return np.where(np.isnan(means), MISSING, symbols).astype(np.uint8)
 
     def sliding(self, x: ArrayLike, window: int, step: int = 1, flat: float | None = None) -> Bytes:
-        """A row for every `step`-th window, in time that does not grow with the window."""
+        """The symbols of each sliding window, a row each, in time that does not grow with it.
+
+        Args:
+            x: A series of one channel.
+            window: The window's length in points.
+            step: The points from the start of one window to that of the next.
+            flat: The standard deviation, in the series' unit, up to which a window counts as flat.
+                The default is a ten-thousandth of the usual one.
+        """
         values = one_series(x, missing=True)
         window, step = window_size(window, len(values)), whole(step, "step")
         if window < self.size:
@@ -103,10 +126,14 @@ class SAX:
 
 
 def reduce_numerosity(symbols: ArrayLike) -> Ints:
-    """The rows at which a sliding word differs from the one before.
+    """The row numbers at which a sliding word differs from the one before.
 
-    >>> reduce_numerosity([[0, 1], [0, 1], [1, 1], [0, 1]]).tolist()
-    [0, 2, 3]
+    Args:
+        symbols: A row for each window, as `SAX.sliding` gives them.
+
+    Example:
+        >>> reduce_numerosity([[0, 1], [0, 1], [1, 1], [0, 1]]).tolist()
+        [0, 2, 3]
     """
     rows = np.asarray(symbols)
     if len(rows) == 0:

@@ -26,9 +26,23 @@ class Motif(NamedTuple):
 def discords(
     x: ArrayLike, window: int, k: int = 3, *, profile: MatrixProfile | None = None
 ) -> list[Discord]:
-    """Up to k windows that do not overlap and are furthest from their nearest match.
+    """The most unusual windows of a series: those furthest from their nearest match.
 
-    Pass `profile` to reuse one, or to choose its options.
+    Args:
+        x: A series of one channel.
+        window: The window's length in points.
+        k: The most windows to give. They do not overlap.
+        profile: The result of `matrix_profile(x, window)`, to reuse it or to choose its options.
+
+    Returns:
+        The windows, most unusual first. Each has its `start`, the start of its `nearest` match, and
+        the z-normalised `distance` between them.
+
+    Example:
+        >>> x = [0, 1, 2, 1] * 10
+        >>> x[21] = 9
+        >>> 18 <= discords(x, window=4, k=1)[0].start <= 21
+        True
     """
     profile = _profile_of(x, window, profile)
     starts = least_apart(-profile.distances, whole(k, "k"), profile.window)
@@ -45,10 +59,25 @@ def motifs(
     flat: float | None = None,
     profile: MatrixProfile | None = None,
 ) -> list[Motif]:
-    """Up to k repeated shapes, closest first. Flat windows are no shape, and so no motif.
+    """The shapes that repeat most closely in a series. Flat windows do not count as a shape.
 
-    Each lists up to `most` occurrences no further from the first than `within` times its pair's
-    distance. The next motif overlaps no occurrence of an earlier one, listed or not.
+    Args:
+        x: A series of one channel.
+        window: The shape's length in points.
+        k: The most motifs to give. None overlaps an occurrence of an earlier one, listed or not.
+        within: A further occurrence may be this many times as far from the first as the second is.
+        most: The most occurrences to list for each motif.
+        flat: The standard deviation, in the series' unit, up to which a window counts as flat. The
+            default is a ten-thousandth of the usual one.
+        profile: The result of `matrix_profile(x, window)`, to reuse it or to choose its options.
+
+    Returns:
+        The motifs, closest first. Each has `starts` (its closest pair, then further occurrences)
+        and the z-normalised `distance` between that pair.
+
+    Example:
+        >>> motifs([0, 2, 1, 9, 5, 7, 6, 3], window=3, k=1, most=2)[0].starts
+        [0, 4]
     """
     k, most = whole(k, "k"), whole(most, "most", 2)
     if not within >= 0:

@@ -34,7 +34,19 @@ _ROUND_CELLS = 2**30
 
 @dataclass(frozen=True)
 class MatrixProfile:
-    """A window with no match, or with a missing value, has infinite distance and index -1."""
+    """Each window's nearest match, as `matrix_profile` gives it.
+
+    Args:
+        distances: For each window, the z-normalised distance to its match. It is infinite for a
+            window with no match, or with a missing value.
+        indices: For each window, the start of its match, or -1.
+        window: The window's length in points.
+
+    Example:
+        >>> profile = matrix_profile([0, 2, 1, 9, 5, 7, 6, 3], window=3)
+        >>> int(profile.indices[0]), round(float(profile.distances[0]), 6)
+        (4, 0.0)
+    """
 
     distances: Floats
     indices: Ints
@@ -55,10 +67,24 @@ def matrix_profile(
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> MatrixProfile:
-    """For each window of x, its nearest window elsewhere in x, or else anywhere in `other`.
+    """For each window of a series, the nearest other window by z-normalised distance.
 
-    >>> matrix_profile([0, 2, 1, 9, 5, 7, 6, 3], window=3).indices[[0, 4]].tolist()
-    [4, 0]
+    Args:
+        x: A series of one channel.
+        window: The window's length in points, at least 2.
+        other: A series in which to look for matches. By default they are sought in x itself, more
+            than a quarter of a window away.
+        flat: The standard deviation, in the series' unit, up to which a window counts as flat. The
+            default is a ten-thousandth of the usual one.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+        progress: Called now and then with the share done, from 0 to 1.
+
+    Returns:
+        A `MatrixProfile`, with the `distances` and `indices` of the matches.
+
+    Example:
+        >>> matrix_profile([0, 2, 1, 9, 5, 7, 6, 3], window=3).indices[[0, 4]].tolist()
+        [4, 0]
     """
     values = one_series(x, missing=True)
     window = window_size(window, len(values), 2)

@@ -45,13 +45,28 @@ def search(
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> list[Match]:
-    """The k windows most like the query, best first, by "euclidean" or "dtw".
+    """The windows of a long series that are most like a short one.
 
-    Their starts lie at least `apart` from each other: half the query's length by default.
-    Windows with a missing value are passed over.
+    Args:
+        query: The short series.
+        series: The long one. Windows with a missing value are passed over.
+        k: The most matches to give.
+        metric: "euclidean" or "dtw".
+        radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
+            limit.
+        normalise: Z-normalise the query and each window, so that level and scale do not count.
+        apart: The fewest points between the starts of two matches. The default is half the query.
+        flat: The standard deviation, in the series' unit, up to which a window counts as flat. The
+            default is a ten-thousandth of the usual one.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+        progress: Called now and then with the share done, from 0 to 1.
 
-    >>> [match.start for match in search([0, 1, 0], [5, 5, 9, 5, 4, 3, 4, 2], k=2)]
-    [1, 5]
+    Returns:
+        The matches, best first, each with its `start` and `distance`.
+
+    Example:
+        >>> [match.start for match in search([0, 1, 0], [5, 5, 9, 5, 4, 3, 4, 2], k=2)]
+        [1, 5]
     """
     check_choice("metric", metric, ("euclidean", "dtw"))
     scan = _Scan(query, series, normalise, flat, n_jobs)
@@ -70,7 +85,20 @@ def distance_profile(
     flat: float | None = None,
     n_jobs: int | None = None,
 ) -> Floats:
-    """The Euclidean distance from the query to every window; infinite at a missing value."""
+    """The Euclidean distance from a short series to every window of a long one.
+
+    Args:
+        query: The short series.
+        series: The long one. A window with a missing value is at infinite distance.
+        normalise: Z-normalise the query and each window, so that level and scale do not count.
+        flat: The standard deviation, in the series' unit, up to which a window counts as flat. The
+            default is a ten-thousandth of the usual one.
+        n_jobs: The number of threads. The default is `NUMBA_NUM_THREADS`, or every core.
+
+    Example:
+        >>> distance_profile([0, 0], [3, 4, 0, 0], normalise=False).tolist()
+        [5.0, 4.0, 0.0]
+    """
     return np.sqrt(_Scan(query, series, normalise, flat, n_jobs).euclidean(None))
 
 

@@ -37,14 +37,21 @@ _REFRESH = 2**16
 
 
 class StreamingProfile:
-    """Each new window is compared with every window in the last `history` points.
+    """The matrix profile of the latest stretch of a stream, kept up to date point by point.
 
-    A window keeps its best match even after that match has left the history. Indices count from
-    the first point of the stream. How the points are cut into calls changes nothing.
+    A window keeps its best match even after that match has left the history. Indices count from the
+    first point of the stream. How the points are cut into calls changes nothing.
 
-    >>> stream = StreamingProfile(window=3, history=100)
-    >>> stream.extend([0, 2, 1, 9, 5, 7]).round(1).tolist(), round(stream.append(6), 6)
-    ([inf, inf, inf, inf, 0.0, 2.3], 0.0)
+    Args:
+        window: The window's length in points, at least 2.
+        history: Each new window is compared with every window in this many of the latest points.
+        flat: The standard deviation, in the series' unit, up to which a window counts as flat. By
+            default it is judged from the points so far.
+
+    Example:
+        >>> stream = StreamingProfile(window=3, history=100)
+        >>> stream.extend([0, 2, 1, 9, 5, 7]).round(1).tolist(), round(stream.append(6), 6)
+        ([inf, inf, inf, inf, 0.0, 2.3], 0.0)
     """
 
     def __init__(self, window: int, history: int = 4096, flat: float | None = None) -> None:

@@ -15,10 +15,18 @@ _LEAST_LIKELIHOOD = 1e-75
 
 
 class NaiveBayesClassifier(TableClassifier):
-    """Counts start at `alpha` (1 is Laplace's smoothing), and a missing value is left out.
+    """Naive Bayes on nominal and numeric columns together. A missing value is left out.
 
     A numeric column is normal within each class. As in Weka, it is read at the precision of the
     mean gap between its distinct values, which keeps a column of few values from dominating.
+
+    Args:
+        alpha: The number at which each count starts. 1 is Laplace's smoothing.
+
+    Example:
+        >>> model = NaiveBayesClassifier().fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.predict_proba([["rain"]]).round(2).tolist()
+        [[0.8, 0.2]]
     """
 
     alpha: Annotated[float, Within(1e-12)] = 1.0

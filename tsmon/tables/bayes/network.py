@@ -23,12 +23,24 @@ from tsmon.tables.prepare.cuts import METHODS, Bins
 
 
 class BayesianNetworkClassifier(TableClassifier):
-    """`structure` is naive, tan, search (up to `max_parents` columns each), or {child: [parents]}.
+    """A discrete Bayesian network as a classifier. Missing values are summed out exactly.
 
-    In a given structure the target goes by its own name, or by "class", and a variable that is
-    not listed has no parents. `hidden` maps the names of unobserved variables to their numbers of
-    states, and they are fitted by EM. Unless the structure is given, each is a child of the class
-    and a parent of every column. Missing values are summed out exactly.
+    Args:
+        structure: "naive", "tan", "search", or a mapping {child: [parents]}. In a mapping, the
+            target goes by its own name or by "class", and a variable not listed has no parents.
+        hidden: The names of unobserved variables, mapped to their numbers of states. Unless the
+            structure is given, each is a child of the class and a parent of every column.
+        max_parents: The most columns that "search" makes the parents of one column.
+        alpha: The number at which each count starts.
+        discretise: How numbers are cut into intervals: any `method` of `Discretiser`.
+        bins: The number of intervals, for "width" and "frequency".
+        em_steps: The most rounds of EM, which fits the hidden variables.
+        random_state: The seed of the hidden variables' first values.
+
+    Example:
+        >>> model = BayesianNetworkClassifier().fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.predict([["rain"]]).tolist()
+        ['stay']
     """
 
     structure: Any = "search"

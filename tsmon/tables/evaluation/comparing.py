@@ -11,10 +11,21 @@ from tsmon.tables.evaluation.predictions import Predictions
 
 
 def paired_t_test(first: Predictions, second: Predictions, corrected: bool = True) -> float:
-    """The two-sided p-value of a difference in the headline measure, over the same splits.
+    """The two-sided p-value of the difference between two models, in accuracy or MSE.
 
-    Training sets overlap, which makes the plain test too eager, so Nadeau and Bengio's
-    correction is the default. A single split is tested row by row.
+    A single split is tested row by row.
+
+    Args:
+        first: One model's result from `evaluate_all`.
+        second: Another's, on the same splits.
+        corrected: Apply Nadeau and Bengio's correction. Without it the test finds differences too
+            readily, since training sets overlap.
+
+    Example:
+        >>> from tsmon.tables import Plan, Problem, evaluate_all
+        >>> problem = Problem.of(pd.DataFrame({"heat": range(20), "coat": [1] * 10 + [0] * 10}))
+        >>> paired_t_test(*evaluate_all(problem, [Plan("zero_r"), Plan("naive_bayes")])) < 0.05
+        True
     """
     gaps = first.fold_scores() - second.fold_scores()
     test_to_train = corrected * len(first.rows) / first.n_splits / first.trained_on
@@ -27,9 +38,23 @@ def paired_t_test(first: Predictions, second: Predictions, corrected: bool = Tru
 
 
 def ranking(names: Sequence[str], outcomes: Sequence[Predictions]) -> pd.DataFrame:
-    """The models, best first, each tested against the best.
+    """A table of models, best first, each tested against the best.
 
-    `p` is corrected for overlapping training sets, and by Holm's rule for the number of tests.
+    Args:
+        names: A name for each model.
+        outcomes: Their results from `evaluate_all`, in the same order.
+
+    Returns:
+        A row a model, with its measures, `plain p`, `p` and a `verdict`. `p` is corrected for
+        overlapping training sets, and by Holm's rule for the number of tests.
+
+    Example:
+        >>> from tsmon.tables import Plan, Problem, evaluate_all
+        >>> problem = Problem.of(pd.DataFrame({"heat": range(20), "coat": [1] * 10 + [0] * 10}))
+        >>> names = ["zero_r", "naive_bayes"]
+        >>> table = ranking(names, evaluate_all(problem, [Plan(name) for name in names]))
+        >>> table[["method", "verdict"]].to_numpy().tolist()
+        [['naive_bayes', 'best'], ['zero_r', 'worse']]
     """
     table = pd.DataFrame([outcome.measures() for outcome in outcomes])
     table.insert(0, "method", list(names))

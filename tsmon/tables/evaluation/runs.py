@@ -30,7 +30,19 @@ _SHARES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 
 @dataclass(frozen=True)
 class Trial:
-    """How to test plans. A search goes by `measure`: by default, accuracy or MSE."""
+    """How to test plans.
+
+    Args:
+        splits: How rows are divided into training and test rows. The default is ten folds.
+        measure: The measure that a search goes by, such as "AUC". The default is accuracy or MSE.
+        n_jobs: How many splits are fitted at once. The default is one a core.
+        progress: Called after each fit with the share done, from 0 to 1.
+
+    Example:
+        >>> problem = Problem.of(pd.DataFrame({"heat": range(20), "coat": [1] * 10 + [0] * 10}))
+        >>> evaluate(problem, Plan("zero_r"), Trial(Splits(folds=2))).n_splits
+        2
+    """
 
     splits: Splits = Splits()  # noqa: RUF009 (it is frozen)
     measure: str | None = None
@@ -42,7 +54,21 @@ _USUAL = Trial()
 
 
 def train(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> SavedModel:
-    """Fit on every row, with the searched values that do best in cross-validation."""
+    """Fit a plan on every row, with the searched values that do best in cross-validation.
+
+    Args:
+        problem: The table and its target, from `Problem.of`.
+        plan: The method, its steps and any search.
+        trial: How a search is judged. With no search, it is not used.
+
+    Returns:
+        A `SavedModel`, for `predict_table`, `evaluate_on` and `save_model`.
+
+    Example:
+        >>> problem = Problem.of(pd.DataFrame({"heat": range(20), "coat": [1] * 10 + [0] * 10}))
+        >>> train(problem, Plan("naive_bayes")).targets
+        ['coat']
+    """
     if plan.search:
         candidates = plan.candidates(problem.task)
         outcomes = evaluate_all(problem, candidates, replace(trial, splits=trial.splits.inner()))
@@ -62,11 +88,22 @@ def merit(outcome: Predictions, measure: str | None) -> float:
 
 
 def evaluate(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> Predictions:
-    """Steps and any search are fitted inside each split, on its training rows alone.
+    """Test a plan on rows that it has not seen.
 
-    >>> table = pd.DataFrame({"heat": range(20), "wear": ["coat"] * 10 + ["shirt"] * 10})
-    >>> evaluate(Problem.of(table), Plan("zero_r")).measures()["accuracy"]
-    0.5
+    Steps and any search are fitted inside each split, on its training rows alone.
+
+    Args:
+        problem: The table and its target, from `Problem.of`.
+        plan: The method, its steps and any search.
+        trial: The splits, the measure and the number of threads. The default is ten folds.
+
+    Returns:
+        The predictions of all splits. Their `measures()` are accuracy, MSE and the like, by name.
+
+    Example:
+        >>> table = pd.DataFrame({"heat": range(20), "wear": ["coat"] * 10 + ["shirt"] * 10})
+        >>> evaluate(Problem.of(table), Plan("zero_r")).measures()["accuracy"]
+        0.5
     """
     return evaluate_all(problem, [plan], trial)[0]
 
@@ -74,13 +111,43 @@ def evaluate(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> Predictions
 def evaluate_all(
     problem: Problem, plans: Sequence[Plan], trial: Trial = _USUAL
 ) -> list[Predictions]:
-    """Every plan on the same splits."""
+    """Test several plans on the same splits, for `ranking` or `paired_t_test`.
+
+    Args:
+        problem: The table and its target, from `Problem.of`.
+        plans: The plans to compare.
+        trial: The splits, the measure and the number of threads. The default is ten folds.
+
+    Returns:
+        What `evaluate` gives, for each plan in turn.
+
+    Example:
+        >>> problem = Problem.of(pd.DataFrame({"heat": range(20), "coat": [1] * 10 + [0] * 10}))
+        >>> guess, bayes = evaluate_all(problem, [Plan("zero_r"), Plan("naive_bayes")])
+        >>> guess.measures()["accuracy"] < bayes.measures()["accuracy"]
+        True
+    """
     splits = trial.splits.of(problem)
     return _run(problem, [(plan, splits) for plan in plans], trial)
 
 
 def learning_curve(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> pd.DataFrame:
-    """The measures when only a part of each split's training rows is used."""
+    """How a plan does when it is given only a part of each split's training rows.
+
+    Args:
+        problem: The table and its target, from `Problem.of`.
+        plan: The method, its steps and any search.
+        trial: The splits, the measure and the number of threads. The default is ten folds.
+
+    Returns:
+        A row for each size tried, with the number of `training rows` and the measures.
+
+    Example:
+        >>> problem = Problem.of(pd.DataFrame({"heat": range(40), "coat": [1] * 20 + [0] * 20}))
+        >>> curve = learning_curve(problem, Plan("zero_r"), Trial(Splits(folds=2)))
+        >>> curve["training rows"].tolist()
+        [10, 15, 20]
+    """
     splits, random = trial.splits.of(problem), np.random.default_rng(trial.splits.seed)
     orders = [_fair_order(problem, random.permutation(rows)) for rows, _ in splits]
     least = 3 * len(problem.classes) if problem.task == "classify" else 6
@@ -99,7 +166,21 @@ def learning_curve(problem: Problem, plan: Plan, trial: Trial = _USUAL) -> pd.Da
 
 
 def evaluate_on(model: SavedModel, table: Table) -> tuple[Problem, Predictions]:
-    """A fitted model on a table that has its target. Classes that it never saw count as errors."""
+    """Test a fitted model on another table. Classes that it never saw count as errors.
+
+    Args:
+        model: A model from `train` or `load_model`.
+        table: A table, or a file's path, with the model's columns and its target.
+
+    Returns:
+        The table as a `Problem`, and the predictions, as `evaluate` gives them.
+
+    Example:
+        >>> table = pd.DataFrame({"heat": range(20), "coat": [1] * 10 + [0] * 10})
+        >>> model = train(Problem.of(table), Plan("naive_bayes"))
+        >>> evaluate_on(model, table.head(5))[1].measures()["accuracy"]
+        1.0
+    """
     frame, task = as_frame(new_rows(model, table)).reset_index(drop=True), model.recipe.get("task")
     if task not in ("classify", "regress", "multilabel") or not model.schema:
         raise InputError("Only a model made by training on a target can be evaluated.")

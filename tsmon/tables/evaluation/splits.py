@@ -23,10 +23,23 @@ Split = tuple[Ints, Ints]
 
 @dataclass(frozen=True)
 class Splits:
-    """`kind` is kfold, holdout, subsample (repeated hold-outs), loo (leave one out) or time.
+    """How rows are divided into those to learn from and those to test on.
 
-    Classes keep their shares where they can. Under time, each of `folds` stretches is predicted
-    from all before it, in the order of the rows or of the column `order_by`.
+    Classes keep their shares where they can, and copies of a row stay together.
+
+    Args:
+        kind: "kfold", "holdout", "subsample" (repeated hold-outs), "loo" (leave one out) or "time"
+            (each stretch is predicted from all rows before it).
+        folds: The number of parts for "kfold", or of stretches for "time".
+        repeats: How many times to run "kfold" (by default once) or "subsample" (ten times).
+        test_share: The share of the rows to test on, for "holdout" and "subsample".
+        order_by: The column that orders the rows, for "time". The default is the table's order.
+        seed: The seed of the shuffling.
+
+    Example:
+        >>> problem = Problem.of(pd.DataFrame({"heat": range(6), "coat": [1, 0] * 3}))
+        >>> [test.tolist() for _, test in Splits("time", folds=2).of(problem)]
+        [[2, 3], [4, 5]]
     """
 
     kind: str = "kfold"

@@ -42,7 +42,20 @@ def cost_matrix(costs: Any, classes: list[str]) -> Floats:
 
 
 class CostSensitiveClassifier(Wrapper):
-    """Gives the answer with the least expected cost. `costs` is as for `cost_matrix`."""
+    """Gives the answer with the least expected cost, rather than the likeliest.
+
+    Args:
+        estimator: The unfitted classifier inside, such as `build("logistic")`. It must give
+            probabilities.
+        costs: Each true class mapped to the cost of missing it, as in {"fraud": 20}, or to a cost
+            for each answer, as in {"fine": {"fraud": 2}}. A mistake not listed costs 1.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> model = CostSensitiveClassifier(build("zero_r"), costs={"fraud": 20})
+        >>> model.fit([[0]] * 10, ["fine"] * 9 + ["fraud"]).predict([[0]]).tolist()
+        ['fraud']
+    """
 
     costs: Any = None
 
@@ -60,7 +73,19 @@ class CostSensitiveClassifier(Wrapper):
 
 
 class ClassWeightedClassifier(Wrapper):
-    """`weights` maps classes to weights, or is "balanced", for an equal total in each class."""
+    """Fits a classifier with more weight on the rows of some classes.
+
+    Args:
+        estimator: The unfitted classifier inside, such as `build("logistic")`. It must take
+            weights.
+        weights: Classes mapped to weights, or "balanced" for an equal total in each class.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> model = ClassWeightedClassifier(build("zero_r")).fit([[0]] * 4, ["a", "a", "a", "b"])
+        >>> model.predict_proba([[0]]).round(2).tolist()
+        [[0.5, 0.5]]
+    """
 
     weights: Any = "balanced"
 

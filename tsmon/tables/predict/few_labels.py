@@ -17,7 +17,22 @@ from tsmon.tables.predict.wrapper import Wrapper
 
 
 class SelfTrainer(TableClassifier):
-    """scikit-learn's self-training, with a missing class as the mark of an unlabelled row."""
+    """Labels the unlabelled rows that it is surest of, and fits again.
+
+    It is scikit-learn's self-training, with a missing class as the mark of an unlabelled row.
+
+    Args:
+        estimator: The unfitted classifier inside, such as `build("logistic")`. It must give
+            probabilities.
+        threshold: The probability above which a row gets a label.
+        max_iter: The most rounds of labelling.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], ["low", "low", None, None, "high", "high"]
+        >>> SelfTrainer(build("logistic")).fit(X, y).predict([[3]]).tolist()
+        ['low']
+    """
 
     estimator: Any = None
     threshold: float = 0.75
@@ -40,11 +55,26 @@ class SelfTrainer(TableClassifier):
 
 
 class ActiveLearner(Wrapper):
-    """Asks for the labels that it is least sure of, by `strategy`: margin, entropy or confidence.
+    """Names the unlabelled rows that are most worth labelling: those that it is least sure of.
 
-    `ask_` lists the `batch` unlabelled training rows to label next, and `query` does the same for
-    any table. A `budget` tries the idea out: only that many of the given labels are used, chosen
-    a batch at a time, and `used_` lists them.
+    `query` does the same for the rows of any table.
+
+    Args:
+        estimator: The unfitted classifier inside, such as `build("logistic")`.
+        strategy: How sureness is measured: "margin", "entropy" or "confidence".
+        batch: How many rows to ask for at a time.
+        budget: To try the idea out, use only this many of the given labels, a batch at a time.
+        random_state: The seed that picks the first labels of a budget.
+
+    Attributes:
+        ask_: The numbers, from 0, of the unlabelled training rows to label next.
+        used_: The numbers of the rows whose labels were used.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> X, y = [[0], [1], [5], [10]], ["low", None, None, "high"]
+        >>> ActiveLearner(build("logistic"), batch=1).fit(X, y).ask_.tolist()
+        [2]
     """
 
     strategy: Literal["margin", "entropy", "confidence"] = "margin"
@@ -87,10 +117,28 @@ class ActiveLearner(Wrapper):
 
 
 class TransferClassifier(Wrapper):
-    """For the few rows whose `domain` column has the value `target`, with help from the rest.
+    """Learns for a small group of rows, with help from the related rows of other groups.
 
     The other rows get the weight, from none to full, that does best in cross-validation on the
-    target's rows. So a misleading source is left out. With no `domain`, there are no other rows.
+    group's own rows. So a misleading source is left out.
+
+    Args:
+        estimator: The unfitted classifier inside, such as `build("logistic")`. It must take
+            weights.
+        domain: The column that tells the groups apart. With none, all rows are one group.
+        target: That column's value in the rows to learn for.
+        folds: The number of parts in the cross-validation.
+
+    Attributes:
+        source_weight_: The weight that the other rows got, from 0 to 1.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> X = pd.DataFrame({"site": ["new"] * 6 + ["old"] * 60, "load": ["a", "b"] * 33})
+        >>> y = ["ok", "hot"] * 3 + ["hot", "ok"] * 30
+        >>> model = TransferClassifier(build("naive_bayes"), "site", "new").fit(X, y)
+        >>> model.source_weight_ < 0.1  # the old site says the opposite
+        True
     """
 
     _WEIGHTS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)

@@ -43,11 +43,21 @@ def _winnow(
 
 
 class WinnowClassifier(TableClassifier):
-    """Littlestone's Winnow, one class against the rest. A mistake multiplies or divides the
-    weights of the row's active inputs by `alpha`. `balanced` adds a negative weight to each.
+    """Littlestone's Winnow, one class against the rest, for tables with many irrelevant columns.
 
-    Columns are scaled to 0..1. Plain Winnow's weights are positive, so it also sees each input's
-    complement. Probabilities rank the rows, but are not calibrated.
+    Columns are scaled to 0..1. Probabilities rank the rows, but are not calibrated.
+
+    Args:
+        alpha: A mistake multiplies or divides the weights of the row's active inputs by this.
+        balanced: Give each input a negative weight too. Otherwise weights are positive, and the
+            model also sees each input's complement.
+        epochs: The most passes over the rows.
+        random_state: The seed of the rows' order.
+
+    Example:
+        >>> model = WinnowClassifier().fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.predict([["rain"]]).tolist()
+        ['stay']
     """
 
     alpha: Annotated[float, Within(1.0001, 100)] = 2.0
@@ -77,10 +87,19 @@ class WinnowClassifier(TableClassifier):
 
 
 class RocchioClassifier(TableClassifier):
-    """A class's prototype is `beta` times the mean of its rows, less `gamma` times the mean of the
-    others. A row goes to the prototype with the greatest cosine.
+    """Gives a row the class of the prototype with the greatest cosine to it.
 
-    `scale` is TableEncoder's; none suits counts of words. Probabilities are not calibrated.
+    Probabilities are not calibrated.
+
+    Args:
+        beta: The weight, in a class's prototype, of the mean of its own rows.
+        gamma: The weight of the mean of the other rows, which is subtracted.
+        scale: "none", "range", "zscore" or "mean_deviation". "none" suits counts of words.
+
+    Example:
+        >>> model = RocchioClassifier(scale="none").fit([[3, 0], [0, 2]], ["sport", "art"])
+        >>> model.predict([[5, 1]]).tolist()
+        ['sport']
     """
 
     beta: Annotated[float, Within(1e-9)] = 16.0

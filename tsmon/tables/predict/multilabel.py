@@ -14,9 +14,19 @@ from tsmon.tables.encoder import TableEncoder
 
 
 class MultilabelClassifier(ClassifierMixin, TableEstimator):
-    """One model for each column of y. In a `chain`, each also sees the answers before it.
+    """Predicts several targets, with one classifier for each column of y.
 
     A row that lacks any of its labels is left out.
+
+    Args:
+        estimator: The unfitted classifier inside, such as `build("logistic")`.
+        chain: Let each classifier also see the answers for the targets before its own.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> X, y = [["sun"], ["rain"]] * 2, [["walk", "hat"], ["stay", "coat"]] * 2
+        >>> MultilabelClassifier(build("naive_bayes")).fit(X, y).predict([["sun"]]).tolist()
+        [['walk', 'hat']]
     """
 
     estimator: Any = None

@@ -28,10 +28,20 @@ def nearest_rows(distance: TableDistance, k: int, points: Any = None) -> tuple[I
 
 
 class NeighbourClassifier(TableClassifier):
-    """`weights` is uniform, distance or hubness. `metric` and its options are TableDistance's.
+    """k nearest neighbours under any table distance.
 
-    With hubness, a row's vote is exp of minus the standardised count of times that it is a
-    neighbour of a row of another class.
+    Args:
+        n_neighbors: How many neighbours vote.
+        weights: "uniform", "distance" (the nearer count more) or "hubness". With hubness, a row's
+            vote is exp of minus the standardised count of times that it is a neighbour of a row of
+            another class.
+        metric: Any metric of `TableDistance`.
+        p: The power, for "minkowski".
+        column_weights: A number for each column, or a mapping from some columns' names to numbers.
+
+    Example:
+        >>> NeighbourClassifier(1).fit([[0], [10]], ["low", "high"]).predict([[8]]).tolist()
+        ['high']
     """
 
     n_neighbors: Count = 5

@@ -16,12 +16,29 @@ from tsmon.tables.twins import first_twins
 
 
 class ThresholdClassifier(Wrapper):
-    """Answers `positive`, by default the rarer class, where its probability reaches `threshold_`.
+    """For two classes, chooses the probability from which to answer with the positive one.
 
-    That is the best point on the ROC curve of cross-validated probabilities. `rule` is youden (the
-    most recall less false positives), corner (nearest the top left), f or accuracy. Instead,
-    `min_recall` takes the fewest false positives that give that recall, and
-    `max_false_positives` the most recall within that rate.
+    It takes the best point on the ROC curve of cross-validated probabilities.
+
+    Args:
+        estimator: The unfitted classifier inside, such as `build("logistic")`. It must give
+            probabilities.
+        rule: Which point is best: "youden" (the most recall less false positives), "corner"
+            (nearest the top left), "f" or "accuracy".
+        positive: The positive class. The default is the rarer one.
+        min_recall: In place of `rule`, take the fewest false positives that give this recall.
+        max_false_positives: In place of `rule`, take the most recall within this rate, from 0 to 1.
+        folds: The number of parts in the cross-validation.
+
+    Attributes:
+        threshold_: The probability that was chosen.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> X, y = np.arange(20)[:, None], ["fine"] * 16 + ["fraud"] * 4
+        >>> model = ThresholdClassifier(build("logistic"), min_recall=1).fit(X, y)
+        >>> model.predict([[2], [17]]).tolist()
+        ['fine', 'fraud']
     """
 
     rule: Literal["youden", "corner", "f", "accuracy"] = "youden"

@@ -77,7 +77,18 @@ def compute(formula: str, frame: pd.DataFrame) -> Any:
 
 
 class Deriver(TableTransformer):
-    """`formulas` maps new names to formulas. What has no finite result is missing."""
+    """Adds columns worked out from formulas. What has no finite result is missing.
+
+    Args:
+        formulas: New names mapped to formulas. A formula has numeric columns, arithmetic,
+            comparisons, and abs, sqrt, log, log10, exp, sin, cos, floor, round, min and max. A name
+            that is not one word goes in backticks.
+
+    Example:
+        >>> table = pd.DataFrame({"width": [2, 3], "height": [4, 5]})
+        >>> Deriver({"area": "width * height"}).fit_transform(table)["area"].tolist()
+        [8.0, 15.0]
+    """
 
     formulas: Mapping[str, str] | None = None
 

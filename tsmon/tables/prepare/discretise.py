@@ -11,13 +11,19 @@ from tsmon.tables.prepare.cuts import METHODS, SUPERVISED, find_cuts, interval_n
 
 
 class Discretiser(TableTransformer):
-    """`method` is width or frequency (with `bins`), pki, one_r (with `min_bucket`) or mdl.
+    """Cuts numeric columns into ordered intervals.
 
-    The last two need classes. `columns` names those to cut; by default, every numeric one.
+    Args:
+        method: "width", "frequency", "pki" (equal frequency in √n intervals), "one_r" or "mdl". The
+            last two need classes.
+        bins: The number of intervals, for "width" and "frequency".
+        min_bucket: The fewest rows of one class in an interval, for "one_r".
+        columns: The columns to cut. The default is every numeric one.
 
-    >>> table = pd.DataFrame({"age": [10, 20, 30, 40]})
-    >>> Discretiser("frequency", bins=2).fit_transform(table)["age"].tolist()
-    ['<= 25', '<= 25', '> 25', '> 25']
+    Example:
+        >>> table = pd.DataFrame({"age": [10, 20, 30, 40]})
+        >>> Discretiser("frequency", bins=2).fit_transform(table)["age"].tolist()
+        ['<= 25', '<= 25', '> 25', '> 25']
     """
 
     method: Annotated[str, OneOf(METHODS)] = "frequency"

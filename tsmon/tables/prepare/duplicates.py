@@ -92,19 +92,42 @@ class _Deduplicator(RowStep):
 
 
 class ExactDuplicates(_Deduplicator):
-    """Rows that are equal in all the `columns`: by default, every one and the target."""
+    """Finds rows that are equal. `fit_resample` removes them, and `groups_` numbers them.
+
+    Args:
+        columns: The columns to compare. The default is all of them, and the target.
+        mark: The name of a new column for each row's group number. All rows are then kept. By
+            default only the first row of each group is.
+
+    Example:
+        >>> table = pd.DataFrame({"name": ["Ann", "Bob", "Ann"]})
+        >>> ExactDuplicates().fit_resample(table)[0]["name"].tolist()
+        ['Ann', 'Bob']
+    """
 
     def _groups(self, frame: pd.DataFrame, compared: pd.DataFrame) -> Any:
         return compared.groupby(list(compared), dropna=False, sort=False, observed=True).ngroup()
 
 
 class SortedNeighbourhood(_Deduplicator):
-    """Rows that sort near each other by one of the `keys`, and whose mean similarity reaches
-    `threshold`. A value that only one of the two has counts as half alike.
+    """Finds rows that are nearly equal, among those that sort near each other.
 
-    >>> table = pd.DataFrame({"name": ["Ann Miller", "Bob Stone", "ann  miler"]})
-    >>> SortedNeighbourhood().fit(table).groups_.tolist()
-    [0, 1, 0]
+    `fit_resample` removes them, and `groups_` numbers them.
+
+    Args:
+        keys: What to sort by, once each: columns, or lists of columns. The default is the five most
+            varied columns.
+        window: Each row is compared with the next `window - 1` in each sorted order.
+        threshold: The mean similarity, from 0 to 1, at which two rows match. A value that only one
+            of them has counts as half alike.
+        columns: The columns to compare. The default is all of them, and the target.
+        mark: The name of a new column for each row's group number. All rows are then kept. By
+            default only the first row of each group is.
+
+    Example:
+        >>> table = pd.DataFrame({"name": ["Ann Miller", "Bob Stone", "ann  miler"]})
+        >>> SortedNeighbourhood().fit(table).groups_.tolist()
+        [0, 1, 0]
     """
 
     keys: Any = None
@@ -121,8 +144,26 @@ class SortedNeighbourhood(_Deduplicator):
 
 
 class LearntDuplicates(_Deduplicator):
-    """Learns what a match looks like from the rows whose `entity` column (or else whose
-    target) says who they are, and then matches the rest among their sorted neighbours.
+    """Learns from some rows what duplicates look like, and finds them among the rest.
+
+    `fit_resample` removes them, and `groups_` numbers them.
+
+    Args:
+        entity: The column that says, for some rows, who or what each is. The default is the target.
+        keys: What to sort by, once each: columns, or lists of columns. The default is the five most
+            varied columns.
+        window: Each row is compared with the next `window - 1` in each sorted order.
+        threshold: The probability above which two rows match.
+        random_state: The seed of the forest that does the matching.
+        columns: The columns to compare. The default is all of them, and the target.
+        mark: The name of a new column for each row's group number. All rows are then kept. By
+            default only the first row of each group is.
+
+    Example:
+        >>> names = ["Ann Lee", "Ann Le", "Bob Ray", "Bob Rey", "Cy Fox", "Cy Fax"]
+        >>> table = pd.DataFrame({"name": names, "who": [1, 1, 2, 2, None, None]})
+        >>> LearntDuplicates("who").fit(table).groups_.tolist()
+        [0, 0, 1, 1, 2, 2]
     """
 
     entity: str | None = None

@@ -60,14 +60,17 @@ def _in_kind(old: pd.Series, column: Column, encoded: Floats, gaps: Bools) -> An
 
 
 class Imputer(_Filler):
-    """Numbers get their mean, median or mode, and nominal columns their mode.
+    """Fills missing values with their column's typical one.
 
-    With `by_class`, a training row gets its own class's. New rows have no class, and get the
-    whole table's.
+    Args:
+        method: "mean", "median" or "mode", for numbers. Nominal columns always get their mode.
+        by_class: Give a training row its own class's value. New rows have no class, and get the
+            whole table's.
 
-    >>> table = pd.DataFrame({"age": [10, None, 20], "sky": ["sun", "sun", None]})
-    >>> Imputer().fit_transform(table).to_numpy().tolist()
-    [[10.0, 'sun'], [15.0, 'sun'], [20.0, 'sun']]
+    Example:
+        >>> table = pd.DataFrame({"age": [10, None, 20], "sky": ["sun", "sun", None]})
+        >>> Imputer().fit_transform(table).to_numpy().tolist()
+        [[10.0, 'sun'], [15.0, 'sun'], [20.0, 'sun']]
     """
 
     method: Literal["mean", "median", "mode"] = "mean"
@@ -101,9 +104,18 @@ class Imputer(_Filler):
 
 
 class ModelImputer(Imputer):
-    """A column that has gaps in training is predicted from the others, by a tree or by boosting.
+    """Fills missing values by predicting them from the other columns.
 
-    Any other column, or one of over 50 categories, gets its mean or mode.
+    A column that had no gaps in training, or has over 50 categories, gets its mean or mode.
+
+    Args:
+        model: "tree" or "boosting".
+        random_state: The seed of its random choices.
+
+    Example:
+        >>> table = pd.DataFrame({"sky": ["sun", "fog"] * 6, "heat": [30, 10] * 5 + [30, None]})
+        >>> ModelImputer().fit_transform(table)["heat"].round().tolist()[-1]
+        10.0
     """
 
     def __init__(self, model: str = "tree", random_state: Any = 0) -> None:
@@ -141,10 +153,18 @@ class ModelImputer(Imputer):
 
 
 class DonorImputer(_Filler):
-    """Hot-deck: a row copies from the nearest training row that has all the values it lacks.
+    """Fills a row's missing values from the nearest training row that has them all (hot-deck).
 
-    In one call, a donor serves at most `max_uses` rows, unless every suitable one is used up.
-    With no donor that has them all, the values come from several.
+    With no such donor, the values come from several.
+
+    Args:
+        max_uses: The most rows that one donor serves in one call, unless every suitable donor is
+            used up.
+
+    Example:
+        >>> table = pd.DataFrame({"age": [20, 60, 58], "pay": [100, 300, None]})
+        >>> DonorImputer().fit_transform(table)["pay"].tolist()
+        [100.0, 300.0, 300.0]
     """
 
     max_uses: Count = 3

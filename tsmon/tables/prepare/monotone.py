@@ -69,7 +69,18 @@ def _most_consistent(clashes: Bools) -> Bools:
 
 
 class Relabeller(RowStep):
-    """Change the class of the fewest rows that leaves no violation. `changed_` lists them."""
+    """Changes the fewest classes so that no row has a lower class than a row that it dominates.
+
+    A row dominates another if it is at least as good in every column that has an order.
+
+    Attributes:
+        changed_: The numbers, from 0, of the rows that were changed.
+
+    Example:
+        >>> table = pd.DataFrame({"score": [1, 2, 3, 4, 5, 6]})
+        >>> Relabeller().fit_resample(table, [1, 1, 2, 2, 1, 3])[1].tolist()
+        [1, 1, 2, 2, 2, 3]
+    """
 
     def _change(self, frame: pd.DataFrame, target: pd.Series | None) -> Rows:
         ranks = ranks_of(target, len(frame))
@@ -89,10 +100,16 @@ class Relabeller(RowStep):
 
 
 class DistanceFromBest(TableTransformer):
-    """Recode numeric columns as their distance from a best value, such as 37 for a body's heat.
+    """Recodes numeric columns as their distance from a best value, such as 37 for body heat.
 
-    `best` maps names to values. With none, each column gets the value that makes it most monotone
-    in the target, and stays as it is if none does.
+    Args:
+        best: Columns' names mapped to their best values. By default, each column gets the value
+            that makes it most monotone in the target, and stays as it is if none does.
+
+    Example:
+        >>> table = pd.DataFrame({"heat": [35, 37, 40]})
+        >>> DistanceFromBest({"heat": 37}).fit_transform(table)["heat"].tolist()
+        [2.0, 0.0, 3.0]
     """
 
     best: dict[str, float] | None = None

@@ -15,9 +15,18 @@ from tsmon.tables.distances import TableDistance, absent_words, fitted_absent
 
 
 class LandmarkMDS(TableTransformer):
-    """Classical multidimensional scaling under any table distance.
+    """Classical multidimensional scaling: a few columns that keep the distances between rows.
 
-    The map is made from at most `landmarks` rows, and any row is placed by its distances to them.
+    Args:
+        n_components: The number of columns to give.
+        metric: Any metric of `TableDistance`.
+        landmarks: The most rows from which the map is made. Any row is placed by its distances to
+            them.
+
+    Example:
+        >>> places = LandmarkMDS(1, "euclidean").fit_transform([[0, 0], [3, 4], [6, 8]])
+        >>> abs(places).round(3).tolist()
+        [[5.0], [0.0], [5.0]]
     """
 
     n_components: int = 2
@@ -44,6 +53,15 @@ class MinHash(TableTransformer):
     """Signatures whose share of equal cells estimates the Jaccard similarity of two rows.
 
     A row is a set of column=value items, as for the jaccard distance.
+
+    Args:
+        n_hashes: The number of cells in a signature. More give a closer estimate.
+        random_state: The seed of the hash functions.
+
+    Example:
+        >>> a, b, c = MinHash().fit_transform([["tea", "jam"], ["tea", "jam"], ["ale", "pie"]])
+        >>> float((a == b).mean()), float((a == c).mean())
+        (1.0, 0.0)
     """
 
     n_hashes: Annotated[int, Within(1, 4096, whole=True)] = 32

@@ -38,7 +38,16 @@ class RowStep(TableEstimator):
 
 
 class DropMissing(RowStep):
-    """Drop the rows in which over `max_share` of the `columns` (all by default) are missing."""
+    """Drops rows that have missing values.
+
+    Args:
+        max_share: The share of a row's cells, from 0 to 1, that may be missing.
+        columns: The columns to look at. The default is all of them.
+
+    Example:
+        >>> DropMissing().fit_resample(pd.DataFrame({"age": [10, None, 30]}))[0]["age"].tolist()
+        [10.0, 30.0]
+    """
 
     max_share: Annotated[float, Within(0, 1)] = 0.0
     columns: Any = None
@@ -51,9 +60,17 @@ class DropMissing(RowStep):
 
 
 class Noise(RowStep):
-    """Add normal noise of `level` deviations to numbers, and change that share of categories.
+    """Adds noise to a table, to see how well a method stands it.
 
-    `target_level` does the same to the target.
+    Args:
+        level: From 0 to 1. Numbers get normal noise of this many standard deviations, and this
+            share of categories is changed.
+        target_level: The same, for the target.
+        random_state: The seed of its random choices.
+
+    Example:
+        >>> Noise(level=1).fit_resample(pd.DataFrame({"sky": ["sun", "fog"]}))[0]["sky"].tolist()
+        ['fog', 'sun']
     """
 
     level: Annotated[float, Within(0, 1)] = 0.1
@@ -81,9 +98,18 @@ class Noise(RowStep):
 
 
 class Aggregator(RowStep):
-    """One row for each combination of the `by` columns, with their number in the column `count`.
+    """Makes one row of each group of rows.
 
-    Numbers are combined `how`: mean, median, sum, min, max or std. Categories give their mode.
+    Args:
+        by: The column or columns whose values make a group.
+        how: How numbers are combined: "mean", "median", "sum", "min", "max" or "std". Categories
+            give their mode.
+        count: The name of a new column for each group's number of rows.
+
+    Example:
+        >>> table = pd.DataFrame({"shop": ["a", "b", "a"], "sold": [1, 5, 3]})
+        >>> Aggregator("shop", "sum").fit_resample(table)[0].to_numpy().tolist()
+        [['a', 4], ['b', 5]]
     """
 
     by: Any = None

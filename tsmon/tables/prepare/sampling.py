@@ -60,9 +60,21 @@ def sample_size(
 
 
 class Sampler(RowStep):
-    """`size` is a number of rows, or a share below 1. With none, `sample_size` chooses.
+    """Takes a random sample of the rows, which keep their order.
 
-    A `stratified` sample keeps the shares of the target's classes. Rows keep their order.
+    Args:
+        size: A number of rows, or a share if under 1. By default, it is enough rows to meet `error`
+            and `confidence`.
+        stratified: Keep the shares of the target's classes.
+        replace: Let a row be drawn more than once.
+        error: How far a share in the sample may be from the true one.
+        confidence: The probability that it is no further.
+        bound: How that size is worked out: "chernoff", "binomial" or "hypergeometric".
+        random_state: The seed of its random choices.
+
+    Example:
+        >>> len(Sampler(0.1).fit_resample(pd.DataFrame({"age": range(50)}))[0])
+        5
     """
 
     size: float | None = None

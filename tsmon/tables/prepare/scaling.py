@@ -11,10 +11,16 @@ from tsmon.tables.encoder import centre_and_spread
 
 
 class ColumnScaler(TableTransformer):
-    """`method` is range (0 to 1), zscore or mean_deviation. Missing values stay missing.
+    """Puts numeric columns on a common scale. Missing values stay missing.
 
-    >>> ColumnScaler("range").fit_transform(pd.DataFrame({"age": [10, 20, 50]}))["age"].tolist()
-    [0.0, 0.25, 1.0]
+    Args:
+        method: "range" (0 to 1), "zscore", or "mean_deviation" (as zscore, but divided by the mean
+            absolute deviation).
+        columns: The columns to scale. The default is every numeric one.
+
+    Example:
+        >>> ColumnScaler("range").fit_transform(pd.DataFrame({"age": [10, 20, 50]}))["age"].tolist()
+        [0.0, 0.25, 1.0]
     """
 
     method: Literal["range", "zscore", "mean_deviation"] = "zscore"

@@ -23,9 +23,20 @@ class _Selector(TableTransformer):
 
 
 class FilterSelector(_Selector):
-    """Keep the `k` columns, or that share, that say most about the target, each on its own.
+    """Keeps the columns that say most about the target, each judged on its own.
 
-    `by` is gain, gain_ratio (both on MDL intervals), or test (chi-square or F).
+    Args:
+        k: How many columns to keep, or what share of them if under 1.
+        by: "gain" or "gain_ratio" (both on MDL intervals), or "test" (chi-square or F).
+
+    Attributes:
+        kept_: The names of the columns kept, best first.
+        scores_: Each column's score, by name.
+
+    Example:
+        >>> table = pd.DataFrame({"day": ["mon", "mon", "tue", "tue"], "sky": ["sun", "rain"] * 2})
+        >>> FilterSelector(k=1).fit(table, ["walk", "stay"] * 2).kept_
+        ['sky']
     """
 
     k: Annotated[float, Within(1e-9)] = 0.5
@@ -71,8 +82,22 @@ class FilterSelector(_Selector):
 
 
 class WrapperSelector(_Selector):
-    """Add (forward) or remove (backward) the column that does most for an estimator's
-    cross-validated score, until `k` are left or, with no `k`, until none helps.
+    """Adds or removes columns one at a time, by what each does for a cross-validated model.
+
+    Args:
+        estimator: The unfitted model, such as `build("naive_bayes")`.
+        direction: "forward" starts with no column and adds. "backward" starts with all and removes.
+        k: How many columns to end with. By default, it stops when no step helps.
+        folds: The number of parts in the cross-validation.
+
+    Attributes:
+        kept_: The names of the columns kept.
+
+    Example:
+        >>> from tsmon.tables import build
+        >>> table = pd.DataFrame({"day": ["mon"] * 10, "sky": ["sun", "rain"] * 5})
+        >>> WrapperSelector(build("naive_bayes")).fit(table, ["walk", "stay"] * 5).kept_
+        ['sky']
     """
 
     estimator: Any = None

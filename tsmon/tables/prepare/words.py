@@ -12,15 +12,19 @@ from tsmon.tables.problem import is_prose
 
 
 class WordVectors(TableTransformer):
-    """A column such as `review:good` for each of a text column's `max_words` commonest words.
+    """Replaces a text column by a numeric column for each word, such as `review:good`.
 
-    `columns` names the text; by default, each column with three or more words a cell. `weighting`
-    is tfidf, counts or binary. `phrases=2` adds pairs of words, and `stop_words=english` drops the
-    words that say little.
+    Args:
+        columns: The text columns. The default is each one with three or more words a cell.
+        max_words: How many of each column's commonest words to keep, up to 20,000.
+        weighting: "tfidf", "counts" or "binary".
+        phrases: The most words in a row to count as one: 2 adds pairs of words.
+        stop_words: "english" or a list, to drop words that say little.
 
-    >>> notes = pd.DataFrame({"note": ["pump is loud", "pump is dry"]})
-    >>> WordVectors(weighting="counts").fit_transform(notes)["note:loud"].tolist()
-    [1.0, 0.0]
+    Example:
+        >>> notes = pd.DataFrame({"note": ["pump is loud", "pump is dry"]})
+        >>> WordVectors(weighting="counts").fit_transform(notes)["note:loud"].tolist()
+        [1.0, 0.0]
     """
 
     columns: Any = None

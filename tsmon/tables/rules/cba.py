@@ -23,11 +23,21 @@ class _Candidate(NamedTuple):
 
 
 class AssociationRuleClassifier(TableClassifier):
-    """An ordered list of rules, in which the first that fits a row decides.
+    """CBA: an ordered list of association rules, in which the first that fits a row decides.
 
-    Rules are mined for each class, with `min_support` as a share of that class, and ranked by
-    confidence. Each is kept if it gets right a row that no earlier rule took, and the list is cut
-    where its training error is lowest. Numbers are put in ranges by entropy and MDL.
+    Rules are mined for each class, and ranked by confidence. Each is kept if it gets right a row
+    that no earlier rule took, and the list is cut where its training error is lowest. Numbers are
+    put in ranges by entropy and MDL.
+
+    Args:
+        min_support: The least share of a class's rows that a rule for that class must fit.
+        min_confidence: The least share of the rows that it fits which a rule must get right.
+        max_conditions: The most conditions in a rule.
+
+    Example:
+        >>> model = AssociationRuleClassifier().fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.predict([["rain"]]).tolist()
+        ['stay']
     """
 
     min_support: Annotated[float, Within(0, 1)] = 0.05

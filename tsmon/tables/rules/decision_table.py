@@ -22,8 +22,18 @@ def _cells(codes: Ints, columns: Any, cells: Any = None) -> Ints:
 
 
 class DecisionTableClassifier(TableClassifier):
-    """Best-first search chooses the columns by leave-one-out accuracy, and stops after `patience`
-    steps with no gain. A row that is not in the table gets the commonest class.
+    """Kohavi's decision table: looks a row up by a few well-chosen columns.
+
+    Best-first search chooses them by leave-one-out accuracy. A row that is not in the table gets
+    the commonest class.
+
+    Args:
+        patience: The search stops after this many steps with no gain.
+
+    Example:
+        >>> model = DecisionTableClassifier().fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.predict([["rain"]]).tolist()
+        ['stay']
     """
 
     patience: Annotated[int, Within(1)] = 5

@@ -12,14 +12,18 @@ from tsmon.tables.trees.outline import class_answer
 
 
 class OneRClassifier(TableClassifier):
-    """Missing is a value of its own. An interval holds at least `min_bucket` rows of one class.
+    """Holte's OneR: rules on the one column that predicts best. Missing is a value of its own.
 
-    >>> import pandas as pd
-    >>> table = pd.DataFrame({"sky": ["sun", "rain", "sun"], "day": ["mon", "mon", "tue"]})
-    >>> print(OneRClassifier().fit(table, ["walk", "stay", "walk"]).describe())
-    If sky = rain then stay (1)
-    If sky = sun then walk (2)
-    Otherwise walk
+    Args:
+        min_bucket: The fewest rows of one class in an interval of a numeric column.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"sky": ["sun", "rain", "sun"], "day": ["mon", "mon", "tue"]})
+        >>> print(OneRClassifier().fit(table, ["walk", "stay", "walk"]).describe())
+        If sky = rain then stay (1)
+        If sky = sun then walk (2)
+        Otherwise walk
     """
 
     min_bucket: Annotated[int, Within(1)] = 6

@@ -14,10 +14,20 @@ from tsmon.tables.rules.rule_list import Condition, RuleListClassifier
 
 
 class PrismClassifier(RuleListClassifier):
-    """A rule grows by the condition with the best `criterion`: accuracy, or information gain.
+    """Cendrowska's Prism: for each class, rules that cover its rows and no others.
 
-    Numeric columns are cut by `discretise`, and missing is a value of its own. A row that no
-    rule covers gets the commonest class. Where equal rows disagree, their commonest class wins.
+    Missing is a value of its own. A row that no rule covers gets the commonest class. Where equal
+    rows disagree, their commonest class wins.
+
+    Args:
+        criterion: How a rule's next condition is chosen: by "accuracy", or by information "gain".
+        discretise: How numbers are cut into intervals: any `method` of `Discretiser`.
+        bins: The number of intervals, for "width" and "frequency".
+
+    Example:
+        >>> model = PrismClassifier().fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.predict([["sun"]]).tolist()
+        ['walk']
     """
 
     criterion: Literal["accuracy", "gain"] = "accuracy"

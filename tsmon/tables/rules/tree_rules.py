@@ -33,10 +33,20 @@ def _count(bits: Any) -> int:
 
 
 class TreeRulesClassifier(RuleListClassifier):
-    """Each path to a leaf drops conditions while its pessimistic error rate does not rise.
+    """Rules read off a C4.5 tree, each then shortened on its own.
 
-    The surest rules come first, and a rule that is mostly wrong about the rows left to it goes.
-    A condition on a missing value does not hold.
+    Each path to a leaf drops conditions while its pessimistic error rate does not rise. The surest
+    rules come first, and a rule that is mostly wrong about the rows left to it goes. A condition on
+    a missing value does not hold.
+
+    Args:
+        confidence: The confidence level of the error rates, up to 0.5. A lower one prunes more.
+        min_leaf: At least two branches of each split of the tree hold this many rows.
+
+    Example:
+        >>> model = TreeRulesClassifier().fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.predict([["sun"]]).tolist()
+        ['walk']
     """
 
     confidence: float = 0.25

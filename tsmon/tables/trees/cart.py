@@ -170,9 +170,19 @@ class _Cart(OutlinedTree, TableEstimator):
 
 
 class CartClassifier(_Cart, TableClassifier):
-    """A Gini tree, which splits a nominal column into two subsets of its categories.
+    """CART: a binary tree by the Gini index, which splits categories into two subsets.
 
-    With no `ccp_alpha`, cross-validation in `folds` parts chooses one.
+    Args:
+        ccp_alpha: The cost-complexity penalty for each leaf. By default, cross-validation chooses.
+        min_leaf: The fewest rows in a leaf.
+        max_depth: The most tests on the way to a leaf. None is no limit.
+        folds: The number of parts in that cross-validation.
+        random_state: The seed that breaks ties between splits.
+
+    Example:
+        >>> model = CartClassifier().fit(np.arange(20)[:, None], ["coat"] * 10 + ["no"] * 10)
+        >>> model.predict([[3], [17]]).tolist()
+        ['coat', 'no']
     """
 
     def fit(self, X: Table, y: Any) -> Self:
@@ -190,7 +200,21 @@ class CartClassifier(_Cart, TableClassifier):
 
 
 class CartRegressor(_Cart, TableRegressor):
-    """A regression tree. With no `ccp_alpha`, cross-validation in `folds` parts chooses one."""
+    """CART for numbers: a binary tree with a mean in each leaf.
+
+    Args:
+        ccp_alpha: The cost-complexity penalty for each leaf, as a share of the target's variance.
+            By default, cross-validation chooses.
+        min_leaf: The fewest rows in a leaf.
+        max_depth: The most tests on the way to a leaf. None is no limit.
+        folds: The number of parts in that cross-validation.
+        random_state: The seed that breaks ties between splits.
+
+    Example:
+        >>> model = CartRegressor().fit(np.arange(20)[:, None], [5] * 10 + [9] * 10)
+        >>> model.predict([[3], [17]]).tolist()
+        [5.0, 9.0]
+    """
 
     def fit(self, X: Table, y: Any) -> Self:
         matrix, target, _ = self._training_rows(X, y)

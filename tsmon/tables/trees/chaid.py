@@ -37,11 +37,21 @@ def _close_gaps(groups: list[list[int]], missing: int) -> list[list[int]]:
 
 
 class ChaidClassifier(OutlinedTree, TableClassifier):
-    """Merges a column's values until all differ at `alpha_merge`, then splits on the column with
-    the least adjusted p-value, if that is under `alpha_split`.
+    """Kass's CHAID: a tree with multiway splits on merged categories, by chi-square tests.
 
-    Numeric columns start as `bins` intervals. Ordered values merge only with their neighbours,
-    and missing values with any group.
+    Ordered values merge only with their neighbours, and missing values with any group.
+
+    Args:
+        alpha_split: A node is split on the column with the least adjusted p-value, if under this.
+        alpha_merge: A column's values are merged until all groups differ at this p-value.
+        min_leaf: The fewest rows in a branch.
+        max_depth: The most tests on the way to a leaf. None is no limit.
+        bins: The number of intervals in which a numeric column starts, up to 30.
+
+    Example:
+        >>> model = ChaidClassifier().fit([["sun"], ["rain"]] * 9, ["walk", "stay"] * 9)
+        >>> model.predict([["sun"]]).tolist()
+        ['walk']
     """
 
     alpha_split: Annotated[float, Within(1e-300, 1)] = 0.05

@@ -18,11 +18,23 @@ from tsmon.tables.trees.routing import class_shares
 
 
 class TreeClassifier(OutlinedTree, TableClassifier):
-    """A tree with a branch for each category, and two for a numeric column.
+    """A decision tree with a branch for each category, and two for a numeric column.
 
-    `criterion` is gain_ratio, entropy, gini, dkm, mantaras, power_divergence (with `power`) or
-    mpi. `pruning` is pessimistic (a lower `confidence` prunes more), reduced_error (on a
-    `holdout` share of the rows) or none. At least two branches of a split hold `min_leaf` rows.
+    Args:
+        criterion: "gain_ratio", "entropy", "gini", "dkm", "mantaras", "power_divergence" or "mpi".
+        pruning: "pessimistic", "reduced_error" or "none".
+        confidence: The confidence level of pessimistic pruning, up to 0.5. A lower one prunes more.
+        subtree_raising: Let pessimistic pruning replace a node by its largest branch.
+        min_leaf: At least two branches of each split hold this many rows.
+        max_depth: The most tests on the way to a leaf. None is no limit.
+        power: The power, for "power_divergence".
+        holdout: The share of the rows that reduced-error pruning keeps to test on.
+        random_state: The seed that picks those rows.
+
+    Example:
+        >>> model = TreeClassifier("gini").fit([["sun"], ["rain"]] * 3, ["walk", "stay"] * 3)
+        >>> model.get_n_leaves(), model.predict([["sun"]]).tolist()
+        (2, ['walk'])
     """
 
     criterion: Annotated[str, OneOf(CRITERIA)] = "gain_ratio"
@@ -98,13 +110,22 @@ class TreeClassifier(OutlinedTree, TableClassifier):
 class C45Classifier(TreeClassifier):
     """C4.5, release 8, with the defaults and the results of Weka's J48.
 
-    >>> import pandas as pd
-    >>> table = pd.DataFrame({"sky": ["sun", "rain"] * 4, "heat": range(8)})
-    >>> print(C45Classifier().fit(table, ["walk", "stay"] * 4).describe())
-    sky = rain: stay (4)
-    sky = sun: walk (4)
-    <BLANKLINE>
-    Leaves: 2. Nodes: 3.
+    Args:
+        confidence: The confidence level of pessimistic pruning, up to 0.5. A lower one prunes more.
+        min_leaf: At least two branches of each split hold this many rows.
+        subtree_raising: Let pessimistic pruning replace a node by its largest branch.
+        pruning: "pessimistic", "reduced_error" (on a third of the rows) or "none".
+        max_depth: The most tests on the way to a leaf. None is no limit.
+        random_state: The seed that picks the rows for reduced-error pruning.
+
+    Example:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"sky": ["sun", "rain"] * 4, "heat": range(8)})
+        >>> print(C45Classifier().fit(table, ["walk", "stay"] * 4).describe())
+        sky = rain: stay (4)
+        sky = sun: walk (4)
+        <BLANKLINE>
+        Leaves: 2. Nodes: 3.
     """
 
     def __init__(
@@ -125,7 +146,17 @@ class C45Classifier(TreeClassifier):
 
 
 class ID3Classifier(TreeClassifier):
-    """Information gain, and no pruning. Numbers and missing values are handled as in C4.5."""
+    """ID3: a tree by information gain, with no pruning.
+
+    Numbers and missing values are handled as in C4.5.
+
+    Args:
+        max_depth: The most tests on the way to a leaf. None is no limit.
+
+    Example:
+        >>> ID3Classifier().fit([["sun"], ["rain"]], ["walk", "stay"]).predict([["sun"]]).tolist()
+        ['walk']
+    """
 
     def __init__(self, max_depth: int | None = None) -> None:
         self.max_depth = max_depth

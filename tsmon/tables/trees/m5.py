@@ -51,8 +51,19 @@ def _inflated(squared_error: float, rows: int, parameters: int) -> float:
 
 
 class M5Regressor(OutlinedTree, TableRegressor):
-    """A node of under `min_split` rows is not split. A leaf's model is blended with those above
-    it, each counting as `smoothing` rows. Missing values get the column's mean or mode.
+    """M5: a regression tree with a linear model in each leaf.
+
+    Missing values get the column's mean or mode.
+
+    Args:
+        min_split: A node with fewer rows than this is not split.
+        smoothing: A leaf's model is blended with those above it, each counting as this many rows.
+        prune: Replace a subtree by one linear model where that is no worse.
+
+    Example:
+        >>> model = M5Regressor().fit([[x] for x in range(20)], [2 * x + 1 for x in range(20)])
+        >>> model.predict([[30]]).round().tolist()
+        [61.0]
     """
 
     min_split: Annotated[int, Within(2)] = 4
