@@ -7,7 +7,7 @@ import pytest
 import tsmon
 from tests.alerts.test_lifecycle import levels, news
 from tests.engine.playing import alerts_of, clock, final, noise, rows
-from tsmon.alerts import transitions
+from tsmon.alerts import states
 from tsmon.alerts.alert import to_plain
 from tsmon.batch import Batch
 from tsmon.engine.series_processor import SeriesProcessor
@@ -128,11 +128,11 @@ def test_min_deviation_may_be_a_share_of_what_is_expected(level):
 @pytest.mark.parametrize(
     ("rule", "reason"),
     [
-        ({}, transitions.NOT_HELD),
-        (FOR, transitions.WAITING),
-        ({"high": 50, "detectors": [], **FOR}, transitions.WAITING),
-        ({"min_deviation": "900%"}, transitions.TOO_SMALL),
-        ({"direction": "down"}, transitions.WRONG_WAY),
+        ({}, states.NOT_HELD),
+        (FOR, states.WAITING),
+        ({"high": 50, "detectors": [], **FOR}, states.WAITING),
+        ({"min_deviation": "900%"}, states.TOO_SMALL),
+        ({"direction": "down"}, states.WRONG_WAY),
     ],
 )
 def test_the_state_says_what_held_an_alert_back(rule, reason):

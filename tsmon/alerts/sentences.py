@@ -9,7 +9,7 @@ from functools import lru_cache
 from statistics import median
 from typing import Any, NamedTuple
 
-from tsmon.alerts.transitions import AlertRule
+from tsmon.alerts.states import AlertRule
 from tsmon.alerts.wording import Voice, duration
 from tsmon.batch import DAY, HOUR
 

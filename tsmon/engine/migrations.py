@@ -8,8 +8,8 @@ from tsmon.alerts.cadence import CADENCE, learn_interval
 from tsmon.alerts.course import COURSE
 from tsmon.alerts.limits import LIMITS
 from tsmon.alerts.pauses import PAUSES, remember_pause
+from tsmon.alerts.states import ALERT_STATE, FIRING, NORMAL
 from tsmon.alerts.stuck import REPEATS
-from tsmon.alerts.transitions import ALERT_STATE, FIRING, NORMAL
 from tsmon.batch import DAY
 from tsmon.engine.intake import CLOCK
 from tsmon.state import Rows, offset, record

@@ -6,15 +6,9 @@ from functools import partial
 import numpy as np
 
 from tsmon.alerts.alert import Alert
+from tsmon.alerts.states import MOST_TRANSITIONS, RAISED, Signals, Transition, Transitions
 from tsmon.alerts.stuck import find_stuck
-from tsmon.alerts.transitions import (
-    MOST_TRANSITIONS,
-    RAISED,
-    Signals,
-    Transition,
-    Transitions,
-    find_transitions,
-)
+from tsmon.alerts.transitions import find_transitions
 from tsmon.alerts.wording import Voice
 from tsmon.arrays import Floats, Ints
 from tsmon.batch import SECOND, Batch, is_stale

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tsmon.alerts.transitions import AlertRule
+from tsmon.alerts.states import AlertRule
 from tsmon.detect.contract import Detector
 from tsmon.detect.presets import PRESETS, Preset
 from tsmon.engine.known_metrics import family_defaults

@@ -11,8 +11,8 @@ from tsmon.alerts.alert import Alert, finite, from_plain, nanoseconds, to_plain
 from tsmon.alerts.cadence import MISSED_INTERVALS
 from tsmon.alerts.changes import describe_change
 from tsmon.alerts.lifecycle import Lifecycle
-from tsmon.alerts.transitions import (
-    CALM_POINTS,
+from tsmon.alerts.recovery import CALM_POINTS
+from tsmon.alerts.states import (
     ENDED,
     ESCALATED,
     FROZE,

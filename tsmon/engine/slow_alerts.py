@@ -10,7 +10,7 @@ import numpy as np
 from tsmon.alerts.alert import Alert, finite, from_plain, nanoseconds, to_plain
 from tsmon.alerts.lifecycle import Lifecycle
 from tsmon.alerts.slow import drift, forecast, wording
-from tsmon.alerts.transitions import AlertRule
+from tsmon.alerts.states import AlertRule
 from tsmon.arrays import Floats
 from tsmon.engine.rules import Resolved
 from tsmon.state import Memory, Rows, Runs

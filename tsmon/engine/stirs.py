@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tsmon.alerts.causes import is_small
+from tsmon.alerts.states import AlertRule, Signals
 from tsmon.alerts.stirs import FULL, STIR, Stirs
-from tsmon.alerts.transitions import AlertRule, Signals, is_small
 from tsmon.arrays import Ints, as_ints
 from tsmon.compiled import kernel
 from tsmon.state import Rows, Runs, record

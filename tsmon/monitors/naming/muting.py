@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tsmon.alerts.transitions import CALM_POINTS
+from tsmon.alerts.recovery import CALM_POINTS
 from tsmon.monitors.naming.example import BRIEF, Example
 from tsmon.monitors.naming.signature import ALIKE, WHOLE, distance
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from tsmon.alerts import transitions
+from tsmon.alerts import states
 from tsmon.alerts.alert import Alert, finite, nanoseconds
 from tsmon.arrays import as_floats
 from tsmon.engine.processor import Fate, Points, Snapshot
@@ -27,17 +27,17 @@ _SET_ASIDE = {
     Fate.DUPLICATE: "it repeats an earlier reading",
 }
 _HELD_BACK: dict[int, tuple[Code, str]] = {
-    transitions.WRONG_WAY: ("direction", 'it goes the other way than `direction = "{direction}"`'),
-    transitions.TOO_SMALL: (
+    states.WRONG_WAY: ("direction", 'it goes the other way than `direction = "{direction}"`'),
+    states.TOO_SMALL: (
         "min_deviation",
         "it is nearer to what was expected than `min_deviation = {min_deviation}`",
     ),
-    transitions.WAITING: ("for", 'the fault had not yet lasted `for = "{for}"`'),
-    transitions.SETTLED_LEVEL: (
+    states.WAITING: ("for", 'the fault had not yet lasted `for = "{for}"`'),
+    states.SETTLED_LEVEL: (
         "settled_level",
         "it keeps to a level that had settled, or steps back from it",
     ),
-    transitions.AFTERMATH: (
+    states.AFTERMATH: (
         "aftermath",
         "it is an ordinary reading, and only scores high after a move that raised no alert",
     ),

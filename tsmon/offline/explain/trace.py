@@ -19,7 +19,7 @@ class Trace(NamedTuple):
     rules: Resolved
     score: float
     parts: dict[str, float | None]  # the largest first
-    held_back: int  # as `alerts.transitions` names the causes
+    held_back: int  # as `alerts.states` names the causes
     learning: bool
     readings: int  # that the series had learnt, this one included
 
