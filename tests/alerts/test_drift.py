@@ -25,13 +25,44 @@ def drifts(values, **settings):
 
 
 def test_a_wearing_bearing_is_one_drift_alert_that_stays_open_and_escalates():
-    *others, drift = alerts_of(BEARING[DAYS < 34], STEP)
-    # The detectors notice its first days. Once it is a drift, they add nothing.
-    assert len(others) <= 3
-    assert all(one.severity == "warning" and one.raised < drift.raised for one in others)
+    (drift,) = alerts_of(BEARING[DAYS < 34], STEP)
     assert (drift.kind, drift.state, drift.severity) == ("drift", "open", "critical")
-    assert drift.escalated and 20 <= day_of(drift.start) < day_of(drift.raised) < 27
+    assert drift.escalated and 20 <= day_of(drift.start) <= day_of(drift.raised) < 27
     assert drift.summary.startswith(("Drifted up from a steady 2", "Drifted up from a steady 1.9"))
+
+
+def listings(values):
+    monitor = tsmon.Monitor()
+    monitor.process("s", clock(len(values), STEP), values)
+    return monitor.latest.alerts
+
+
+def test_the_early_warning_becomes_the_drift_and_never_ends_between():
+    listed = listings(BEARING[DAYS < 34])
+    assert (listed[0].kind, listed[-1].kind) == ("level_shift", "drift")
+    assert len({(one.id, one.start, one.raised, one.incident) for one in listed}) == 1
+    assert {one.state for one in listed} == {"open"}
+
+
+def test_an_early_warning_that_leads_nowhere_ends_with_its_own_time():
+    values = (2 + NOISE + np.minimum(WEAR, 0.2))[DAYS < 34]
+    first, *_, last = listings(values)
+    plain = alerts_of(values, STEP, drift=False)[0]
+    assert (last.id, last.end, last.summary) == (first.id, plain.end, plain.summary)
+    assert day_of(last.end) + 1 < day_of(np.datetime64(last.changed, "ns")) < 28
+
+
+def test_an_abrupt_step_and_a_mild_shift_that_passes_end_at_once():
+    for fault in (0.9 * (DAYS > 20.5), 0.25 * (abs(DAYS - 20.5) < 0.15)):
+        values = (2 + NOISE + fault)[DAYS < 26]
+        alerts, plain = alerts_of(values, STEP), alerts_of(values, STEP, drift=False)
+        assert alerts and [one.changed for one in alerts] == [one.changed for one in plain]
+
+
+def test_a_spike_alerts_while_an_early_warning_waits():
+    values = BEARING[DAYS < 34]
+    values[round(23.7 * 144)] += 3
+    assert [alert.kind for alert in alerts_of(values, STEP)] == ["drift", "spike"]
 
 
 def test_a_new_bearing_ends_it_and_raises_nothing():
@@ -98,12 +129,17 @@ def test_settings_that_rule_it_out(settings):
 
 
 def test_a_sign_a_scale_and_an_offset_change_nothing():
-    raised = {drifts(values)[0].raised for values in (BEARING, -1e-9 * BEARING, BEARING + 1e9)}
-    assert len(raised) == 1
+    found = {
+        next(one.changed for one in listings(values) if one.kind == "drift")
+        for values in (BEARING, -1e-9 * BEARING, BEARING + 1e9)
+    }
+    assert len(found) == 1
 
 
-def test_cuts_and_restarts_change_nothing():
-    values, times = np.where(DAYS < 60, BEARING, 2 + NOISE), clock(len(DAYS), STEP)
+@pytest.mark.parametrize(("most", "kind"), [(9, "drift"), (0.2, "level_shift")])
+def test_cuts_and_restarts_change_nothing(most, kind):
+    values = 2 + NOISE + np.minimum(WEAR, most) * (DAYS < 60)
+    times = clock(len(DAYS), STEP)
     whole, monitor, changes = tsmon.Monitor(), tsmon.Monitor(), []
     whole.process("s", times, values)
     cuts = np.sort(np.random.default_rng(0).integers(0, len(values), 60))
@@ -112,4 +148,5 @@ def test_cuts_and_restarts_change_nothing():
         changes += monitor.latest.alerts
         saved, monitor = monitor.snapshot(), tsmon.Monitor()
         monitor.restore(saved)
-    assert changes == whole.latest.alerts and "drift" in [alert.kind for alert in final(changes)]
+    assert changes == whole.latest.alerts and kind in [alert.kind for alert in final(changes)]
+    assert [one.changed for one in changes] == [one.changed for one in whole.latest.alerts]

@@ -48,7 +48,7 @@ class RuleGroup:
         self._history = RecentReadings(self._rule.history)
         self._alerts = SeriesAlerts(monitor, self._rule, preset.detectors)
         unit = Voice(rules.unit, rules.counter).whole_unit
-        self._slow = SlowAlerts(monitor, zone, rules, self._rule, unit)
+        self._slow = SlowAlerts(monitor, zone, rules, self._alerts, unit)
         self.stirs = StirFinder(self._rule)
         learning: dict[str, Memory] = {
             f"history-{self._rule.history}": self._history,
@@ -178,7 +178,7 @@ class RuleGroup:
         rule = self._rule if timed else self._rule._replace(wait=self._rule.wait // SECOND)
         if len(self._found.rows) < MOST_TRANSITIONS * len(runs.values):
             self._found = Transitions.blank(len(runs.values))
-        found = self._found
+        found, drifts = self._found, self._slow.drifts
         count = find_transitions(runs, signals, rule, self._states.arrays[0], found)
         events = list(map(Transition._make, found.rows[:count].tolist()))
         raised = [event.point for event in events if event.what == RAISED]
@@ -191,11 +191,14 @@ class RuleGroup:
             value, course = float(runs.values[event.point]), found.courses[row]
             moment = Moment(event, time, value, course, signals, parts, recent, voice)
             name = self.slots.names[slot]
+            yield from drifts.until(event.point)
             if event.what == RAISED:
                 self._alerts.open(name, moment)
-                yield time, self._alerts.note_interval(name, intervals[event.point])
+                alerts = [self._alerts.note_interval(name, intervals[event.point])]
             else:
-                yield from ((time, alert) for alert in self._alerts.change(name, moment))
+                alerts = self._alerts.change(name, moment)
+            yield from ((time, alert) for alert in drifts.take(name, event, alerts))
+        yield from drifts.finish()
 
     def held_back(self, slot: int) -> int:
         return int(self._states.arrays[0]["held_back"][slot])

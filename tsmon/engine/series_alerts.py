@@ -36,6 +36,13 @@ _SHIFTED = 2  # times the usual step between readings
 _OUT_OF_RANGE = {1: "spike", -1: "drop"}
 
 
+def is_gradual(alert: Alert) -> bool:
+    """Whether it is a warning of the detectors, raised by a reading within its range."""
+    low, value, high = alert.expected_low, alert.observed, alert.expected_high
+    within = low is not None and value is not None and high is not None and low <= value <= high
+    return within and alert.severity == "warning" and alert.kind not in ("limit", "stuck")
+
+
 class Moment(NamedTuple):
     """A transition, with all that is known at its reading."""
 
@@ -140,6 +147,8 @@ class SeriesAlerts:
         event = moment.event
         if event.what == RETURNED:
             return [self._odd.come_back(series, event.place, event.time)]
+        if series not in self._odd.open:  # it was handed over, so only a graver fault is news
+            return [self.open(series, moment)] if event.what in (ESCALATED, FROZE) else []
         alert = self._odd.open[series]
         if event.what == PROGRESSED:
             score = finite(moment.signals.score[event.point]) or 0.0
@@ -180,6 +189,13 @@ class SeriesAlerts:
         summary = f"{alert.summary} {sentences.settled(after, shift * steady, moment.voice)}"
         self._odd.change(alert.series, kind="level_shift" if shift else alert.kind, summary=summary)
         return self._odd.settle(alert.series, moment.event.time, bool(moment.event.critical))
+
+    def hand_over(self, series: str) -> list[Alert]:
+        """Give up the series' open alert if it is gradual, as another now tells of that fault."""
+        if series not in self._odd.open or not is_gradual(self._odd.open[series]):
+            return []
+        self._changes.pop(series, None)
+        return [self._odd.open.pop(series)]
 
     def note_interval(self, series: str, interval: int) -> Alert:
         return self._odd.change(series, interval=interval or None)

@@ -1,4 +1,4 @@
-"""A rule group's forecast and drift alerts, written from their kernels' events."""
+"""A rule group's slow failures: its forecast alerts, and the saving of those and of drifts."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,10 +9,12 @@ import numpy as np
 
 from tsmon.alerts.alert import Alert, finite, from_plain, nanoseconds, to_plain
 from tsmon.alerts.lifecycle import Lifecycle
-from tsmon.alerts.slow import drift, forecast, wording
+from tsmon.alerts.slow import forecast, wording
 from tsmon.alerts.states import AlertRule
 from tsmon.arrays import Floats
+from tsmon.engine.drift_alerts import DriftAlerts
 from tsmon.engine.rules import Resolved
+from tsmon.engine.series_alerts import SeriesAlerts
 from tsmon.state import Memory, Rows, Runs
 
 Dated = tuple[int, Alert]  # an alert, and the event time at which it took this form
@@ -20,33 +22,38 @@ Dated = tuple[int, Alert]  # an alert, and the event time at which it took this 
 
 class SlowAlerts:
     def __init__(
-        self, monitor: str, zone: str, rules: Resolved, rule: AlertRule, unit: str
+        self, monitor: str, zone: str, rules: Resolved, detected: SeriesAlerts, unit: str
     ) -> None:
+        rule = rules.alert_rule
         high = rules.high if math.isfinite(rules.high) else rules.warn_high
         low = rules.low if math.isfinite(rules.low) else rules.warn_low
         limits = {1: high, -1: low} if rules.warn_ahead and not rule.period else {}
         limits = {sign: limit for sign, limit in limits.items() if math.isfinite(limit)}
-        self._watches: list[_Watch] = [
+        self._forecasts = [
             _Forecasts(monitor, zone, rule, unit, rules.warn_ahead, sign, limit)
             for sign, limit in limits.items()
         ]
         # Where the user has said how far is too far, the forecast alone speaks.
         up, down = (sign not in limits and sign * rule.direction >= 0 for sign in (1, -1))
+        self._watches: list[_Forecasts | DriftAlerts] = [*self._forecasts]
+        self.drifts = DriftAlerts(monitor, rule, unit, up, down, detected)
         if rules.watches_drift and (up or down):
-            self._watches.append(_Drifts(monitor, rule, unit, up, down))
+            self._watches.append(self.drifts)
         self.memories: dict[str, Memory] = {watch.key: watch.rows for watch in self._watches}
         self._unwatched = Lifecycle(monitor, "")  # restored under settings that cannot end them
         self._orphans: dict[str, list[Alert]] = {}
 
     def follow(self, runs: Runs, scores: Floats, names: Sequence[str]) -> list[Dated]:
-        """An open drift sets the `scores` that it explains to 0."""
+        """An open drift sets the `scores` that it explains to 0. `drifts` has its alerts."""
         alerts = []
         for run, slot in enumerate(runs.slots.tolist() if self._orphans else ()):
             if runs.bounds[run] < runs.bounds[run + 1]:
                 time = int(runs.times[runs.bounds[run]])
                 alerts += [(time, alert) for alert in self._withdraw_orphans(names[slot], time)]
-        for watch in self._watches:
-            alerts += watch.follow(runs, scores, names)
+        for watch in self._forecasts:
+            alerts += watch.follow(runs, names)
+        if self.drifts in self._watches:
+            self.drifts.find(runs, scores, names)
         return alerts
 
     def _withdraw_orphans(self, series: str, time: int) -> list[Alert]:
@@ -57,7 +64,7 @@ class SlowAlerts:
         return ended
 
     def withdraw(self, series: str, slot: int, time: int) -> list[Alert]:
-        ended = self._withdraw_orphans(series, time)
+        ended = self._withdraw_orphans(series, time) + self.drifts.release(series)
         for watch in self._watches:
             ended += watch.alerts.withdraw(series, time)
             watch.match_alerts(series, watch.rows.arrays[0][slot])
@@ -65,7 +72,7 @@ class SlowAlerts:
 
     def dump(self, series: str) -> dict[str, bytes]:
         held = {watch.key: watch.alerts.of(series) for watch in self._watches}
-        held[""] = self._orphans.get(series, [])
+        held |= {"": self._orphans.get(series, []), "early": self.drifts.early_of(series)}
         plain = {key: list(map(to_plain, alerts)) for key, alerts in held.items() if alerts}
         return {"slow-alerts": msgspec.msgpack.encode(plain)} if plain else {}
 
@@ -76,6 +83,8 @@ class SlowAlerts:
             if any((state := watch.rows.arrays[0][slot]).tobytes()):
                 watch.alerts.restore(*map(from_plain, held.pop(watch.key, ())))
                 watch.match_alerts(series, state)
+        if self.drifts in self._watches:
+            self.drifts.restore_early(slot, map(from_plain, held.pop("early", ())))
         if held:
             self._orphans[series] = [from_plain(plain) for each in held.values() for plain in each]
 
@@ -103,7 +112,7 @@ class _Forecasts:
     def match_alerts(self, series: str, state: Any) -> None:
         state["warning"] = series in self.alerts.open
 
-    def follow(self, runs: Runs, scores: Floats, names: Sequence[str]) -> Iterator[Dated]:
+    def follow(self, runs: Runs, names: Sequence[str]) -> Iterator[Dated]:
         events = np.empty((len(runs.values), len(forecast.Forecast._fields)), np.int64)
         states, narrow, wide = self.rows.arrays
         count = forecast.find_forecasts(runs, self._rule, states, narrow, wide, events)
@@ -138,48 +147,3 @@ class _Forecasts:
             series, summary=wording.with_news(alert.summary, news[event.what])
         )
         return alert if event.what == forecast.REVISED else self.alerts.end(series, time)[0]
-
-
-class _Drifts:
-    key = "drift"
-
-    def __init__(self, monitor: str, rule: AlertRule, unit: str, up: bool, down: bool) -> None:
-        self._rule = drift.DriftRule(up, down, rule.threshold, rule.min_deviation, rule.min_share)
-        self._unit = unit
-        self.rows, self.alerts = Rows(drift.DRIFT), Lifecycle(monitor, "drift")
-
-    def match_alerts(self, series: str, state: Any) -> None:
-        if series not in self.alerts.open:
-            state["raised_at"], state["critical"] = 0, False
-        if series not in self.alerts.settled:
-            state["home_edge"] = 0
-
-    def follow(self, runs: Runs, scores: Floats, names: Sequence[str]) -> Iterator[Dated]:
-        most = drift.MOST_CHANGES * len(runs.values)
-        events, sizes = np.empty((most, 5), np.int64), np.empty((most, 3))
-        for row in range(
-            drift.find_drifts(runs, self._rule, self.rows.arrays[0], scores, events, sizes)
-        ):
-            event = drift.Drift(*events[row].tolist(), *sizes[row].tolist())
-            series, time = names[runs.slots[event.run]], int(runs.times[event.point])
-            yield from ((time, alert) for alert in self._write(event, series, time))
-
-    def _write(self, event: drift.Drift, series: str, time: int) -> list[Alert]:
-        if event.what == drift.RETURNED:
-            return [self.alerts.come_back(series, 0, time)]
-        if event.what == drift.ENDED:
-            return self.alerts.end(series, time)
-        if event.what == drift.SETTLED:
-            return self.alerts.settle(series, time, bool(event.watched))
-        score = min(self._rule.threshold * abs(event.mean - event.level) / event.far, 1e3)
-        summary = wording.drifted(event.level, event.mean, self._unit, time - event.left)
-        facts: Any = {"score": score, "summary": summary, "observed": event.mean}
-        if event.what == drift.RAISED:
-            low, high = event.level - event.far, event.level + event.far
-            facts |= {"detector": "drift", "expected_low": low, "expected_high": high}
-            return [self.alerts.begin(series, time, event.left, time, **facts)]
-        change = self.alerts.escalate if event.what == drift.ESCALATED else self.alerts.change
-        return [change(series, **facts)]
-
-
-_Watch = _Forecasts | _Drifts

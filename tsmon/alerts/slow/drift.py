@@ -15,6 +15,10 @@ from tsmon.state import Runs, record
 
 RAISED, GREW, ESCALATED, SETTLED, ENDED, RETURNED = range(6)
 MOST_CHANGES = 2  # at one reading
+# How a series stands at a reading. It is LEAVING while its days' means move away from a steady
+# baseline, whether or not they have gone far enough for a drift, and ONWARD if today's has gone
+# farther still.
+UNSTEADY, STEADY, LEAVING, ONWARD = range(4)
 
 _FEWEST_DAYS, _LONGER, _MEMORY = 7, 28, 120  # days of a baseline
 _FEWEST_READINGS = 28
@@ -28,6 +32,7 @@ _FASTER = 4.0  # than any trend that the baseline could hide
 _DIRECT = 0.6  # the distance, over the way that the means took
 _WORSE = 2.0  # times the distance at which it was raised, from which it is critical
 _GAP = 0.55  # standard deviations of white noise, about
+_PAUSED = 2  # days with no gain, from which it is no longer on the move
 _STALLED = 7  # days, or half of those that it has been away
 
 DRIFT = record(
@@ -87,11 +92,18 @@ class Drift(NamedTuple):
 
 @kernel(allocates=False)
 def find_drifts(
-    runs: Runs, rule: DriftRule, states: Any, scores: Floats, events: Ints, sizes: Floats
+    runs: Runs,
+    rule: DriftRule,
+    states: Any,
+    scores: Floats,
+    standings: Any,
+    events: Ints,
+    sizes: Floats,
 ) -> int:
     """Write a row of `events` and `sizes` for each change, and return how many.
 
-    While an alert is open, the `scores` that the drift or its end explains are set to 0.
+    Each reading gets one of `standings`. While an alert is open, the `scores` that the drift or
+    its end explains are set to 0.
     """
     rows = 0
     for run, slot in enumerate(runs.slots):
@@ -111,11 +123,22 @@ def find_drifts(
             state.squares += (median - state.base) ** 2
             state.gaps += min(median - min(low, value), max(high, value) - median)
             state.before, state.last = state.last, value
+            standings[i] = _standing(state)
             if state.raised_at:
-                mild = state.stalled < 2 and scores[i] < CRITICAL * rule.threshold
+                mild = state.stalled < _PAUSED and scores[i] < CRITICAL * rule.threshold
                 if mild or abs(value - state.level) < _far(state, rule):
                     scores[i] = 0.0
     return rows
+
+
+@inlined
+def _standing(state: Any) -> int:
+    if _is_young(state) or not _is_steady(state):
+        return UNSTEADY
+    if not state.away or state.stalled >= _PAUSED:
+        return STEADY
+    today = state.base + state.total / state.count - state.level
+    return ONWARD if today * math.copysign(1, state.first) > state.farthest else LEAVING
 
 
 @inlined
@@ -159,12 +182,8 @@ def _judge(state: Any, rule: DriftRule, mean: float, within: float, far: float) 
     if state.days >= _LONGER and not (state.raised_at or _is_steady(state)):
         state.away = state.days = state.readings = 0
         state.restless = True
-    young = (
-        state.days < (_LONGER if state.restless else _FEWEST_DAYS)
-        or state.readings < _FEWEST_READINGS
-    )
     near = max(_AWAY * math.sqrt(state.variance), far / 2 if state.raised_at else far / 10)
-    if young or abs(distance) <= near:
+    if _is_young(state) or abs(distance) <= near:
         state.back = min(state.back + 1, 2)
         if state.raised_at and state.back < 2:  # a machine may stand still for a day
             return -1
@@ -197,6 +216,12 @@ def _judge(state: Any, rule: DriftRule, mean: float, within: float, far: float) 
         return GREW
     state.critical = True
     return ESCALATED
+
+
+@inlined
+def _is_young(state: Any) -> bool:
+    fewest = _LONGER if state.restless else _FEWEST_DAYS
+    return bool(state.days < fewest or state.readings < _FEWEST_READINGS)
 
 
 @inlined
