@@ -60,7 +60,7 @@ class Readings(NamedTuple):
         return readings._replace(slots=np.array([slot]))
 
 
-@kernel
+@kernel(allocates=False)
 def _measure(values: Floats, readings: Readings, scales: Any) -> None:
     for run, slot in enumerate(readings.slots):
         scale = scales[slot]

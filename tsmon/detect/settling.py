@@ -15,7 +15,7 @@ _ROOM = 3  # times the range of the earlier readings, less their highest and the
 SETTLING = record(count="i8", lowest="f8", low="f8", high="f8", highest="f8")
 
 
-@kernel
+@kernel(allocates=False)
 def settle(runs: Runs, states: Any, values: Floats) -> int:
     """In `values`, hold the first readings near the earlier ones. Returns how many have none."""
     unknown = 0

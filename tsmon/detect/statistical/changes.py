@@ -138,7 +138,7 @@ class TrendChange(KernelDetector, frozen=True, kw_only=True, tag="trend"):
         _trend(readings, out, self.window, *state)
 
 
-@kernel
+@kernel(allocates=False)
 def _level(readings: Readings, out: Scores, window: int, cusum: bool, states: Any) -> None:
     rate = 2 / (window + 1)
     for run, slot in enumerate(readings.slots):
@@ -164,7 +164,7 @@ def _level(readings: Readings, out: Scores, window: int, cusum: bool, states: An
             state.baseline += learnt / min(state.count, _BASELINE_WINDOWS * window)
 
 
-@kernel
+@kernel(allocates=False)
 def _spread(readings: Readings, out: Scores, window: int, states: Any) -> None:
     for run, slot in enumerate(readings.slots):
         state = states[slot]
@@ -181,7 +181,7 @@ def _spread(readings: Readings, out: Scores, window: int, states: Any) -> None:
             state.count, state.last = state.count + 1, readings.values[i]
 
 
-@kernel
+@kernel(allocates=False)
 def _activity(readings: Readings, out: Scores, window: int, states: Any) -> None:
     for run, slot in enumerate(readings.slots):
         state = states[slot]
@@ -197,7 +197,7 @@ def _activity(readings: Readings, out: Scores, window: int, states: Any) -> None
             state.count, state.last = state.count + 1, readings.values[i]
 
 
-@kernel
+@kernel(allocates=False)
 def _trend(readings: Readings, out: Scores, window: int, states: Any) -> None:
     """Smoothing twice fits a line by discounted least squares."""
     rate = 2 / (window + 1)

@@ -64,7 +64,7 @@ class Durations(KernelDetector, frozen=True, kw_only=True, tag="durations"):
         _update(readings, out, *state)
 
 
-@kernel
+@kernel(allocates=False)
 def _update(readings: Readings, out: Scores, states: Any) -> None:
     for run, slot in enumerate(readings.slots):
         state = states[slot]

@@ -44,7 +44,7 @@ class Median(KernelDetector, frozen=True, kw_only=True, tag="median"):
         _update(readings, out, np.empty(self.window), *state)
 
 
-@kernel
+@kernel(allocates=False)
 def _update(readings: Readings, out: Scores, scratch: Floats, counts: Ints, rings: Floats) -> None:
     window = len(scratch)
     for run, slot in enumerate(readings.slots):

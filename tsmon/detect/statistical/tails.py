@@ -89,7 +89,7 @@ class ExtremeValue(KernelDetector, frozen=True, kw_only=True, tag="extreme_value
         _update(readings, out, _PEAK_SHARE, self.risk, *state)
 
 
-@kernel
+@kernel(allocates=False)
 def _update(readings: Readings, out: Scores, tail: float, risk: float, states: Any) -> None:
     for run, slot in enumerate(readings.slots):
         state = states[slot]
@@ -113,7 +113,7 @@ def _update(readings: Readings, out: Scores, tail: float, risk: float, states: A
             _track(state, deviation, grain, tail)
 
 
-@kernel
+@kernel(allocates=False)
 def _track(state: Any, deviation: float, grain: float, tail: float) -> None:
     """Move each quantile by a small step, up or down, so that wild readings count as any other."""
     state.count += 1
@@ -127,7 +127,7 @@ def _track(state: Any, deviation: float, grain: float, tail: float) -> None:
         state.edges[side] = max(state.edges[side] + step * (beyond - tail), 0.0)
 
 
-@kernel
+@kernel(allocates=False)
 def _return_level(state: Any, side: int, edge: float, grain: float, risk: float) -> float:
     """The deviation that is passed with this chance, with the tail fitted by its moments."""
     mean, depth = max(state.excess[side], grain), math.log(_PEAK_SHARE / risk)

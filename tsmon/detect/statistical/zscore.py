@@ -59,7 +59,7 @@ class ZScore(KernelDetector, frozen=True, kw_only=True, tag="zscore"):
         _update(readings, out, self.window, self.local, *state)
 
 
-@kernel
+@kernel(allocates=False)
 def _update(readings: Readings, out: Scores, window: int, local: bool, states: Any) -> None:
     for run, slot in enumerate(readings.slots):
         state = states[slot]

@@ -12,9 +12,11 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from platformdirs import user_cache_path
 
+from tsmon.compiled.compiler import Kernel
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from tsmon\.([\w.]+) import (\w*)", re.MULTILINE)
 
 
@@ -25,21 +27,25 @@ def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """Compile a function on first use. It releases the GIL, and divides by zero as NumPy does.
 
-    Options go to `numba.njit`. Full `fastmath=True` removes NaN checks, so keep it for kernels
+    Options are `numba.njit`'s. Full `fastmath=True` removes NaN checks, so keep it for kernels
     whose input was checked. A kernel that makes no array can say `allocates=False`. It then
     keeps no reference counts, which in a loop over readings can cost more than the work.
     """
     if function is None:
         return partial(kernel, **options)
+    if numba.config.DISABLE_JIT:
+        return function
     options["_nrt"] = options.pop("allocates", True)
     folder = _cache_folder(Path(function.__code__.co_filename))
-    compile_ = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", **options)
-    # Numba reads this setting once, as it wraps the function.
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return cast(Function, compile_(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = Kernel(function, {"nopython": True, "nogil": True, "error_model": "numpy"} | options)
+    if folder is not None:
+        # Numba reads this setting once, as it makes the function's cache.
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = users_folder
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
@@ -78,5 +84,5 @@ def _imported_by(source: Path) -> list[Path]:
     candidates = []
     for module, name in _IMPORT.findall(source.read_text(encoding="utf-8")):
         stem = _PACKAGE.joinpath(*module.split("."))
-        candidates += [stem.with_suffix(".py"), stem / f"{name}.py"]
+        candidates += [stem.with_suffix(".py"), stem / "__init__.py", stem / f"{name}.py"]
     return [path for path in candidates if path.is_file()]
