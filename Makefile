@@ -47,8 +47,8 @@ kafka: .venv/dev
 	$(BIN)/python -m tests.servers.kafka
 
 # Also rewrites the tables of figures in docs.
-benchmarks: .venv/peers
-	$(BIN)/python -m benchmarks $(DATA) $(TOPICS) --write
+benchmarks: .venv-peers/ready
+	.venv-peers/bin/python -m benchmarks $(DATA) $(TOPICS) --write
 
 # Refits the default detector into tsmon/detect/scoring/model.npz, and prints held-out figures.
 fit: .venv/dev
@@ -79,6 +79,9 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet 'atheris>=3'
 	touch $@
 
-.venv/peers: benchmarks/peers.txt .venv/dev
-	$(BIN)/pip install --quiet --requirement benchmarks/peers.txt
+# An environment of its own, as some peers need older libraries than the tests have.
+.venv-peers/ready: benchmarks/peers.txt pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt
 	touch $@
