@@ -1,36 +1,53 @@
-"""On real servers: how brief critical alerts are, and how soon an alert closes after recovery.
-
-python benchmarks/bench_lifecycle.py DATA
-"""
-
-import sys
-from pathlib import Path
+"""On real series: how brief critical alerts are, and how soon an alert's end is listed."""
 
 import numpy as np
 
 import tsmon
-
-MINUTE = np.timedelta64(1, "m")
-
-
-def alerts_of(path):
-    table = tsmon.io.read_table(path)
-    for column in table.select_dtypes("number"):
-        monitor = tsmon.Monitor()
-        monitor.process(column, table["timestamp"], table[column])
-        yield from {alert.id: alert for alert in monitor.latest.alerts}.values()
+from benchmarks.timing import Figure
+from training.sources import read_corpus
+from tsmon.alerts.alert import nanoseconds
+from tsmon.batch import DAY, MINUTE
 
 
-def main(data):
-    alerts = [alert for path in sorted(data.glob("smd/series/*")) for alert in alerts_of(path)]
+def alerts_of(times, values, **settings):
+    """Each alert as it last stood, by its id."""
+    monitor = tsmon.Monitor({"silent": False, **settings})
+    monitor.process("s", times, values)
+    return {alert.id: alert for alert in monitor.latest.alerts}
+
+
+def figures(data):
+    yield from on_servers(data)
+    yield from early_warnings(data)
+
+
+def on_servers(data):
+    alerts = []
+    for path in sorted(data.glob("smd/series/*")):
+        table = tsmon.io.read_table(path)
+        for column in table.select_dtypes("number"):
+            alerts += alerts_of(table["timestamp"], table[column]).values()
     critical = [alert for alert in alerts if alert.severity == "critical"]
-    brief = [one for one in critical if one.end is not None and one.end - one.start <= 2 * MINUTE]
-    print(f"{len(alerts):,} alerts, {len(critical):,} critical, {len(brief)} over in two minutes")
+    lengths = [nanoseconds(a.end) - nanoseconds(a.start) for a in critical if a.end is not None]
+    brief = sum(length <= 2 * MINUTE for length in lengths)
+    yield Figure("SMD: critical alerts over within two minutes", f"{brief} of {len(critical)}")
     resolved = [alert for alert in alerts if alert.state == "resolved"]
-    waits = [(np.datetime64(alert.changed, "ns") - alert.end) / MINUTE for alert in resolved]
-    print("Minutes from recovery to closing, at 50, 90, 99 and 100%:", end=" ")
-    print(np.percentile(waits, [50, 90, 99, 100]))
+    waits = [(alert.changed - nanoseconds(alert.end)) / MINUTE for alert in resolved]
+    half, most = np.percentile(waits, [50, 99])
+    job = "SMD: readings from recovery until the end is listed"
+    yield Figure(job, f"{half:.0f} for half the alerts, and {most:.0f} for 99%")
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def early_warnings(data):
+    """What waiting for a drift costs the alerts that lead to none."""
+    delays, merged = [], 0
+    for folder in ("nab", "kpi", "kpi_later", "wsd"):
+        for series in read_corpus(data / folder, folder):
+            readings = series.times.astype("datetime64[ns]"), series.values
+            waiting, plain = alerts_of(*readings), alerts_of(*readings, drift=False)
+            merged += len(plain.keys() - waiting.keys())
+            delays += [waiting[id_].changed - plain[id_].changed for id_ in plain.keys() & waiting]
+    late = f"{np.count_nonzero(np.greater(delays, 0))} of {len(delays) + merged:,}"
+    job = "NAB, KPI and WSD: alerts whose end waited for a drift"
+    yield Figure(job, f"{late}, for up to {max(delays) / DAY:.1f} days")
+    yield Figure("NAB, KPI and WSD: alerts that an earlier one stood for", f"{merged}")

@@ -47,22 +47,17 @@ def cases(family, seeds):
 
 
 def figures(data):
-    verdicts, warned = Counter(), []
-    for family in FAILING:
-        own = Counter(map(verdict, cases(family, SEEDS)))
-        verdicts += own
-        yield Figure(family.__name__, ", ".join(f"{n} {what}" for what, n in own.most_common()))
-    for family in HEALTHY:
-        own = [bool(warnings_of(case)) for case in cases(family, SEEDS)]
-        warned += own
-        yield Figure(family.__name__, f"{sum(own)} of {len(own)} warned")
-    right = f"{verdicts['right'] / verdicts.total():.1%} of {verdicts.total()}"
-    yield Figure("One warning, with the time within 25%", right, target="95%")
-    yield Figure("Warned in vain", f"{np.mean(warned):.1%} of {len(warned)}", target="2%")
+    verdicts = Counter(verdict(case) for family in FAILING for case in cases(family, SEEDS))
+    total, single = verdicts.total(), verdicts["right"] + verdicts["mistimed"]
+    yield Figure("Reach the limit: exactly one warning", f"{single} of {total}")
+    right = f"{verdicts['right'] / total:.1%}"
+    yield Figure("Reach the limit: one warning, with the time within 25%", right)
+    warned = [bool(warnings_of(case)) for family in HEALTHY for case in cases(family, SEEDS)]
+    yield Figure("Never reach it: any warning", f"{np.mean(warned):.1%} of {len(warned)}")
 
     worn = [alerts_of(*wear(seed)[:2]) for seed in SEEDS]
     drifts = [[(a.severity, a.state) for a in alerts if a.kind == "drift"] for alerts in worn]
     found = drifts.count([("critical", "open")])
-    yield Figure("Wear: one drift alert, critical and open", f"{found} of {len(worn)}")
-    counts = Counter(map(len, worn))
-    yield Figure("Wear: alerts in all", ", ".join(f"{n} in {counts[n]}" for n in sorted(counts)))
+    yield Figure("Wear, with no limit: one open, critical drift alert", f"{found} of {len(worn)}")
+    alone = sum(len(alerts) == 1 for alerts in worn)
+    yield Figure("Wear, with no limit: one alert in all", f"{alone} of {len(worn)}")

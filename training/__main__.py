@@ -3,40 +3,14 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
-
-from training.candidates import DETECTORS, TESTS, Candidates, find_candidates
-from training.costs import bag_costs
-from training.examples import FOLDS, training_examples
+from training.candidates import DETECTORS
 from training.figures import SOURCES, false_alerts, faults_caught, public_figures
-from training.fit_calibration import fit_calibration
-from training.fit_trees import QUICK_ROUNDS, chosen_columns, fit_trees
+from training.fit_trees import QUICK_ROUNDS, chosen_columns
+from training.fitter import Fitter
 from training.generator import FAMILIES
-from tsmon.detect.scoring.model import SHIPPED, Model
+from tsmon.detect.scoring.model import SHIPPED
 
 STEPS = ("fit", "folds", "sources", "ablation")
-_SAMPLED = 6  # one made-up series in so many is kept whole, and fits the screen for the others
-
-
-class Fitter:
-    def __init__(self, data):
-        self.examples = training_examples(data)
-        made_up = np.array([example.fold < 0 for example in self.examples])
-        self.whole = ~made_up | (np.arange(len(made_up)) % _SAMPLED == 0)
-        first = find_candidates(self.examples, np.flatnonzero(self.whole))
-        # The screen sees no real series, so it tells a fold nothing of another's labels.
-        costs = bag_costs(first, self.examples) * made_up[first.example]
-        screen = fit_trees(first, costs, rounds=QUICK_ROUNDS[:2])
-        rest = find_candidates(self.examples, np.flatnonzero(~self.whole), screen)
-        self.candidates = Candidates.join([first, rest])
-
-    def fit(self, left_out=lambda example: False, **options):
-        found, examples = self.candidates, self.examples
-        used = np.array([not left_out(example) for example in examples])
-        plain = used & self.whole & [not example.copy for example in examples]
-        costs = bag_costs(found, examples) * used[found.example]
-        trees = fit_trees(found, costs, **options)
-        return Model(fit_calibration(found, examples, plain[found.example]), TESTS, trees)
 
 
 def fit(fitter):
@@ -48,16 +22,15 @@ def fit(fitter):
 
 
 def folds(fitter):
-    models = [fitter.fit(lambda example, fold=fold: example.fold == fold) for fold in range(FOLDS)]
+    model_for = fitter.by_fold()
     for preset in ("default", "light"):
-        figures = public_figures(fitter.examples, lambda e: models[e.fold], preset=preset)
+        figures = public_figures(fitter.examples, model_for, preset=preset)
         yield f"Cross-validated, {preset}: {figures}"
 
 
 def sources(fitter):
     for source in SOURCES[:3]:
-        model = fitter.fit(lambda example, source=source: example.source == source)
-        yield f"Left out, {public_figures(fitter.examples, lambda _, m=model: m, [source])}"
+        yield f"Left out, {public_figures(fitter.examples, fitter.without(source), [source])}"
 
 
 def ablation(fitter):

@@ -22,16 +22,19 @@ def timelines(examples, model_for, **settings):
     return Parallel(-1, prefer="threads")(map(delayed(play), examples))
 
 
+def source_figures(examples, model_for, source, **settings):
+    whole = [replace(e, unjudged=[]) for e in examples if e.source == source and not e.copy]
+    lines = timelines(whole, model_for, **settings)
+    found = incident_score(lines, *[_ARCHIVE_GRACE] * (source == "ucr"))
+    counts = f"{found.caught} of {found.incidents} caught, {found.alerts - found.caught} others"
+    score = f", score {nab_score(lines):.1f}" if source == "nab" else ""
+    return f"F1 {found.f1:.3f}{score} ({counts})"
+
+
 def public_figures(examples, model_for, sources=SOURCES, **settings):
-    figures = []
-    for source in sources:
-        whole = [replace(e, unjudged=[]) for e in examples if e.source == source and not e.copy]
-        lines = timelines(whole, model_for, **settings)
-        found = incident_score(lines, *[_ARCHIVE_GRACE] * (source == "ucr"))
-        counts = f"{found.caught} of {found.incidents} caught, {found.alerts - found.caught} others"
-        score = f", score {nab_score(lines):.1f}" if source == "nab" else ""
-        figures.append(f"{source}: F1 {found.f1:.3f}{score} ({counts})")
-    return "; ".join(figures)
+    return "; ".join(
+        f"{source}: {source_figures(examples, model_for, source, **settings)}" for source in sources
+    )
 
 
 def faults_caught(model, families=FAMILIES, series=20):
