@@ -10,9 +10,19 @@ import pytest
 import skops.io
 from sklearn.preprocessing import FunctionTransformer
 
-from tests.tables.samples import estimators, wine
+from tests.tables.samples import diabetes, estimators, wine
 from tsmon.errors import InputError
-from tsmon.tables import Plan, Problem, describe, load_model, predict_table, save_model, train
+from tsmon.tables import (
+    Plan,
+    Problem,
+    describe,
+    entries,
+    load_model,
+    predict_table,
+    save_model,
+    train,
+)
+from tsmon.tables.catalogue import parameters
 from tsmon.tables.saving import FORMAT_VERSION, MOVED_CLASSES, dump_model, parse_model
 
 FIXTURES = Path(__file__).parent / "saved"
@@ -70,6 +80,35 @@ def test_a_file_of_every_format_still_predicts_the_same(name, version):
     assert isinstance(describe(model.estimator), str)
     expected = pd.read_csv(FIXTURES / f"{name}-{version}.csv")
     pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, check_dtype=False)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore:y contains no")
+@pytest.mark.parametrize(
+    ("entry", "classes"),
+    [
+        pytest.param(entry, classes, id=f"{entry.name}-{classes or 'numbers'}")
+        for classes in (2, 3, None)
+        for entry in entries("classify" if classes else "regress")
+        if (entry.name, classes) != ("threshold", 3)
+    ],
+)
+def test_every_model_predicts_the_same_once_saved(entry, classes):
+    table = {2: wine().replace("three", "two"), 3: wine(), None: diabetes()}[classes][::3]
+    few = [f"{name}=2" for name in ("n_estimators", "max_iter") if name in parameters(entry)]
+    model = train(Problem.of(table), Plan(f"{entry.name}({', '.join(few)})"))
+    assert predict_table(parse_model(dump_model(model)), table).equals(predict_table(model, table))
+
+
+def test_boosting_that_scikit_learn_1_8_saved_opens_on_any_version():
+    def shorten(schema):
+        assert b'"sklearn._loss._loss"' in schema
+        return schema.replace(b'"sklearn._loss._loss"', b'"_loss"')
+
+    model = train(Problem.of(wine()), PLANS["boosting"])
+    old = with_member(
+        dump_model(model), "estimator.skops", lambda old: with_member(old, "schema.json", shorten)
+    )
+    assert predict_table(parse_model(old), wine()).equals(predict_table(model, wine()))
 
 
 def test_each_class_that_a_file_may_name_is_in_place_or_listed_as_moved():

@@ -33,7 +33,8 @@ MOVED_CLASSES = {
 
 # Classes of these packages only hold data. Functions are trusted one by one.
 _TRUSTED_PACKAGES = ("tsmon.tables.", "tsmon.columns.", "sklearn.", "imblearn.")
-_LOSSES = "sklearn._loss._loss"
+# In scikit-learn 1.8, the compiled losses give their module's name without its package.
+_LOSSES, _BARE_LOSSES = "sklearn._loss._loss", "_loss"
 _TRUSTED_NAMES = {
     "collections.OrderedDict",
     "functools.partial",  # in gradient boosting; the function inside is checked on its own
@@ -100,7 +101,8 @@ def dump_model(model: Any) -> bytes:
         "targets": model.targets,
         "recipe": model.recipe,
     }
-    packed = skops.io.dumps(model.estimator)
+    with zipfile.ZipFile(io.BytesIO(skops.io.dumps(model.estimator))) as archive:
+        packed = _with_current_paths(archive)
     _trusted_types(packed, "The model")  # refuse now what could not be opened later
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -122,8 +124,7 @@ def parse_model(content: bytes, place: str = "The model") -> SavedModel:
                 )
             packed = archive.read("estimator.skops")
         with _open_archive(packed, place) as archive:
-            if manifest["format"] < FORMAT_VERSION:
-                packed = _with_current_paths(archive)
+            packed = _with_current_paths(archive)
         estimator = skops.io.loads(packed, trusted=_trusted_types(packed, place))
         if schema := manifest["schema"]:
             columns = [Column(**column) for column in schema.pop("columns")]
@@ -192,11 +193,13 @@ def _open_archive(content: bytes, place: str) -> zipfile.ZipFile:
 
 
 def _with_current_paths(archive: zipfile.ZipFile) -> bytes:
-    """A skops archive, with each moved class under the path that it has now."""
+    """A skops archive, with each class under the full path that it has now."""
 
     def follow(node: dict[str, Any]) -> dict[str, Any]:
         module, name = node.get("__module__"), node.get("__class__")
-        if isinstance(module, str) and (path := MOVED_CLASSES.get(f"{module}.{name}")):
+        if module == _BARE_LOSSES:
+            node["__module__"] = _LOSSES
+        elif isinstance(module, str) and (path := MOVED_CLASSES.get(f"{module}.{name}")):
             node["__module__"], _, node["__class__"] = path.rpartition(".")
         return node
 
@@ -226,5 +229,4 @@ def _is_trusted(name: str) -> bool:
     found = getattr(importlib.import_module(module), attribute, None)
     if not isinstance(found, type):
         return False
-    # scikit-learn 1.8's compiled losses give their module's name without its package.
     return module == _LOSSES or f"{found.__module__}.".startswith(_TRUSTED_PACKAGES)
