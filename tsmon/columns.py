@@ -32,7 +32,7 @@ def as_frame(table: Table) -> pd.DataFrame:
         return pd.DataFrame(array, columns=names, copy=False).infer_objects()
     if 0 in table.shape:
         raise InputError(f"The table has no {'columns' if len(table) else 'rows'}.")
-    if not all(isinstance(name, str) for name in table.columns):
+    if not all(isinstance(name, str) for name in table.columns.tolist()):
         table = table.rename(columns=str)
     if not table.columns.is_unique:
         raise InputError(f"Two columns are named {Counter(table.columns).most_common(1)[0][0]!r}.")
@@ -105,6 +105,11 @@ def _is_numeric(values: pd.Series) -> bool:
     if values.dtype == object:
         return types.infer_dtype(values) in NUMBER_TYPES
     return values.dtype.kind in "iufmM"
+
+
+def _plain_columns(frame: pd.DataFrame) -> Bools:
+    """Those of NumPy's own numbers. Taking each out as a Series would slow a wide table down."""
+    return np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes])
 
 
 @dataclass
@@ -195,7 +200,10 @@ class Schema:
     @classmethod
     def learn(cls, table: Table) -> Self:
         frame = as_frame(table)
-        columns = [Column.learn(name, values) for name, values in frame.items()]
+        columns = [
+            Column(name) if is_plain else Column.learn(name, frame[name])
+            for name, is_plain in zip(frame.columns.tolist(), _plain_columns(frame), strict=True)
+        ]
         formats = {name: used.for_model() for name, used in formats_of(frame).items()}
         return cls(columns, isinstance(table, pd.DataFrame), msgspec.json.encode(formats).decode())
 
@@ -227,7 +235,7 @@ class Schema:
         """These columns of the table, in this order. An array's are taken by position."""
         frame, names = as_frame(table), self.names
         if self.by_name and isinstance(table, pd.DataFrame):
-            if list(frame.columns) != names:
+            if frame.columns.tolist() != names:
                 require_columns(frame, names)
                 frame = frame[names]
             alike = frame.attrs.get("formats") in (None, self.file_formats)
@@ -243,11 +251,19 @@ class Schema:
         """A new rows-by-columns matrix, stored column by column, so that `.T` suits a kernel."""
         frame = self.select(table, owner)
         matrix = np.empty(frame.shape, order="F")
-        for index, (_, values) in enumerate(frame.items()):
-            matrix[:, index] = self.columns[index].encode(values)
+        plain = _plain_columns(frame) & self.numeric
+        # Neighbouring plain columns are copied together.
+        for start, stop in np.flatnonzero(np.diff(np.r_[0, plain, 0])).reshape(-1, 2).tolist():
+            part = matrix[:, start:stop]
+            part[:] = frame.iloc[:, start:stop].to_numpy(np.float64)
+            part[np.isinf(part)] = np.nan
+        for index in np.flatnonzero(~plain).tolist():
+            matrix[:, index] = self.columns[index].encode(frame[self.columns[index].name])
         return matrix
 
     def decode(self, matrix: Floats, index: Any = None) -> pd.DataFrame:
+        if self.numeric.all():
+            return pd.DataFrame(matrix, index, self.names, copy=True)
         columns = {c.name: c.decode(matrix[:, at]) for at, c in enumerate(self.columns)}
         return pd.DataFrame(columns, index=index)
 
