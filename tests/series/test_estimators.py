@@ -24,6 +24,7 @@ from tsmon.series import (
     silhouette,
     znormalise,
 )
+from tsmon.series.classify import neighbours
 from tsmon.series.cluster import centres
 
 CLASSIFIERS = [
@@ -92,13 +93,37 @@ def test_votes_equal_scikit_learns(weights):
     assert ours.predict_proba(new) == pytest.approx(theirs.predict_proba(new), abs=1e-9)
 
 
-def test_the_learnt_band_is_the_narrowest_with_fewest_errors():
-    X, y = shapes(18, noise=0.5)
+@pytest.mark.parametrize(("count", "seed"), [(18, 0), (150, 1), (150, 3)])
+def test_the_learnt_band_is_the_narrowest_with_fewest_errors(count, seed):
+    X, y = shapes(count, seed=seed, noise=0.5 if count < 100 else 1)
     errors = []
     for radius in [*range(11), 15, 24, 48]:
-        table = pairwise_distances(X, radius=radius) + np.diag(np.full(18, np.inf))
+        table = pairwise_distances(X, radius=radius) + np.diag(np.full(count, np.inf))
         errors.append(((y[table.argmin(axis=1)] != y).sum(), radius))
     assert NearestNeighborClassifier(radius="learn").fit(X, y).radius_ == min(errors)[1] > 0
+
+
+def test_a_few_wrong_labels_do_not_send_every_series_through_every_band(monkeypatch):
+    X, y = shapes(2000, 24)
+    y[:40], asked, search = (y[:40] + 1) % 3, [], neighbours.nearest_neighbours
+
+    def counted(measure, known, queries, *rest):
+        asked.append(len(queries))
+        return search(measure, known, queries, *rest)
+
+    monkeypatch.setattr(neighbours, "nearest_neighbours", counted)
+    model = NearestNeighborClassifier(radius="learn").fit(X, y)
+    assert sum(asked) < 5000  # all of them in all nine bands would be 18,000
+    assert model.score(*shapes(90, 24, seed=1)) > 0.9
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_euclidean_neighbours_have_the_bits_of_the_table(channels):
+    X, new = walks(300, 20, channels).round(1), walks(20, 20, channels, seed=1).round(1)
+    gaps, found = NearestNeighborClassifier(4, "euclidean").fit(X, [0, 1] * 150).kneighbors(new)
+    table = pairwise_distances(new, X, "euclidean")
+    assert (found == np.argsort(table, axis=1, kind="stable")[:, :4]).all()
+    assert (gaps == np.sort(table, axis=1)[:, :4]).all()
 
 
 def test_the_published_errors_are_reproduced(public_data):

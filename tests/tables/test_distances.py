@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
+from tests.tables.samples import mixed
 from tsmon.errors import InputError
 from tsmon.tables import TableDistance, build, pairwise_distances
+from tsmon.tables.predict.neighbours import nearest_rows
 
 NUMBERS = np.random.default_rng(0).normal(size=(12, 4))
 FLAGS = np.random.default_rng(1).random((12, 9)) < 0.5
@@ -59,3 +61,14 @@ def test_mds_keeps_distances_for_rows_that_it_never_saw():
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         TableDistance(**options).fit(NUMBERS)
+
+
+@pytest.mark.parametrize("weights", [None, {"size": 9, "colour": 0.5}])
+def test_euclidean_neighbours_are_those_of_the_whole_table(weights):
+    X, new = mixed(300)[0], mixed(40, seed=1)[0]
+    distance = TableDistance("euclidean", weights=weights, scale="range").fit(X)
+    among = distance.transform(X) + np.diag(np.full(300, np.inf))
+    for points, table in ((distance.points(new), distance.transform(new)), (None, among)):
+        found, gaps = nearest_rows(distance, 4, points)
+        assert gaps == pytest.approx(np.sort(table, axis=1)[:, :4])
+        assert gaps == pytest.approx(np.take_along_axis(table, found, axis=1))

@@ -158,6 +158,15 @@ class TableDistance(TransformerMixin, TableEstimator):
         options = {} if self.weights is None else {"w": weights}
         return as_floats(cdist(left, right, "minkowski", p=power, **options))
 
+    @property
+    def is_euclidean(self) -> bool:
+        return self.metric in ("euclidean", "mahalanobis")
+
+    def weighted(self, points: Floats) -> Floats:
+        """If it `is_euclidean`, the points between which this is the plain Euclidean distance."""
+        weights = self.weights_[self.encoder_.sources_]
+        return as_floats(points if self.weights is None else points * weights**0.5)
+
     def _jaccard(self, left: Floats, right: Floats) -> Floats:
         """Rows are sets of column=value items. Zero, false, no and missing are no item."""
         common = np.zeros((len(left), len(right)))

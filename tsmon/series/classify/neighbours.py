@@ -6,19 +6,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tsmon.arrays import Floats, Ints
+from tsmon.arrays import Bools, Floats, Ints
 from tsmon.errors import InputError, check_choice
+from tsmon.proximity.distances import sample
 from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
 from tsmon.series.checks import band_radius, whole
 from tsmon.series.distances.measure import Measure
 from tsmon.series.distances.neighbours import nearest_neighbours
 from tsmon.series.estimators import SeriesClassifier
 from tsmon.series.forms.choice import Form
-from tsmon.series.jobs import Progress, stage
+from tsmon.series.jobs import Progress
 
 WEIGHTS = ("uniform", "distance", "hubness")
 # The bands that `radius="learn"` tries, as shares of the length.
 BANDS = (*(percent / 100 for percent in range(21)), 0.3, 0.5, None)
+# Each band is tested on at most this many series, against all the others.
+_TESTED = 1000
+_FIRST_BATCH = 16
 
 
 class NearestNeighborClassifier(SeriesClassifier):
@@ -30,7 +34,8 @@ class NearestNeighborClassifier(SeriesClassifier):
         n_neighbors: How many neighbours vote.
         metric: "dtw", "euclidean", "znormalised", "sbd", "edit" or "mindist".
         radius: How far DTW may warp, in points, or as a share of the length if under 1. None is no
-            limit. "learn" takes the narrowest band with the fewest leave-one-out errors.
+            limit. "learn" takes the narrowest band with the fewest leave-one-out errors, on a
+            sample of up to 1,000 series.
         weights: "uniform", "distance" (the nearer count more) or "hubness" (series that are often
             neighbours of another class count less).
         representation: A form such as `PAA(8)`, or its name, to measure in place of the raw series.
@@ -59,13 +64,13 @@ class NearestNeighborClassifier(SeriesClassifier):
         learns = isinstance(self.radius, str) and check_choice("radius", self.radius, ["learn"])
         radius = None if isinstance(self.radius, str) else self.radius
         measure = Measure.for_series(series, self.metric, radius, self.representation, self.n_jobs)
-        self._known = measure.prepare(series).copy()
+        self._known, self._trust = measure.prepare(series).copy(), np.ones(len(series))
         if learns and self.metric == "dtw":
             measure = self._with_best_band(measure, progress)
         self._measure, self.radius_ = measure, measure.radius
-        self._trust = np.ones(len(series))
         if self.weights == "hubness" and len(series) > 1:
-            self._trust = hubness_weights(self._left_out(measure, progress)[1], self._labels)
+            found = self._left_out(measure, np.arange(len(series)), progress)[1]
+            self._trust = hubness_weights(found, self._labels)
         return self
 
     def kneighbors(
@@ -81,8 +86,8 @@ class NearestNeighborClassifier(SeriesClassifier):
         Returns:
             The distances and the row numbers, each with a row a series, nearest first.
         """
-        queries = None if X is None else self._new_series(X)
-        queries = None if queries is None else self._measure.prepare(queries)
+        new = None if X is None else self._new_series(X)
+        queries = np.arange(len(self._known)) if new is None else self._measure.prepare(new)
         wanted = self._k if n_neighbors is None else n_neighbors
         k = self._checked_k(wanted, len(self._known) - (X is None))
         return nearest_neighbours(self._measure, self._known, queries, k, progress)
@@ -90,34 +95,48 @@ class NearestNeighborClassifier(SeriesClassifier):
     def predict_proba(self, X: Any, *, progress: Progress = None) -> Floats:
         """Each class's share of the vote, in the order of `classes_`."""
         gaps, found = self.kneighbors(self._new_series(X), progress=progress)
-        return self._shares(gaps, found, self._trust)
+        return self._shares(gaps, found)
 
     def predict(self, X: Any, *, progress: Progress = None) -> NDArray[Any]:
         winners = self.predict_proba(X, progress=progress).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
-    def _shares(self, gaps: Floats, found: Ints, trust: Floats) -> Floats:
-        weights = distance_weights(gaps) if self.weights == "distance" else trust[found]
+    def _shares(self, gaps: Floats, found: Ints) -> Floats:
+        weights = distance_weights(gaps) if self.weights == "distance" else self._trust[found]
         weights[:, :] *= 1 + 1e-12 * 0.5 ** np.arange(found.shape[1])  # ties go to the nearest
         return vote_shares(self._labels[found], weights, len(self.classes_))
 
-    def _left_out(self, measure: Measure, progress: Progress) -> tuple[Floats, Ints]:
+    def _left_out(self, measure: Measure, rows: Ints, progress: Progress) -> tuple[Floats, Ints]:
         k = min(self._k, len(self._known) - 1)
-        return nearest_neighbours(measure, self._known, None, k, progress)
+        return nearest_neighbours(measure, self._known, rows, k, progress)
 
     def _with_best_band(self, measure: Measure, progress: Progress) -> Measure:
+        """A band is dropped once it has as many errors as the best one before it.
+
+        The series that the latest bands got wrong are tested first, so that happens early, and
+        the wide bands, which cost the most, are seldom tested in full.
+        """
         length, count = int(self._known.lengths.max()), len(self._known)
         radii = sorted({band_radius(share, length) for share in BANDS})
-        errors = {0: 0}
+        tested = sample(count, _TESTED, seed=0)
+        best, fewest, doubts = 0, len(tested) + 1, np.zeros(len(tested))
         for number, radius in enumerate(radii if count > 1 else []):
-            trial = replace(measure, radius=radius)
-            gaps, found = self._left_out(trial, stage(progress, number, len(radii)))
-            hubs = self.weights == "hubness"
-            trust = hubness_weights(found, self._labels) if hubs else np.ones(count)
-            errors[radius] = (self._shares(gaps, found, trust).argmax(axis=1) != self._labels).sum()
-            if errors[radius] == 0:
-                break
-        return replace(measure, radius=min(errors, key=errors.__getitem__))
+            trial, order = replace(measure, radius=radius), np.argsort(-doubts, kind="stable")
+            done = errors = 0
+            while done < len(order) and errors < fewest:
+                batch = order[done : done + max(fewest - errors, done // 4, _FIRST_BATCH)]
+                wrong = self._is_misjudged(trial, tested[batch])
+                doubts[batch] = doubts[batch] / 2 + wrong
+                done, errors = done + len(batch), errors + int(wrong.sum())
+            if errors < fewest:
+                best, fewest = radius, errors
+            if progress:
+                progress((number + 1) / len(radii))
+        return replace(measure, radius=best)
+
+    def _is_misjudged(self, measure: Measure, rows: Ints) -> Bools:
+        shares = self._shares(*self._left_out(measure, rows, None))
+        return np.asarray(shares.argmax(axis=1) != self._labels[rows])
 
     @staticmethod
     def _checked_k(k: int, count: int) -> int:

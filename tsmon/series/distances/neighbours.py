@@ -1,12 +1,15 @@
 """The k nearest series, exactly. Ties go to the series that comes first."""
 
 import math
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tsmon.arrays import Floats, Ints
 from tsmon.compiled import kernel
 from tsmon.proximity.distances import blocks
+from tsmon.proximity.euclidean import QUERIES_AT_ONCE, EuclideanSearch, offer
 from tsmon.series.collection import Collection
 from tsmon.series.distances.lane_warping import (
     BOUND_SLACK,
@@ -18,31 +21,58 @@ from tsmon.series.distances.lane_warping import (
 )
 from tsmon.series.distances.measure import Measure
 from tsmon.series.jobs import PIECE_CELLS, Progress, run_pieces, slices, stage
-from tsmon.series.lanes import LANES, above, add, aligned, fill, load, multiply, store, subtract
+from tsmon.series.lanes import LANES, add, aligned, fill, load, store
+
+# Finding the libraries takes milliseconds, so it is done once.
+_thread_pools = cache(ThreadpoolController)
 
 
 def nearest_neighbours(
     measure: Measure,
     known: Collection,
-    queries: Collection | None,
+    queries: Collection | Ints,
     k: int,
     progress: Progress = None,
 ) -> tuple[Floats, Ints]:
-    """Each query's distances and neighbours. With no queries, each known series' among the rest."""
-    own = np.arange(len(known)) if queries is None else np.full(len(queries), -1)
-    queries = known if queries is None else queries
+    """Each query's distances and neighbours. A known series, given by number, is not its own."""
+    own = np.full(len(queries), -1)
+    if not isinstance(queries, Collection):
+        own, queries = queries, known.take(queries)
     gaps, found = np.full((len(own), k), math.inf), np.full((len(own), k), len(known))
-    length = known.length
-    boundable = known.channels == 1 and length is not None and length == queries.length
-    if measure.metric in ("dtw", "euclidean", "znormalised") and boundable and len(known) > LANES:
-        _search_with_bounds(measure, known, queries, own, gaps, found, progress)
-        return gaps, found
+    alike = known.length is not None and known.length == queries.length
+    if measure.metric in ("dtw", "euclidean", "znormalised") and alike and len(known) > LANES:
+        if measure.radius == 0:
+            _search_unwarped(measure, known, queries, own, gaps, found, progress)
+            return gaps, found
+        if known.channels == 1:
+            _search_with_bounds(measure, known, queries, own, gaps, found, progress)
+            return gaps, found
     parts = list(blocks(np.arange(len(own)), len(known)))
     for number, rows in enumerate(parts):
         table = measure.between(queries.take(rows), known, stage(progress, number, len(parts)))
         part = slice(rows[0], rows[-1] + 1)
         _keep_nearest(table, own[part], gaps[part], found[part])
     return gaps, found
+
+
+def _search_unwarped(
+    measure: Measure,
+    known: Collection,
+    queries: Collection,
+    own: Ints,
+    gaps: Floats,
+    found: Ints,
+    progress: Progress,
+) -> None:
+    points, rows = known.values.reshape(len(known), -1), queries.values.reshape(len(queries), -1)
+    index = EuclideanSearch(points, len(rows), known.channels)
+
+    def search(part: slice) -> None:
+        index.fill(rows[part], own[part], gaps[part], found[part])
+
+    parts = slices(len(rows), min(points.size, PIECE_CELLS // QUERIES_AT_ONCE))
+    with _thread_pools().limit(limits=1, user_api="blas"):  # the pieces have the threads
+        run_pieces(search, parts, measure.n_jobs, progress)
 
 
 def _search_with_bounds(
@@ -63,28 +93,12 @@ def _search_with_bounds(
 
     def search(part: slice) -> None:
         best = own[part], gaps[part], found[part]
-        if radius == 0:
-            _scan_unwarped(rows[part], packed, len(known), *best)
-            return
         bounds = _bounds(rows[part], packed, radius)
         order = np.argsort(bounds[:, : len(known)], axis=1)
         _warp_in_order(rows[part], known.values, known.starts, radius, bounds, order, *best)
 
     cells = length * (len(known) + 4 * LANES * min(length, 2 * radius + 1))
-    # Euclidean distance is limited by memory, so many queries share each pass over the series.
-    cells = cells if radius else min(cells, PIECE_CELLS // 64)
     run_pieces(search, slices(len(rows), cells), measure.n_jobs, progress)
-
-
-@kernel
-def _offer(gap: float, candidate: int, gaps: Floats, found: Ints) -> None:
-    place = len(gaps)
-    while place > 0 and (gap, candidate) < (gaps[place - 1], found[place - 1]):
-        if place < len(gaps):
-            gaps[place], found[place] = gaps[place - 1], found[place - 1]
-        place -= 1
-    if place < len(gaps):
-        gaps[place], found[place] = gap, candidate
 
 
 @kernel
@@ -92,30 +106,7 @@ def _keep_nearest(table: Floats, own: Ints, gaps: Floats, found: Ints) -> None:
     for i in range(len(table)):
         for candidate in range(table.shape[1]):
             if table[i, candidate] < gaps[i, -1] and candidate != own[i]:
-                _offer(table[i, candidate], candidate, gaps[i], found[i])
-
-
-@kernel
-def _scan_unwarped(
-    queries: Floats, packed: Floats, count: int, own: Ints, gaps: Floats, found: Ints
-) -> None:
-    """Sum each block's squares only until none of its series can be among the nearest."""
-    length, squares = queries.shape[1], np.empty(LANES)
-    for block in range(len(packed)):
-        for i in range(len(queries)):
-            total, limit, hopeless = fill(0.0), fill(gaps[i, -1] ** 2 / BOUND_SLACK), False
-            for first in range(0, length, 8):
-                for j in range(first, min(length, first + 8)):
-                    gap = subtract(fill(queries[i, np.uint64(j)]), load(packed, (block, j * LANES)))
-                    total = add(total, multiply(gap, gap))
-                hopeless = above(total, limit) == 2**LANES - 1
-                if hopeless:
-                    break
-            if not hopeless:
-                store(squares, 0, total)
-                for candidate in range(block * LANES, min(count, (block + 1) * LANES)):
-                    if candidate != own[i]:
-                        _offer(math.sqrt(squares[candidate % LANES]), candidate, gaps[i], found[i])
+                offer(table[i, candidate], candidate, gaps[i], found[i])
 
 
 @kernel
@@ -158,4 +149,4 @@ def _warp_in_order(
             warp_block(queries[i], block, ONE_CHANNEL, radius, limit, row)
             for lane, candidate in enumerate(members):
                 if candidate != own[i]:
-                    _offer(math.sqrt(row[lane]), candidate, gaps[i], found[i])
+                    offer(math.sqrt(row[lane]), candidate, gaps[i], found[i])

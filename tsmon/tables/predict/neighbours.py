@@ -7,6 +7,7 @@ import numpy as np
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
 from tsmon.proximity.distances import blocks
+from tsmon.proximity.euclidean import EuclideanSearch
 from tsmon.proximity.votes import distance_weights, hubness_weights, vote_shares
 from tsmon.tables.base import Count, TableClassifier
 from tsmon.tables.distances import TableDistance
@@ -17,7 +18,14 @@ def nearest_rows(distance: TableDistance, k: int, points: Any = None) -> tuple[I
     fitted row among the others.
     """
     fitted = distance.points_
-    queries, found, gaps = fitted if points is None else points, [], []
+    queries = fitted if points is None else points
+    if distance.is_euclidean:
+        own = np.arange(len(queries)) if points is None else np.full(len(queries), -1)
+        places, lengths = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
+        search = EuclideanSearch(distance.weighted(fitted), len(queries))
+        search.fill(distance.weighted(queries), own, lengths, places)
+        return places, lengths
+    found, gaps = [], []
     for rows in blocks(np.arange(len(queries)), len(fitted)):
         table = distance.between(queries[rows], fitted)
         if points is None:
