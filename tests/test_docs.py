@@ -7,15 +7,21 @@ import tomllib
 
 import pytest
 
+from benchmarks import manual
+from benchmarks.timing import Figure
 from tests.conftest import ROOT
+from tests.manual.reader import FILE
 from tsmon.detect.presets import PRESETS
 from tsmon.settings import load_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = sorted((ROOT / "docs" / "reference").glob("*.md"))
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    """Without the files that a reader is to save, which tests/manual uses as the page says."""
+    found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [block for block in found if not FILE.match(block)]
 
 
 def pages_with(language):
@@ -51,7 +57,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + REFERENCE, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -63,3 +69,29 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert not [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme]
+
+
+def test_a_table_of_figures_has_only_the_columns_that_are_filled():
+    alone, beside = Figure("Read", "2 s"), Figure("Sort", "1 ms", "pandas 1.5 s", 1500)
+    assert manual.table([alone]) == "| Job | tsmon |\n|---|---|\n| Read | 2 s |"
+    assert manual.table([alone, beside]).splitlines() == [
+        "| Job | tsmon | Peer | Ratio |",
+        "|---|---|---|---|",
+        "| Read | 2 s |  |  |",
+        "| Sort | 1 ms | pandas 1.5 s | 1,500.0x |",
+    ]
+
+
+def test_a_topic_rewrites_its_own_block_and_nothing_else(tmp_path):
+    text = (
+        "<!-- benchmark store_size -->\nkept\n<!-- end -->\nBefore, in °C.\n"
+        "<!-- benchmark store -->\n{}<!-- end -->\nAfter.\n"
+    )
+    page = tmp_path / "page.md"
+    page.write_text(text.format(""), "utf-8")
+    for ours in ("2 s", r"3 s \1"):
+        figures = [Figure("Read", ours)]
+        manual.rewrite("store", figures, tmp_path)
+        assert page.read_text("utf-8") == text.format(f"\n{manual.table(figures)}\n\n")
+    with pytest.raises(LookupError, match="benchmark absent"):
+        manual.rewrite("absent", figures, tmp_path)
