@@ -104,7 +104,7 @@ class Reader(ExitStack):
         def is_shown():
             found = any(shows(screen, shown) for screen in self._screens())
             states = {process.poll() for process in self._running.values()}
-            assert found or states == {None}, "a program has ended"
+            assert found or states == {None}, "it was not shown, and nothing runs to show it"
             return found
 
         try:
