@@ -1,11 +1,10 @@
-"""Samples stored a CPU second by remote write: python -m benchmarks.remote_write --help
+"""Samples stored a CPU second by remote write.
 
 Requests are as Prometheus makes them: each shard has its own series and one request under way, and
-a request has one sample of each of many series. All of the worker's CPU time counts, checkpoints
-too, once its series are past their warm-up.
+a request has one sample of each of many series. All of the worker's CPU time counts, once its
+series are past their warm-up.
 """
 
-import argparse
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.timing import Figure
 from tests.parts import free_port
 from tests.servers.server import is_listening
 from tests.streams.workers import Worker, accepted, write_settings
@@ -79,11 +79,8 @@ def measure(series, size, scrapes, shards):
     return series * scrapes / seconds
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.remote_write", description=__doc__)
-    parser.add_argument("--series", type=int, default=10_000)
-    parser.add_argument("--size", type=int, default=2000, help="samples a request")
-    parser.add_argument("--scrapes", type=int, default=500)
-    parser.add_argument("--shards", type=int, default=5)
-    rate = measure(**vars(parser.parse_args()))
-    print(f"{rate:,.0f} samples stored a CPU second (target: 300,000)")
+def figures(data):
+    series = 10_000
+    rate = measure(series, size=2000, scrapes=300, shards=5)
+    job = f"Remote write of {series:,} series, scored and stored"
+    yield Figure(job, f"{rate:,.0f} samples a CPU second")
