@@ -5,7 +5,7 @@ DATA ?= ../shared/data
 FUZZ_SECONDS ?= 600
 PARALLEL := -n 2 --dist loadgroup
 
-.PHONY: demo test test-data test-lowest lint fuzz kafka benchmarks fit
+.PHONY: demo test test-data test-lowest lint fuzz kafka benchmarks reference fit
 
 demo: .venv/product
 	$(BIN)/tsmon demo
@@ -49,6 +49,10 @@ kafka: .venv/dev
 # Also rewrites the tables of figures in docs.
 benchmarks: .venv-peers/ready
 	.venv-peers/bin/python -m benchmarks $(DATA) $(TOPICS) --write
+
+# Rewrites docs/reference from the docstrings.
+reference: .venv/dev
+	$(BIN)/python docs/make_reference.py
 
 # Refits the default detector into tsmon/detect/scoring/model.npz, and prints held-out figures.
 fit: .venv/dev
