@@ -24,7 +24,7 @@ from tsmon.metric_names import join_name
 from tsmon_streams.codecs import remote_write
 from tsmon_streams.store import open_store
 
-_INTERVAL, _WARM_UP, _SERIES_A_HOST = 15 * SECOND, 400, 500
+_INTERVAL, _WARM_UP, _SERIES_A_HOST = 15 * SECOND, 300, 500
 
 
 def _name(number):
@@ -81,6 +81,6 @@ def measure(series, size, scrapes, shards):
 
 def figures(data):
     series = 10_000
-    rate = measure(series, size=2000, scrapes=300, shards=5)
+    rate = measure(series, size=2000, scrapes=150, shards=5)
     job = f"Remote write of {series:,} series, scored and stored"
     yield Figure(job, f"{rate:,.0f} samples a CPU second")

@@ -32,6 +32,7 @@ PAGES = {
         ("tsmon",),
         (
             "tsmon.offline.analysis.result.Replay",
+            "tsmon.alerts.alert.Alert",
             "tsmon.offline.tuning.tune",
             "tsmon.offline.comparison.compare",
             "tsmon.settings.load_settings",
@@ -49,6 +50,8 @@ PAGES = {
             "tsmon.monitors.kind.Kind",
             "tsmon.monitors.overlay.Overlay",
             "tsmon.alerts.lifecycle.Lifecycle",
+            "tsmon_streams.notify.channel.Channel",
+            "tsmon_streams.sources.memory.MemorySource",
         ),
     ),
     "series": Page("Time series", ("tsmon.series",)),

@@ -22,14 +22,42 @@ class Alert:
     """One fault of one series, as it now stands. Its id, `start` and `raised` never change.
 
     Times are `datetime64[ns]` in UTC. Where `timed` is false they count rows, not nanoseconds.
+
+    Attributes:
+        id: Made from the monitor, the series and the reading that raised it.
+        series: The series' name.
+        kind: What happened, such as "spike", "limit" or "silent".
+        severity: "info", "warning" or "critical".
+        state: "open", "settled", "resolved" or "withdrawn".
+        start: The estimated onset.
+        raised: The event time at which it was decided.
+        end: When it ended, or None.
+        score: Its highest score so far.
+        observed: The reading that raised it.
+        expected_low: The lower end of the range in which that reading was expected.
+        expected_high: The upper end.
+        summary: A sentence for people. Its wording may change.
+        parts: The score by detector, sensor or reason.
+        shape: The name that a user gave to an alert that looked like this one.
+        muted: Whether it looks like something harmless, so that it is `info` and nobody is told.
+        entity: What its series measures.
+        incident: The id of its incident.
+        minor: Whether it is part of nothing that notifies, whatever its own severity.
+
+    Example:
+        >>> import pandas as pd, tsmon
+        >>> result = tsmon.replay(pd.DataFrame({"load": [7.0] * 900 + [70.0] + [7.0] * 99}))
+        >>> (alert,) = result.alert_list
+        >>> alert.series, alert.kind, alert.observed, alert.state
+        ('load', 'spike', 70.0, 'resolved')
     """
 
     id: str
     series: str
     kind: str
     severity: Severity
-    start: np.datetime64  # the estimated onset
-    raised: np.datetime64  # the event time at which it was decided
+    start: np.datetime64
+    raised: np.datetime64
     end: np.datetime64 | None = None
     score: float
     observed: float | None = None
@@ -39,12 +67,12 @@ class Alert:
     summary: str
     monitor: str
     timed: bool = True
-    parts: Mapping[str, float] = field(default_factory=dict)  # score by detector, sensor or reason
+    parts: Mapping[str, float] = field(default_factory=dict)
     window: tuple[float, ...] = ()  # readings from before the onset up to `raised`, or `end`
     window_onset: int = 0  # where in the window the anomaly starts
-    shape: str | None = None  # the name a user gave to an alert that looked like this one
+    shape: str | None = None
     shape_distance: float | None = None
-    muted: bool = False  # it looks like something harmless, so it is `info` and nobody is told
+    muted: bool = False
     muted_by: str | None = None  # that example: an alert's id, or `shapes[N]` of the settings
     # The event time at which it took this form, in nanoseconds, where the monitor says. Not saved.
     changed: int | None = field(default=None, compare=False)
@@ -56,8 +84,8 @@ class Alert:
     alert_labels: Mapping[str, str] = field(default_factory=dict)
     interval: int | None = None  # the usual one between its series' readings
     entity: str | None = None
-    incident: str | None = None  # its id
-    minor: bool = False  # it is part of nothing that notifies, whatever its own severity
+    incident: str | None = None
+    minor: bool = False
     promoted: np.datetime64 | None = None  # when it stopped being minor
     escalated_at: np.datetime64 | None = None
 

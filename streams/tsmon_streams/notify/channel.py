@@ -32,6 +32,21 @@ class TooLarge(Refused):
 
 
 class Channel(ABC):
+    """The way to one receiver. Subclass it, and give an instance to a `Service`.
+
+    Attributes:
+        receiver: Its name, and which alerts it gets.
+
+    Example:
+        >>> class Printer(Channel):
+        ...     receiver = Receiver(name="printer", severity="info")
+        ...
+        ...     def send(self, message):
+        ...         print(message.title)
+        >>> Printer().receiver.name
+        'printer'
+    """
+
     receiver: Receiver
     grouped = True  # whether it reaches people, for whom a storm should be one message
     max_alerts: int | None = None  # in one message

@@ -7,6 +7,19 @@ from tsmon_streams.sources.source import Delivery
 
 
 class MemorySource(QueuedSource[Batch | Feedback]):
+    """A source that your own program feeds. Give it to a `Service`.
+
+    Args:
+        capacity: How many items may wait before `put` blocks.
+
+    Example:
+        >>> import numpy as np
+        >>> source = MemorySource()
+        >>> source.put(Batch(["boiler"], np.array([0]), np.array([0]), np.array([[71.5]])))
+        >>> [len(delivery.batch) for delivery in source.poll(1)]
+        [1]
+    """
+
     description = "this program"
     misses_downtime = True
 
