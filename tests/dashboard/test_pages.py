@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from plotly.offline import get_plotlyjs
 
 from tests.dashboard.browser import Server, go_to
+from tsmon_dashboard.web.plotly_script import quick_to_start
 from tsmon_streams.store import open_store
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -50,6 +52,13 @@ def test_pages_say_what_to_do_next_and_never_show_a_traceback(page, tmp_path):
         expect(page.get_by_role("alert")).to_contain_text("This page could not be drawn")
         assert "JSONDecodeError" in server.output
         assert "JSONDecodeError" not in page.content()
+
+
+def test_the_installed_plotly_is_built_as_its_quicker_start_expects():
+    script = quick_to_start(get_plotlyjs())
+    assert script.count(".deferred=[") == 1
+    assert script.rstrip().endswith("})));")
+    assert quick_to_start("var Plotly = {};") == "var Plotly = {};"
 
 
 @pytest.mark.parametrize(("host", "status"), [("localhost", 200), ("other.test", 403)])

@@ -16,6 +16,23 @@ function loadPlotly() {
   return window.plotlyLoading;
 }
 
+// The server has put off the setting up of each kind of trace, so that a page pays for its own.
+function registerTraces(Plotly, traces) {
+  const known = (Plotly.registered ??= new Set(["scatter"]));
+  while (Plotly.deferred?.length && traces.some(({ type }) => !known.has(type))) {
+    const module = Plotly.deferred.shift()();
+    Plotly.register(module);
+    known.add(module.name);
+  }
+}
+
+// Plotly clicks the point under the pointer, which it looks for at most every 50 ms, so a quick
+// click would find none, or an earlier one. Ending the hover makes it look again at once.
+function findClickedPoint(place) {
+  const unhover = () => place._fullLayout && Plotly.Fx.unhover(place);
+  addEventListener("pointerup", unhover, { capture: true, once: true });
+}
+
 function listen(place, events, report) {
   const handlers = {
     zoom: ["plotly_relayout", (change) => {
@@ -41,6 +58,7 @@ function listen(place, events, report) {
     place.removeAllListeners(handlers[name][0]);
     place.on(...handlers[name]);
   }
+  place.onpointerdown = () => findClickedPoint(place);
   place.removeAllListeners("plotly_doubleclick");
   place.on("plotly_doubleclick", () => setTimeout(() => clearTimeout(place.clicked)));
 }
@@ -57,6 +75,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   place.style.height = `${figure.layout.height ?? 450}px`;
   loadPlotly().then((Plotly) => betweenGestures(place, async () => {
     if (!place.isConnected) return;
+    registerTraces(Plotly, figure.data);
     await Plotly.react(place, { ...figure, config: { ...data.config, responsive: false } });
     listen(place, data.events, (name, value) => setTriggerValue("event", { [name]: value }));
     place.resizer ??= new ResizeObserver(() => {
