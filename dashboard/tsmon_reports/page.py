@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from numbers import Real
 from os import PathLike
@@ -53,10 +53,11 @@ class Page:
     """Add parts in reading order, then `write`. All text is escaped here.
 
     Text inside a figure is the exception: pass it through `style.inert` when building the figure.
+    `reword` changes each sentence, for a reader who knows the options by other names than flags.
     """
 
-    def __init__(self, title: str) -> None:
-        self._title = escape(title)
+    def __init__(self, title: str, reword: Callable[[str], str] = str) -> None:
+        self._title, self._reword = escape(title), reword
         self._parts = [f"<h1>{self._title}</h1>"]
         self._has_figures = False
 
@@ -64,14 +65,15 @@ class Page:
         self._parts.append(f"<h{level:d}>{escape(text)}</h{level:d}>")
 
     def text(self, text: str) -> None:
-        self._parts.append(f"<p>{escape(text)}</p>")
+        self._parts.append(f"<p>{escape(self._reword(text))}</p>")
 
     def code(self, text: str) -> None:
         """Text whose spaces and lines matter, such as settings or a tree."""
         self._parts.append(f"<pre>{escape(text)}</pre>")
 
     def bullets(self, items: Iterable[str]) -> None:
-        self._parts.append(f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>")
+        listed = "".join(f"<li>{escape(self._reword(item))}</li>" for item in items)
+        self._parts.append(f"<ul>{listed}</ul>")
 
     def facts(self, facts: Iterable[tuple[str, object]]) -> None:
         """Headline figures side by side, each under its label."""

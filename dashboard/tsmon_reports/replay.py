@@ -1,7 +1,7 @@
 """A replay as one page: incidents, charts and data quality."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tsmon.engine.processor import Points
 from tsmon.incidents.incident import Incident
@@ -24,9 +24,9 @@ MOST_CLOSE_UPS = 5
 MOST_FORECASTS = 10
 
 
-def report_page(result: Replay) -> Page:
+def report_page(result: Replay, reword: Callable[[str], str] = str) -> Page:
     names = [recording.name for recording in result.recordings]
-    page = Page(f"Replay of {names[0] if len(names) == 1 else f'{len(names):,} files'}")
+    page = Page(f"Replay of {names[0] if len(names) == 1 else f'{len(names):,} files'}", reword)
     page.facts(_headline_facts(result))
     _incidents(page, result.incidents)
     if result.peaks:
@@ -42,7 +42,7 @@ def report_page(result: Replay) -> Page:
     for monitor in result.settings.monitors:
         _series(page, result.only(monitor.name), monitor.name)
     page.heading("How the data was read")
-    page.code("\n".join(summary.inferred_lines(result.recordings)))
+    page.code(reword("\n".join(summary.inferred_lines(result.recordings))))
     page.heading("Settings")
     page.code(settings_toml(result.settings, connections=False))
     return page
@@ -77,7 +77,8 @@ def _incidents(page: Page, incidents: Sequence[Incident]) -> None:
     if len({alert.series for alert in alerts}) > 1 and len({one.timed for one in shown}) == 1:
         page.figure(timeline(alerts))
     if len(shown) < len(incidents):
-        page.text(f"These are the {len(shown):,} gravest. The --incidents option writes them all.")
+        rest = "The command tsmon replay --incidents writes them all."
+        page.text(f"These are the {len(shown):,} gravest. {rest}")
     _table(page, *summary.incident_table(shown))
     if any(one.alerts > 1 for one in shown):
         page.heading("Their alerts", 3)

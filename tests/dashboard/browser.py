@@ -80,6 +80,7 @@ class Server:
             print(self.output)
         else:
             assert "OUTSIDE" not in self.output
+            assert "The widget with key" not in self.output
             assert self._may_fail or "Traceback" not in self.output, self.output
 
 
@@ -132,7 +133,7 @@ def settle(page):
         """() => document.querySelector("h1.heading")
             && document.querySelector('[data-test-script-state="notRunning"]')
             && [...document.querySelectorAll('[data-testid="stBidiComponentRegular"]')].every(
-                each => each.querySelector(".chart[data-drawn], table"))
+                each => each.querySelector(".chart[data-drawn], table, .tab"))
             && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')"""
     )
 
@@ -146,6 +147,26 @@ def go_to(page, title):
     page.get_by_test_id("stTopNavLink").filter(has_text=title).last.click()
     expect(page.locator("h1.heading")).to_have_text(title)
     settle(page)
+
+
+def start_afresh(page):
+    """The same address as a new tab would show it, since a reload keeps the uploads."""
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+
+
+def choose(page, box, option):
+    """Scrolling shuts an open list, and the browser announces it only with the next frame."""
+    box.evaluate("box => box.scrollIntoView({ block: 'center' })")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    box.click()
+    page.get_by_role("option", name=option).click()
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).last.click()
+    return started.value.path()
 
 
 def click(page, name):

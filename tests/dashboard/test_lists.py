@@ -98,6 +98,8 @@ def test_a_search_and_a_zoom_outlast_a_refresh(page, plant):
     expect(fact(page, "Raised")).to_have_text("1970-01-01 00:25:00")
     page.go_back()
     expect(raised).to_have_text(["1970-01-01 00:25:00"])
+    page.go_back()
+    expect(page.locator("h1.heading")).to_have_text("Overview")
 
 
 def test_a_selected_stretch_finds_its_like_and_a_zoom_is_an_address(page, plant):

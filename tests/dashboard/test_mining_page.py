@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import settle, upload
+from tests.dashboard.browser import download, settle, upload
 from tests.tables.mining import samples
+from tsmon.tables import load_model
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -25,11 +26,18 @@ def test_every_job_runs_and_keeps_text_as_text(page, site):
     page.goto(f"{site.url.rstrip('/')}/tables")
     upload(page, ("plant.csv", samples.plant(TRAP)))
     run(page, "Clusters", "Against class")
+    clustered = pd.read_csv(download(page, "Download as CSV")).drop(index=5)
+    assert clustered.groupby("class")["cluster"].unique().map(len).tolist() == [1, 1]
+    assert clustered["cluster"].nunique() == 2
+    assert load_model(download(page, "Download the model")).recipe["task"] == "cluster"
+    assert "Against class" in download(page, "Download the report").read_text()
     run(page, "Outliers", "Which columns make them odd")
     expect(page.locator(".xtick").get_by_text(TRAP)).to_be_visible()
-    with page.expect_download() as started:
-        page.get_by_text("Download as CSV").click()
-    assert pd.read_csv(started.value.path())["outlier"].to_numpy().nonzero()[0].tolist() == [5]
+    flags = pd.read_csv(download(page, "Download as CSV"))["outlier"]
+    assert flags.to_numpy().nonzero()[0].tolist() == [5]
+    assert load_model(download(page, "Download the model")).recipe["task"] == "outliers"
+    report = download(page, "Download the report").read_text()
+    assert "Which columns make them odd" in report and TRAP not in report
     run(page, "Itemsets", "The most frequent")
     run(page, "Rules", "Support, confidence and lift")
     upload(page, ("steps.txt", "a b c\na c\nc a\n"))

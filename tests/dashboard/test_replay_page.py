@@ -6,7 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 import tsmon
-from tests.dashboard.browser import fact, fill, go_to, settle, upload
+from tests.dashboard.browser import (
+    choose,
+    click,
+    download,
+    fact,
+    fill,
+    go_to,
+    settle,
+    start_afresh,
+    upload,
+)
 from tests.dashboard.stores import HOSTILE
 from tsmon_dashboard.uploads.reading import TITLE
 
@@ -60,12 +70,18 @@ def test_upload_tune_and_download(page, site, tmp_path):
     expect(page.locator(".notice").first).to_contain_text("the budget of 1")
     expect(fact(page, "Change in alerts")).to_contain_text("fewer since 1")
     settle(page)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download the settings").click()
-    replayed = tsmon.replay(file, download.value.path())
+    replayed = tsmon.replay(file, download(page, "Download the settings"))
     assert fact(page, "Alerts").inner_text() == f"{len(replayed.alerts):,}"
     page.get_by_role("slider").press("End")
     expect(page.get_by_text("the budget of 1")).to_have_count(0)
+
+    settle(page)
+    page.reload()
+    expect(page.get_by_text("Read with your settings for: Time format.")).to_be_visible()
+    expect(fact(page, "Alerts")).to_have_text(f"{counts[1.0]:,}")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.get_by_text("Upload an export")).to_be_visible()
 
 
 def test_awkward_files_are_read_through_the_form(page, site, tmp_path):
@@ -81,7 +97,7 @@ def test_awkward_files_are_read_through_the_form(page, site, tmp_path):
     expect(page.get_by_text("24 readings in 2 series.")).to_be_visible()
     expect(page.get_by_text("Nothing could be judged")).to_be_visible()
 
-    page.reload()
+    start_afresh(page)
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         for sheet, rows in {"January": 30, "February": 20}.items():
             times = pd.date_range("2024-01-01", periods=rows, freq="h")
@@ -89,12 +105,29 @@ def test_awkward_files_are_read_through_the_form(page, site, tmp_path):
             readings.to_excel(book, sheet_name=sheet, index=False)
     page.locator("input[type=file]").set_input_files(tmp_path / "book.xlsx")
     expect(page.get_by_text("choose with “Sheet”")).to_be_visible()
+    click(page, "Run")
+    report = download(page, "Download a report").read_text()
+    assert "choose with “Sheet”" in report and "--sheet" not in report
     page.get_by_text(f"{TITLE}:").click()
     fill(page, "Sheet", "February")
-    page.get_by_role("button", name="Run").click()
     expect(page.get_by_text("20 readings in 1 series")).to_be_visible()
 
-    page.reload()
+    start_afresh(page)
+    hours = "".join(f"02/01/2024 {hour:02}:00|{hour + 1},250\n" for hour in range(12))
+    upload(page, ("log.txt", f"line|4\nwhen|load\n{hours}"))
+    page.get_by_text(f"{TITLE}:").click()
+    for label, text in {"Separator": "|", "Header line": "2"}.items():
+        fill(page, label, text)
+        settle(page)
+    for label, option in {"Date order": "day first", "Decimal mark": "Comma"}.items():
+        choose(page, page.get_by_role("combobox", name=label), option)
+        settle(page)
+    click(page, "Run")
+    expect(page.get_by_text("12 readings in 1 series, from 2024-01-02")).to_be_visible()
+    settle(page)
+    assert page.locator(".chart").evaluate("chart => chart._fullData[0].y[0]") == 1.25
+
+    start_afresh(page)
     upload(page, ("till.csv", "milk,bread\nmilk,bread,jam\njam\ntea,milk,bread,jam\n" * 30))
     page.get_by_role("button", name="Find its rules").click()
     page.locator(".st-key-run-Rules button").click()
@@ -107,7 +140,7 @@ def test_a_bad_file_gets_a_message_and_the_example_runs(page, site, tmp_path):
     page.locator("input[type=file]").set_input_files(tmp_path / "words.csv")
     expect(page.get_by_role("alert")).to_contain_text("words.csv")
 
-    page.reload()
+    start_afresh(page)
     page.get_by_role("button", name="Try an example file").click()
     page.get_by_role("button", name="Run").click()
     expect(page.locator("td.name").first).to_be_visible()

@@ -1,5 +1,6 @@
 """The Series page: its place, its score, a moment explained, and a rule tried."""
 
+import re
 import tomllib
 from urllib.parse import parse_qs, urlsplit
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import Server, fact, fill, go_to, settle, watched_page
+from tests.dashboard.browser import Server, choose, fact, fill, go_to, settle, watched_page
 from tests.streams.running import run_through, settings_for
 from tsmon.batch import MINUTE, Batch
 
@@ -19,7 +20,6 @@ NAMES = ["air", "pump [1]", "pump [2]"]
 SPIKE = pd.Timestamp("2024-10-27 01:30").value
 TIMES = SPIKE + MINUTE * np.arange(-2700, 300)
 DROP, CALM = TIMES[2000], TIMES[2400]
-PRESS = 150  # milliseconds; Plotly finds the point under a moving pointer only every 50
 
 
 @pytest.fixture(scope="module")
@@ -55,14 +55,6 @@ def drag(page, start, end):
     page.mouse.up()
 
 
-def choose(page, box, option):
-    """Scrolling shuts an open list, and the browser announces it only with the next frame."""
-    box.evaluate("box => box.scrollIntoView({ block: 'center' })")
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    box.click()
-    page.get_by_role("option", name=option).click()
-
-
 def asked(page, name):
     return parse_qs(urlsplit(page.url).query)[name][0]
 
@@ -89,9 +81,9 @@ def test_a_narrowed_zoomed_and_explained_series_keeps_its_place(browser, plant):
         wait_for_readings(page, "< 60")
         expect(chosen).to_have_value("pump [1]")
 
-        page.mouse.move(*pixel(page, SPIKE + 10 * MINUTE))
-        page.mouse.move(*pixel(page, SPIKE, 1234987.65))
-        page.mouse.click(*pixel(page, SPIKE, 1234987.65), delay=PRESS)
+        elsewhere, spike = pixel(page, SPIKE + 10 * MINUTE), pixel(page, SPIKE, 1234987.65)
+        page.mouse.move(*elsewhere)
+        page.mouse.click(*spike)  # sooner than Plotly finds the point under a moving pointer
         expect(page.get_by_text("It raised the spike alert")).to_be_visible()
         expect(fact(page, "Reading")).to_have_text("1,234,987.65")
         expect(page.get_by_role("heading", name="At 2024-10-27 02:30:00")).to_be_visible()
@@ -106,8 +98,8 @@ def test_a_narrowed_zoomed_and_explained_series_keeps_its_place(browser, plant):
         wait_for_readings(page, "== 1441")
         expect(page.get_by_role("radio", name="Day")).to_be_checked()
         page.mouse.move(*pixel(page, CALM))
-        expect(page.locator(".hovertext")).to_contain_text("1,234,")
-        page.mouse.click(*pixel(page, CALM), delay=PRESS)
+        expect(page.locator(".hovertext")).to_contain_text(re.compile(r"1,234,\d{3}\.\d"))
+        page.mouse.click(*pixel(page, CALM))
         expect(page.get_by_text("is under the threshold of 1")).to_be_visible()
         assert abs(int(asked(page, "at")) - CALM) <= 5 * MINUTE
 
@@ -115,6 +107,10 @@ def test_a_narrowed_zoomed_and_explained_series_keeps_its_place(browser, plant):
         go_to(page, "Series")
         wait_for_readings(page, "== 1441")
         expect(page.get_by_text("is under the threshold of 1")).to_be_visible()
+        page.go_back()  # one step, though the menu's link gained a query on the way
+        expect(page.locator("h1.heading")).to_have_text("Health")
+        page.go_forward()
+        wait_for_readings(page, "== 1441")
 
         page.get_by_role("radio", name="Finds others like it").click()
         page.wait_for_function("() => document.querySelector('.chart').layout.dragmode == 'select'")
@@ -122,6 +118,7 @@ def test_a_narrowed_zoomed_and_explained_series_keeps_its_place(browser, plant):
         expect(page.get_by_text("Searched all of this series.")).to_be_visible()
         page.get_by_text("Also search 1 more series").click()
         expect(page.get_by_text("and all of each of the others")).to_be_visible()
+        expect(page.locator(".st-key-matches-table")).to_contain_text("pump [1]")
 
         # A choice from the list, which a search then removes.
         settle(page)

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import fact, fill, go_to, settle, upload
+from tests.dashboard.browser import download, fact, fill, go_to, settle, start_afresh, upload
 from tests.parts import wait_for
 from tests.tables.samples import wine
 from tsmon.tables import load_model
@@ -34,12 +34,6 @@ def run(page):
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.get_by_role("button", name="Download the report")).to_be_visible()
     settle(page)
-
-
-def download(page, label):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).last.click()
-    return started.value.path()
 
 
 def test_an_upload_is_profiled_prepared_predicted_and_compared(site, page, tmp_path):
@@ -88,7 +82,14 @@ def test_an_upload_is_profiled_prepared_predicted_and_compared(site, page, tmp_p
     assert page.locator(".chart:has(.annotation)").evaluate(OVERLAPS) == 0
 
     page.reload()
+    expect(page.get_by_text("Leaves: ")).to_be_visible()
     saved = {"name": "mine.tsmon", "mimeType": "application/zip", "buffer": model.read_bytes()}
+    choose_job(page, "Saved model")
+    page.locator("input[type=file]").nth(1).set_input_files(saved)
+    predicted = pd.read_csv(download(page, "Download as CSV"))
+    assert (predicted["predicted_grower"] == predicted["grower"]).mean() > 0.9
+
+    start_afresh(page)
     page.locator("input[type=file]").set_input_files(saved)
     expect(page.get_by_text("mine.tsmon holds c45, which predicts grower")).to_be_visible()
     page.locator("input[type=file]").nth(1).set_input_files(file)
@@ -117,6 +118,14 @@ def test_results_say_what_they_leave_out(site, page):
     expect(page.get_by_text("of 5,760 drawn")).to_be_visible()
     assert page.locator(".scatterlayer .trace").nth(1).locator(".point").count() == 240
 
+    choose_job(page, "Clusters")
+    page.get_by_role("spinbutton", name="Clusters").fill("2")
+    page.keyboard.press("Enter")
+    settle(page)
+    run(page)
+    expect(page.get_by_text("Map of 1,500 of 6,000 rows, chosen at random")).to_be_visible()
+    assert page.locator(".scatterlayer .point").count() == 1500
+
 
 def test_reading_options_baskets_and_long_jobs(site, page):
     page.goto(f"{site.url}/tables")
@@ -127,6 +136,11 @@ def test_reading_options_baskets_and_long_jobs(site, page):
     assert page.get_by_role("alert").inner_text().startswith("prices.csv: ")
     fill(page, "Encoding", "")
     expect(fact(page, "rows")).to_have_text("20")
+
+    upload(page, ("days.csv", "day,sales\n" + "01/02/2024,1\n03/04/2024,2\n" * 10))
+    expect(page.get_by_text("“Date order”").first).to_be_visible()
+    report = download(page, "Download the report").read_text()
+    assert "“Date order”" in report and "--date-order" not in report
 
     upload(page, ("till.txt", "milk bread\nmilk bread jam\njam\ntea milk bread jam\n" * 30))
     expect(page.get_by_role("radio", name="Rules")).to_be_checked()

@@ -19,6 +19,7 @@ from tsmon.tables.recipes import Recipe, parse_recipe
 from tsmon_dashboard.ui import widgets
 from tsmon_dashboard.ui.forms import kept
 from tsmon_dashboard.ui.jobs import run_job, told_cancelled
+from tsmon_dashboard.ui.visit import visit
 from tsmon_dashboard.uploads.reading import in_form_words
 from tsmon_reports.document import Document, cell_text, written
 from tsmon_reports.page import Page
@@ -67,9 +68,9 @@ def remembered(
     work: Callable[[Progress], Result],
     results: dict[str, tuple[object, Any]] | None = None,
 ) -> Result:
-    """Run a job, unless its result in `results`, or the session's, is for these choices."""
+    """Run a job, unless its result in `results`, or the visit's, is for these choices."""
     if results is None:
-        results = st.session_state.setdefault("results", {})
+        results = visit().setdefault("results", {})
     with st.container():
         if job not in results or results[job][0] != choices:
             results[job] = choices, run_job(job, work, interrupts=True)
@@ -141,7 +142,7 @@ def show_result(
     """Draw a result, under buttons that download it as a report, and its `rows` as CSV."""
 
     def report() -> str:
-        page = Page(title)
+        page = Page(title, in_form_words)
         lay_out(page)
         return page.html()
 

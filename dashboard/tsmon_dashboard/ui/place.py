@@ -2,7 +2,7 @@
 
 A place is a few named texts. It is written to the address, so that it can be reloaded and shared,
 and remembered for each page, so that the menu leads back to it. Widgets only show and change it.
-What no address can hold, such as an upload's settings, uses Streamlit's `persist_state="session"`.
+What no address can hold, such as an upload's settings, belongs to the `visit`.
 """
 
 from collections import Counter, defaultdict

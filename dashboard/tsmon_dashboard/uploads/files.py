@@ -1,4 +1,4 @@
-"""Uploads that last for the session. Streamlit's uploader is emptied when it leaves the screen."""
+"""Uploads that last for the visit. Streamlit's uploader is emptied when it leaves the screen."""
 
 from collections import Counter
 from pathlib import PurePosixPath
@@ -7,6 +7,7 @@ import streamlit as st
 
 from tsmon.io.source import Upload
 from tsmon.offline.analysis.summary import some
+from tsmon_dashboard.ui.visit import visit
 from tsmon_dashboard.ui.widgets import remark
 
 TABLE = "table upload"
@@ -21,7 +22,7 @@ def uploaded(label: str, key: str, several: bool = False) -> list[Upload]:
         hold(key, [Upload(file.name, file.getvalue()) for file in files])
 
     shown = st.file_uploader(label, key=key, accept_multiple_files=several, on_change=take)
-    held: list[Upload] = st.session_state.get(f"{key} held", [])
+    held: list[Upload] = visit().get(f"{key} held", [])
     with st.container(horizontal=True, vertical_alignment="center"):
         if held and not shown:
             with st.container(width="content"):
@@ -31,7 +32,7 @@ def uploaded(label: str, key: str, several: bool = False) -> list[Upload]:
 
 
 def hold(key: str, files: list[Upload]) -> None:
-    st.session_state[f"{key} held"] = files
+    visit()[f"{key} held"], visit().has_uploads = files, True
 
 
 def named_apart(files: list[Upload]) -> list[Upload]:

@@ -41,7 +41,7 @@ def show_results(result: Replay, change: str) -> None:
         st.download_button("Download the settings", text, "tsmon.toml", on_click="ignore")
         st.download_button(
             "Download a report",
-            lambda: report_page(result).html(),
+            lambda: report_page(result, in_form_words).html(),
             "report.html",
             on_click="ignore",
         )

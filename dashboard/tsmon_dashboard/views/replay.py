@@ -25,6 +25,7 @@ from tsmon.simulate.plant import Plant
 from tsmon_dashboard.ui.forms import begin_form, kept, key_of
 from tsmon_dashboard.ui.jobs import run_job, told_cancelled
 from tsmon_dashboard.ui.links import address, follow
+from tsmon_dashboard.ui.visit import visit
 from tsmon_dashboard.ui.widgets import heading, notice
 from tsmon_dashboard.uploads.files import TABLE, hold, named_apart, uploaded
 from tsmon_dashboard.uploads.reading import (
@@ -56,7 +57,7 @@ def show() -> None:
     begin_form("replay")
     files = uploaded("Files of readings: CSV, JSON Lines, Parquet or Excel", _UPLOADS, several=True)
     if not files:
-        st.session_state.pop("replay state", None)
+        visit().pop("replay state", None)
         notice(
             "Upload an export to see which incidents it would have raised. It needs a column of "
             "numbers, and may have a time and a series column. Nothing is added to the store."
@@ -102,9 +103,9 @@ def _state(files: list[Upload]) -> ReplayState:
                 "warning",
             )
         per_file = len(files) > 1 and kept(st.checkbox, PER_FILE)
-    state: ReplayState | None = st.session_state.get("replay state")
+    state: ReplayState | None = visit().get("replay state")
     if state is None or state.files is not files or state.inputs.per_file != per_file:
-        state = st.session_state["replay state"] = ReplayState(files, Inputs(apart, per_file))
+        state = visit()["replay state"] = ReplayState(files, Inputs(apart, per_file))
     return state
 
 
@@ -127,7 +128,6 @@ def _tuned(state: ReplayState, settings: Settings) -> Settings:
         title = "Or set a budget: alerts a day"
         budget = kept(st.number_input, title, 0.0, value=1.0, format="%g")
         asked = st.button("Find the sensitivity")
-    st.session_state.setdefault(key_of(_SENSITIVITY), Resolved.sensitivity)
     below = st.container()
     with below:
         told_cancelled(_TUNING)
@@ -137,7 +137,7 @@ def _tuned(state: ReplayState, settings: Settings) -> Settings:
             found = st.session_state[key_of(_SENSITIVITY)] = round(tuning.chosen.sensitivity, 2)
             true_of = choose_settings(settings, sensitivity=found), budget
             state.advice = true_of, " ".join(tuning.verdict())
-    sensitivity = round(kept(slider.slider, _SENSITIVITY, 0.0, 1.0, step=0.01), 2)
+    sensitivity = round(kept(slider.slider, _SENSITIVITY, 0.0, 1.0, Resolved.sensitivity, 0.01), 2)
     settings = choose_settings(settings, sensitivity=sensitivity)
     if state.advice[0] == (settings, budget) and state.advice[1]:
         with below:

@@ -8,6 +8,7 @@ from tsmon_dashboard.tables import mining, models, saved_model
 from tsmon_dashboard.tables.common import Uploaded
 from tsmon_dashboard.ui import place
 from tsmon_dashboard.ui.forms import begin_form
+from tsmon_dashboard.ui.visit import visit
 from tsmon_dashboard.ui.widgets import notice
 from tsmon_dashboard.uploads.files import TABLE, uploaded
 from tsmon_dashboard.uploads.reading import errors_in_form_words, in_form_words, reading_form
@@ -23,7 +24,7 @@ def show() -> None:
         "A table (CSV, ARFF, Parquet, JSON or Excel), baskets, or a saved model", TABLE
     )
     if not files:
-        st.session_state.pop("table", None)
+        visit().pop("table", None)
         notice("Upload a table to profile it, predict a column, or find its clusters and patterns.")
         return
     with errors_in_form_words():
@@ -36,11 +37,11 @@ def show() -> None:
 def _upload(file: Upload) -> Uploaded:
     begin_form("table")
     fields = reading_form()
-    upload: Uploaded | None = st.session_state.get("table")
+    upload: Uploaded | None = visit().get("table")
     if upload is not None and upload.file is file and upload.fields == fields:
         return upload
     is_new = upload is None or upload.file is not file
-    upload = st.session_state["table"] = Uploaded(file, fields, looks_like_baskets(file, fields))
+    upload = visit()["table"] = Uploaded(file, fields, looks_like_baskets(file, fields))
     if is_new and upload.has_baskets and place.get("job") not in _OF_LINES:
         place.put(job="Rules")
     return upload

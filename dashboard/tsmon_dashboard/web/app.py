@@ -9,6 +9,7 @@ from tsmon_dashboard.session import Session, Site, zones
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin, ProxyLogin
 from tsmon_dashboard.ui import place
 from tsmon_dashboard.ui.links import PAGES, page
+from tsmon_dashboard.ui.visit import resume_visit
 from tsmon_dashboard.ui.widgets import browser_file, heading, literal, notice, remark
 from tsmon_dashboard.web.guard import admits_account
 
@@ -22,6 +23,7 @@ def main(site: Site) -> None:
     place.arrive(shown.url_path or "overview")
     st.set_page_config(page_title=f"{shown.title} · tsmon")
     st.logo(browser_file("logo.svg"), size="large")
+    resume_visit(user)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         with st.container(width="content"):
             heading(shown.title, level=1)

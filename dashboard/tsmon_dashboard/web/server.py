@@ -30,10 +30,13 @@ STREAMLIT_OPTIONS = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "minimal",
     "global.developmentMode": False,
+    # Widgets are given the values of the address and the visit, which rightly beat their defaults.
+    "global.disableWidgetStateDuplicationWarning": True,
     "logger.enableRich": False,
     "logger.level": "warning",
     "runner.postScriptGC": False,  # a full collection after each refresh costs a tenth of a second
     "server.baseUrlPath": "",
+    "server.disconnectedSessionTTL": 120,  # seconds for which a reload can take over the uploads
     "server.enableAgentApi": False,
     "server.enableCORS": True,
     "server.enableStaticServing": False,
