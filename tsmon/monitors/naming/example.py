@@ -14,7 +14,7 @@ from tsmon.monitors.naming.signature import Signature, signature
 BRIEF = 4  # readings, which are too few to have a shape
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
     window: tuple[float, ...]
     onset: int
@@ -49,8 +49,13 @@ class Example:
     @cached_property
     def departures(self) -> Floats:
         """From the onset on."""
-        values = self.window[self.onset :]
-        return as_floats([value - self.baseline(step) for step, value in enumerate(values)])
+        values = as_floats(self.window[self.onset :])
+        return as_floats(values - self._lead[0].take(np.arange(len(values)), mode="clip"))
+
+    @cached_property
+    def furthest(self) -> dict[float, Floats]:
+        """For the directions 1 and -1, how far it had gone that way by each step."""
+        return {sign: np.maximum.accumulate(sign * self.departures) for sign in (1, -1)}
 
     @cached_property
     def shape(self) -> Signature | None:

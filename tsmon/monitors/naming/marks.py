@@ -4,8 +4,9 @@ import math
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from tsmon.monitors.naming.settings import ShapeSettings
 from tsmon.monitors.naming.signature import WHOLE
 
 _NO_NAME = "", None
+_FIELDS = attrgetter(*(one.name for one in fields(Example)))
 
 
 @dataclass
@@ -29,6 +31,7 @@ class Marked:
     example: Example
     names: dict[int, tuple[str, str | None]] = field(default_factory=dict)  # and what it mutes
     verdicts: dict[int, bool | None] = field(default_factory=dict)
+    hides: dict[Example, bool] = field(default_factory=dict)  # real faults, each compared once
 
     def name(self, now: int) -> tuple[str, str | None]:
         return self.names[time] if (time := _latest(self.names, now)) is not None else _NO_NAME
@@ -48,6 +51,14 @@ class Marked:
             seen = _was_seen(self.example, _latest(self.verdicts, now) or 0)
             return Mute(source, self.example, OF_VERDICT) if seen else None
         return None
+
+    def would_hide(self, mute: Mute, real: Iterable[Example]) -> bool:
+        for one in real:
+            if (hides := self.hides.get(one)) is None:
+                hides = self.hides[one] = mute.would_hide(one)
+            if hides:
+                return True
+        return False
 
 
 class Marks:
@@ -80,7 +91,7 @@ class Marks:
         """An alert that was marked while open teaches its whole shape."""
         known = self._all.get(alert.id)
         if known and known.example.until is None and len(alert.window) >= len(known.example.window):
-            known.example, self.changed = Example.of(alert), True
+            known.example, known.hides, self.changed = Example.of(alert), {}, True
 
     def _index(self, id_: str, times: Iterable[int]) -> None:
         marked = self._all[id_]
@@ -108,12 +119,12 @@ class Marks:
         marked = self._named | self._judged.get(series, {})
         mutes = (one.mute(source, series, now) for source, one in marked.items())
         real = self.real(series, now)
-        return [mute for mute in mutes if mute and not any(map(mute.would_hide, real))]
+        return [mute for mute in mutes if mute and not marked[mute.source].would_hide(mute, real)]
 
     def dump(self) -> dict[str, Any]:
         self.changed = False
         return {
-            id_: (astuple(one.example), [*one.names.items()], [*one.verdicts.items()])
+            id_: (_FIELDS(one.example), [*one.names.items()], [*one.verdicts.items()])
             for id_, one in self._all.items()
         }
 

@@ -5,7 +5,8 @@ direction and length as it comes, and the whole shapes are compared at the end.
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tsmon.alerts.recovery import CALM_POINTS
@@ -65,10 +66,10 @@ class Mute:
         if reading.step >= most and reading.elapsed > outgrown * margins.length * example.duration:
             return LONGER
         if away:
-            same_way = math.copysign(1, reading.departure) * example.departures
+            furthest = example.furthest[math.copysign(1, reading.departure)]
             # An onset may be misdated by some readings, so half the height is always allowed.
-            so_far = same_way[: _QUICKER * (reading.step + 1)].max()
-            if size > margins.size * max(so_far, same_way.max() / 2) + _NOISE * noise:
+            so_far = furthest[min(_QUICKER * (reading.step + 1), len(furthest)) - 1]
+            if size > margins.size * max(so_far, furthest[-1] / 2) + _NOISE * noise:
                 return UNLIKE
         return None
 
@@ -91,11 +92,14 @@ class Mute:
 
     def would_hide(self, real: Example) -> bool:
         """Whether look-alikes of a real fault might be taken for this one's."""
-        wider = replace(self, margins=OF_NAME)
+        wider = Mute(self.source, self.example, OF_NAME)
         return real.size <= OF_NAME.size * self.example.size and wider.resembles(real)
 
-    def is_nearer(self, real: Example, found: Example) -> bool:
-        """Whether an anomaly is more like a real fault of about its size than like the example."""
-        if not real.size / OF_NAME.size <= found.size <= OF_NAME.size * real.size:
-            return False
-        return distance(real.shape, found.shape) < distance(self.example.shape, found.shape)
+    def distance(self, found: Example) -> float:
+        return distance(self.example.shape, found.shape)
+
+
+def nearest_real(real: Iterable[Example], found: Example) -> float:
+    """The least distance from an anomaly to a real fault of about its size."""
+    rivals = (r for r in real if r.size / OF_NAME.size <= found.size <= OF_NAME.size * r.size)
+    return min((distance(one.shape, found.shape) for one in rivals), default=math.inf)

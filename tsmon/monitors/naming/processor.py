@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.arrays import Ints
 from tsmon.engine.processor import (
     AlertVerdict,
     Fate,
@@ -18,12 +20,13 @@ from tsmon.engine.processor import (
     ShapeName,
     Snapshot,
 )
+from tsmon.engine.rows import groups_of
 from tsmon.monitors.delegating import Delegating
 from tsmon.monitors.naming.example import Example
 from tsmon.monitors.naming.marks import Marks
-from tsmon.monitors.naming.muting import UNLIKE, Mute, Reading
+from tsmon.monitors.naming.muting import UNLIKE, Mute, Reading, nearest_real
 from tsmon.monitors.naming.settings import ShapeSettings
-from tsmon.monitors.naming.signature import ALIKE, WHOLE, can_be_muted, can_be_named, nearest
+from tsmon.monitors.naming.signature import ALIKE, WHOLE, can_be_muted, can_be_named, distance
 from tsmon.monitors.saving import dump, load
 
 _KEY, _MARKS_KEY = "names", "names/marks"
@@ -45,9 +48,13 @@ class Held:
     def lead(self) -> Example:
         return Example.of(self.alert)
 
+    def left(self, mutes: list[Mute]) -> list[Mute]:
+        sources = set(self.sources)
+        return [mute for mute in mutes if mute.source in sources]
+
     def narrow(self, mutes: list[Mute], time: int, value: float, odd: bool) -> str | None:
         """Take its next reading. Gives the reason if no mute is left."""
-        left = [mute for mute in mutes if mute.source in self.sources]
+        left = self.left(mutes)
         if left and self.alert.settled is not None:  # later readings are no part of it
             return None
         self.step += 1
@@ -92,11 +99,10 @@ class Named(Delegating):
         if not (can_be_named(alert) and _is_whole(alert)):
             return alert
         names = self._marks.names(nanoseconds(alert.raised), _time(alert))
-        known = [example.signature for _, example in names]
-        place, gap = nearest(Example.of(alert).signature, known) if names else (0, np.inf)
-        if gap > ALIKE:
-            return alert
-        return replace(alert, shape=names[place][0], shape_distance=round(gap, 4))
+        found = Example.of(alert)
+        gaps = ((distance(found.signature, one.signature), name) for name, one in names)
+        gap, name = min(gaps, key=itemgetter(0), default=(np.inf, None))
+        return alert if gap > ALIKE else replace(alert, shape=name, shape_distance=round(gap, 4))
 
     def _decide(self, alert: Alert) -> Alert:
         """An alert is muted from its first listing or never, so nobody is told and then untold."""
@@ -110,7 +116,7 @@ class Named(Delegating):
         if first and not mutes:
             return alert
         held = self._hold(alert, mutes) if first else self._held[alert.id]
-        mutes = [mute for mute in mutes if mute.source in held.sources]
+        mutes = held.left(mutes)
         reason = UNLIKE if mutes else _UNDONE
         if not can_be_muted(alert):
             mutes, reason = [], _GRAVER
@@ -133,13 +139,14 @@ class Named(Delegating):
         return held
 
     def _alike(self, alert: Alert, mutes: list[Mute]) -> list[Mute]:
-        found, real = Example.of(alert), self._marks.real(alert.series, _time(alert))
+        found = Example.of(alert)
+        real = nearest_real(self._marks.real(alert.series, _time(alert)), found)
         return [
             mute
             for mute in mutes
             if mute.resembles(found)
             and (mute.name is None or alert.shape in (None, mute.name))
-            and not any(mute.is_nearer(one, found) for one in real)
+            and mute.distance(found) <= real
         ]
 
     def _follow(self, held: Held, rows: Iterator[Row]) -> list[Alert]:
@@ -202,15 +209,15 @@ class _Readings:
         self._taken: dict[str, int] = {}
 
     @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {name: code for code, name in enumerate(self._points.batch.names)}
+    def _rows(self) -> dict[str, Ints]:
+        batch = self._points.batch
+        return {batch.names[code]: rows for code, rows in groups_of(batch.codes)}
 
     def take(self, held: Held, until: int | None) -> Iterator[Row]:
         alert = held.alert
-        if alert.series not in self._codes:
+        if (rows := self._rows.get(alert.series)) is None:
             return iter(())
         points, batch = self._points, self._points.batch
-        rows = np.flatnonzero(batch.codes == self._codes[alert.series])
         times = batch.times[rows]
         due = times > self._taken.get(alert.id, held.after)
         if until is not None:

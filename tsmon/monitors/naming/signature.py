@@ -1,5 +1,6 @@
 """An anomaly's shape, apart from its level, its size and its speed."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from tsmon.alerts.alert import Alert
 from tsmon.arrays import Floats, as_floats
 from tsmon.monitors.naming.baseline import LONGEST, departures
+from tsmon.series.distances.warping import squared_dtw
 
 POINTS = 48
 RADIUS = 3  # of DTW between signatures
@@ -72,18 +74,9 @@ def distances(curves: Sequence[Floats], others: Sequence[Floats]) -> Floats:
     return as_floats(table / np.sqrt(POINTS))
 
 
-def nearest(found: Signature | None, known: Sequence[Signature | None]) -> tuple[int, float]:
-    """Its place and distance, which is infinite if none has a shape of a comparable speed."""
-    rivals = {
-        place: one.curve
-        for place, one in enumerate(known)
-        if found and one and 1 / _SPEEDS <= one.length / found.length <= _SPEEDS
-    }
-    if not (found and rivals):
-        return 0, np.inf
-    gaps = distances([found.curve], list(rivals.values()))[0]
-    return list(rivals)[gaps.argmin()], float(gaps.min())
-
-
 def distance(one: Signature | None, other: Signature | None) -> float:
-    return nearest(one, [other])[1]
+    """As `distances` gives it, or infinite unless both have shapes of a comparable speed."""
+    if not (one and other and 1 / _SPEEDS <= other.length / one.length <= _SPEEDS):
+        return math.inf
+    squared = squared_dtw(one.curve, other.curve, RADIUS, math.inf, np.empty(POINTS + 1))
+    return math.sqrt(squared) / math.sqrt(POINTS)
