@@ -16,6 +16,9 @@ from tests.monitors.playing import (
 from tests.monitors.test_naming import with_faults
 from tsmon.batch import SECOND
 from tsmon.engine.processor import AlertVerdict, ShapeName
+from tsmon.monitors.naming.marks import Marks
+from tsmon.monitors.naming.muting import Mute
+from tsmon.monitors.naming.signature import distance, distances, signature_of
 from tsmon.monitors.saving import dump
 
 SURGE, SPIKE = ("surge", 40, 30), ("surge", 40, 1)
@@ -176,3 +179,21 @@ def test_a_mute_and_a_held_alert_of_the_released_format_go_on():
     listings = again.process(batch.take(slice(903, None))).alerts
     assert all(one.muted for one in listings)
     assert [one.shape for one in listings if one.end] == ["defrost", "defrost"]
+
+
+def test_a_false_verdict_is_compared_with_a_real_one_once(monkeypatch):
+    compared, would_hide = [], Mute.would_hide
+    monkeypatch.setattr(Mute, "would_hide", lambda *two: compared.append(two) or would_hide(*two))
+    marks, series = Marks(()), alert_of(SURGE).series
+    for fault, real in ((SURGE, False), (SPIKE, False), (("dip", 40, 30), True)):
+        marks.tell(verdict(fault, real))
+    for second in (1, 2):
+        assert len(marks.mutes(series, ORIGIN + second * SECOND)) == 2
+    assert len(compared) == 2
+    marks.tell(verdict(("surge", 44, 34), True, second=5))
+    assert [one.source for one in marks.mutes(series, ORIGIN + 6 * SECOND)] == [str(SPIKE)]
+
+
+def test_one_pair_s_distance_is_that_of_the_table():
+    one, other = (signature_of(alert_of(fault)) for fault in (SURGE, ("decay", 40, 30)))
+    assert distance(one, other) == pytest.approx(distances([one.curve], [other.curve])[0, 0])
