@@ -117,3 +117,16 @@ def test_a_bad_point_is_left_out_alone(bad):
 def test_junk_fails_alone(junk):
     decoded = Otlp(LabelRules()).decode([junk, None, request(metric("gauge", {"asInt": 1}))])
     assert ([at for at, _ in decoded.rejected], decoded.messages.tolist()) == ([0], [2])
+
+
+def test_a_decoder_that_knows_a_series_gives_what_a_new_one_does():
+    """Each partition's monitor needs the types, so they are declared every time."""
+    points = [{"asInt": 1}, *({"asInt": 1, "attributes": attributes({k: "1"})} for k in "xy")]
+    metrics = [metric("sum", point, kind) for point in points for kind in (1, 2)]
+    metrics += [metric("histogram", HISTOGRAM, 1), metric("summary", SUMMARY)]
+    decoder = Otlp(LabelRules())
+    for host in "aba":
+        for one in metrics:
+            sent = [request(one, resource={"host.name": host})]
+            known, new = decoder.decode(sent), Otlp(LabelRules()).decode(sent)
+            assert (rows_of(known.batch), known.feedback) == (rows_of(new.batch), new.feedback)

@@ -14,9 +14,9 @@ from tsmon.errors import InputError
 from tsmon.io import limits
 from tsmon.io.formats.documents import parse_json
 from tsmon_streams.codecs import protobuf
-from tsmon_streams.codecs.labels import Names
+from tsmon_streams.codecs.labels import LabelRules, Names
 from tsmon_streams.codecs.otlp_names import labels_of, metric_name, target_of
-from tsmon_streams.codecs.samples import Rows, SampleDecoder
+from tsmon_streams.codecs.samples import NameCache, Rows, SampleDecoder
 
 _REQUEST = service.ExportMetricsServiceRequest
 _STATUS = protobuf.define(Status={2: "string message"})["Status"]  # google.rpc.Status
@@ -34,6 +34,10 @@ class Otlp(SampleDecoder):
     """A message is an ExportMetricsServiceRequest, in Protocol Buffers or in JSON."""
 
     hides_labels = True
+
+    def __init__(self, rules: LabelRules, told: list[tuple[str, str]] | None = None) -> None:
+        super().__init__(rules, told)
+        self._cache = NameCache[Names]()
 
     def read(self, message: bytes, *_: Any) -> Rows:
         return Rows.of(self._samples(_parse(message)))
@@ -60,25 +64,34 @@ class Otlp(SampleDecoder):
         hidden = {**hidden, "otel_metric": called}  # a.b and a_b have one name here
         if kind == "exponential_histogram":
             self.notices.tell(name, f"Of the exponential histogram {name}, no bucket is read.")
+        shared = (name, *hidden.values(), *target.values())
         for point in data.data_points:
             try:
                 if not name or type_ is None or not 0 < point.time_unix_nano < 2**63:
                     lacking = "valid time" if type_ else "aggregation temporality"
                     raise InputError(f"{called[:100]}: it has no {lacking if name else 'name'}")
-                labels = labels_of(point.attributes)
-                # As in a scrape, the target's labels win, and the others are renamed.
-                labels |= {f"exported_{key}": labels[key] for key in target if key in labels}
-                stale = point.flags & _NO_RECORDED_VALUE
-                samples = [
-                    (self.names(name + end, labels | target | more, own, hidden), value)
-                    for end, more, own, value in _parts(kind, point, type_, name)
-                ]
+                attributes = tuple([one.SerializeToString() for one in point.attributes])
+                stale, samples, labels = point.flags & _NO_RECORDED_VALUE, [], None
+                for end, more, own, value in _parts(kind, point, type_, name):
+                    if names := self._cache.get(key := (shared, attributes, end, *more.values())):
+                        self.declare_series(names, name + end, own)
+                    else:
+                        labels = labels or _labels(point, target)
+                        names = self.names(name + end, labels | more, own, hidden)
+                        self._cache.keep(key, names, (names.full, *attributes))
+                    samples.append((names, value))
             except InputError as error:
                 self.leave_out(str(error), name)
                 continue
             for names, value in samples:
                 yield names, point.time_unix_nano, STALE if stale else value
         return None
+
+
+def _labels(point: Any, target: dict[str, str]) -> dict[str, str]:
+    """As in a scrape, the target's labels win, and the others are renamed."""
+    labels = labels_of(point.attributes)
+    return labels | {f"exported_{key}": labels[key] for key in target if key in labels} | target
 
 
 def encode_answer(succeeded: bool, rejected: int, problem: str, as_json: bool) -> bytes:

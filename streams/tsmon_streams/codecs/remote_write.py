@@ -24,6 +24,7 @@ from tsmon_streams.codecs.samples import (
     TOO_LONG,
     TOO_MANY,
     TOO_MUCH_TEXT,
+    NameCache,
     Rows,
     SampleDecoder,
 )
@@ -54,7 +55,6 @@ MESSAGES = protobuf.define(
 _MARKER_BITS = 0x7FF0_0000_0000_0002  # of Prometheus' stale marker
 _COUNTER, _GAUGE, _GAUGE_HISTOGRAM = 1, 2, 4
 _TYPES: dict[int, MetricType] = {_COUNTER: "counter", _GAUGE: "gauge", _GAUGE_HISTOGRAM: "gauge"}
-_CACHE_BYTES, _ENTRY_BYTES = 256 << 20, 300
 _NATIVE = "native histograms are not read"
 
 
@@ -114,8 +114,7 @@ class RemoteWrite1(_RemoteWrite):
 
     def __init__(self, rules: LabelRules, told: list[tuple[str, str]] | None = None) -> None:
         super().__init__(rules, told)
-        self._cache: dict[bytes, Names] = {}
-        self._cached_bytes = 0
+        self._cache = NameCache[Names]()
 
     def read(self, message: bytes, *_: Any) -> Rows:
         most = len(message) // 2
@@ -145,11 +144,7 @@ class RemoteWrite1(_RemoteWrite):
         except InputError as error:
             self.leave_out(str(error))
             return None
-        if self._cached_bytes > _CACHE_BYTES:
-            self._cache, self._cached_bytes = {}, 0
-        self._cache[key] = names
-        self._cached_bytes += _ENTRY_BYTES + 2 * len(key)
-        return names
+        return self._cache.keep(key, names, [key])
 
     def _learn(self, metadata: Iterable[Any]) -> None:
         for family in metadata:
@@ -164,6 +159,10 @@ class RemoteWrite1(_RemoteWrite):
 
 
 class RemoteWrite2(_RemoteWrite):
+    def __init__(self, rules: LabelRules, told: list[tuple[str, str]] | None = None) -> None:
+        super().__init__(rules, told)
+        self._cache = NameCache[tuple[Names, str]]()  # with the metric
+
     def read(self, message: bytes, *_: Any) -> Rows:
         request = protobuf.parse(MESSAGES["Request"], message)
         if message and not request.symbols:
@@ -185,12 +184,11 @@ class RemoteWrite2(_RemoteWrite):
             try:
                 if len(refs) % 2 or max(refs, default=0) >= len(symbols):
                     raise InputError("a series' labels do not refer to pairs of symbols")
-                texts = [symbols[ref] for ref in refs]
+                texts = tuple(map(symbols.__getitem__, refs))
                 if (size := len(texts) + sum(map(len, texts))) > limits.SHARED_BYTES:
                     raise InputError(TOO_LONG)
                 room -= size
-                pairs = zip(texts[::2], texts[1::2], strict=True)
-                names = self._named(pairs, _TYPES.get(one.metadata.type))
+                names = self._cached(texts, _TYPES.get(one.metadata.type))
             except InputError as error:
                 self.leave_out(str(error))
             if room < 0:
@@ -198,3 +196,11 @@ class RemoteWrite2(_RemoteWrite):
             if names:
                 self._skip(names, len(one.exemplars), len(one.histograms))
             yield names
+
+    def _cached(self, texts: tuple[str, ...], type_: MetricType | None) -> Names:
+        if known := self._cache.get(texts):
+            self.declare_series(*known, type_)
+            return known[0]
+        pairs = list(zip(texts[::2], texts[1::2], strict=True))
+        known = self._named(pairs, type_), dict(pairs)[METRIC]
+        return self._cache.keep(texts, known, texts)[0]

@@ -1,11 +1,11 @@
 """What the decoders of metrics share: names, types, and what is left out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -33,7 +33,25 @@ TOO_MUCH_TEXT = f"its series' names are over the limit of {NAME_BYTES >> 20} MiB
 
 _MOST_LEFT_OUT = 20_000  # of one message, which is then refused whole
 _MOST_TYPES = 100_000
+_CACHE_BYTES, _ENTRY_BYTES, _TEXT_BYTES = 256 << 20, 250, 50
 _SHARED, _TYPE = "shared name/", "type/"  # keys of notes
+
+Known = TypeVar("Known")
+
+
+class NameCache(dict[Hashable, Known]):
+    """Series by their labels as they were sent, since naming one costs far more than a sample."""
+
+    _bytes = 0
+
+    def keep(self, key: Hashable, known: Known, texts: Iterable[str | bytes]) -> Known:
+        """`texts` are what takes up memory. It starts afresh when it is full."""
+        if self._bytes > _CACHE_BYTES:
+            self.clear()
+            self._bytes = 0
+        self[key] = known
+        self._bytes += _ENTRY_BYTES + sum(_TEXT_BYTES + 2 * len(text) for text in texts)
+        return known
 
 
 class Rows(NamedTuple):
@@ -135,12 +153,14 @@ class SampleDecoder(ABC):
         if not metric or len(names.short) > limits.KEY_LENGTH:
             why = "its name is too long; set drop_labels" if metric else "it has no metric name"
             raise InputError(f"{names.short[:100]}: {why}")
-        metric = labels.get(METRIC, metric)
+        self.declare_series(names, labels.get(METRIC, metric), type_)
+        return names
+
+    def declare_series(self, names: Names, metric: str, type_: MetricType | None) -> None:
         if type_ is None or metric == "up":
             type_ = self.known_type(metric) or type_by_name(metric)
         if type_ != (type_by_name(metric) if names.short[-1] == "}" else type_of(metric, {})):
             self.declare(metric, type_)
-        return names
 
     def leave_out(self, reason: str, series: str | None = None) -> None:
         self._left_out.append(Rejection("undecodable", reason, series=series and series[:200]))
