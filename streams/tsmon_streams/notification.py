@@ -85,5 +85,8 @@ class Outbox(Protocol):
 
     def update(self, receiver: str, entries: Sequence[OutboxEntry]) -> None: ...
 
+    def extend_holds(self, receiver: str, reasons: Sequence[str], due: range, until: int) -> None:
+        """Put off the entries held for these reasons whose alerts are open and unacknowledged."""
+
     def silences(self, since: int) -> list[Silence]:
         """Those that had not ended by then."""

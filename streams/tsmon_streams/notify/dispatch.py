@@ -15,12 +15,14 @@ from tsmon_streams import logs
 from tsmon_streams.notification import Outbox, OutboxEntry
 from tsmon_streams.notify.channel import Away, Channel, Refused, TooLarge, Undelivered
 from tsmon_streams.notify.message import Message
-from tsmon_streams.notify.routing import EntryFilter
+from tsmon_streams.notify.quiet import MAINTENANCE, SILENCED, Quiet
+from tsmon_streams.notify.routing import LOOK_AGAIN, EntryFilter
 from tsmon_streams.notify.settings import NotifySettings
 
 MOST_ATTEMPTS = 8  # about a minute of them, before the fault is put down to the message
 _FIRST_WAIT = SECOND // 2
 _LONGEST_WAIT = 60 * SECOND
+_REVIEW = 300 * SECOND  # of what is held, in case a silence came and went unseen
 
 Entries = Sequence[OutboxEntry]
 Results = Iterator[Undelivered | None]
@@ -38,6 +40,8 @@ class Dispatcher:
         self._retry_at = 0  # for unfinished messages
         self._new_at, self._new_wait = 0, _FIRST_WAIT  # for new ones, while the receiver fails
         self._gathering_until = 0
+        self._in_force: set[object] = set()  # the silences and maintenance windows, as last seen
+        self._reviewed = clock()  # what was held before then must be judged again
 
     def deliver(self, at_once: bool = False) -> Results:
         """Send what is ready, and yield each attempt's error or None. `at_once` skips our waits."""
@@ -76,6 +80,7 @@ class Dispatcher:
         now = self._clock()
         if now < max(self._gathering_until, self._new_at) and not at_once:
             return []
+        self._extend_holds(now)
         entries = self._filter(self._outbox.due(self._name, now), at_once)
         if entries and self._channel.grouped and not at_once:
             # While alerts keep coming they wait for each other, so that a storm is one message.
@@ -84,6 +89,19 @@ class Dispatcher:
                 max(times) + self._settings.group_wait, min(times) + self._settings.group_limit
             )
         return entries if at_once or now >= self._gathering_until else []
+
+    def _extend_holds(self, now: int) -> None:
+        """Until a silence or a window ends, the open alerts that they hold need not be read."""
+        in_force = self._quiet(now).in_force(now)
+        if not in_force >= self._in_force or now - self._reviewed > _REVIEW:
+            self._reviewed = now
+        self._in_force = set(in_force)
+        if in_force:
+            due = range(self._reviewed + LOOK_AGAIN + 1, now + 1)
+            self._outbox.extend_holds(self._name, (SILENCED, MAINTENANCE), due, now + LOOK_AGAIN)
+
+    def _quiet(self, since: int) -> Quiet:
+        return Quiet(self._outbox.silences(since), self._settings.maintenance)
 
     def _unfinished(self) -> list[Entries]:
         messages = defaultdict(list)
@@ -95,8 +113,9 @@ class Dispatcher:
         if not entries:
             return []
         since = min(entry.created for entry in entries) - self._settings.stale_after
-        silences = self._outbox.silences(since)
-        entry_filter = EntryFilter(self._channel, self._settings, silences, self._clock(), at_once)
+        quiet, now = self._quiet(since), self._clock()
+        self._in_force |= quiet.in_force(now)
+        entry_filter = EntryFilter(self._channel, self._settings, quiet, now, at_once)
         verdicts = [(entry, entry_filter.set_aside(entry)) for entry in entries]
         changed = [kept for entry, kept in verdicts if kept and kept is not entry]
         self._outbox.update(self._name, changed)

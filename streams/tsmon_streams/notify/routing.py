@@ -1,15 +1,14 @@
 """Whether an entry of the outbox is to be sent, to wait, or to be skipped."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from tsmon.alerts.alert import Alert, nanoseconds
+from tsmon.alerts.alert import nanoseconds
 from tsmon.batch import SECOND
-from tsmon_streams.notification import OutboxEntry, Silence
+from tsmon_streams.notification import OutboxEntry
 from tsmon_streams.notify.channel import Channel
+from tsmon_streams.notify.quiet import Quiet
 from tsmon_streams.notify.settings import NotifySettings
 
 LOOK_AGAIN = 5 * SECOND
@@ -21,7 +20,7 @@ _CATCHING_UP = "its source is catching up"
 class EntryFilter:
     channel: Channel
     settings: NotifySettings
-    silences: Sequence[Silence]
+    quiet: Quiet
     now: int
     at_once: bool = False
 
@@ -53,7 +52,7 @@ class EntryFilter:
             ):
                 return _skip(entry, "it is told as escalated")
         if alert.end is None:
-            if reason := self._quiet(alert, self.now):
+            if reason := self.quiet.reason(alert, self.now):
                 return self._hold(entry, reason)
             is_old = self.now - nanoseconds(alert.raised) > stale
             return self._hold(entry, _CATCHING_UP) if is_old and entry.catching_up else None
@@ -61,8 +60,8 @@ class EntryFilter:
         known = self.now if entry.status == "held" else entry.created
         if known - nanoseconds(alert.end) > stale:
             return _skip(entry, "long over")
-        reason = self._quiet(alert, nanoseconds(alert.raised))
-        if reason and self._quiet(alert, nanoseconds(alert.end)):
+        reason = self.quiet.reason(alert, nanoseconds(alert.raised))
+        if reason and self.quiet.reason(alert, nanoseconds(alert.end)):
             return _skip(entry, reason)
         return None
 
@@ -71,7 +70,7 @@ class EntryFilter:
             return _remind_at(entry, None)
         if entry.superseded and not self.channel.forgets:  # the escalation reminds from now on
             return _remind_at(entry, None)
-        is_quiet = entry.acknowledged or self._quiet(entry.alert, self.now)
+        is_quiet = entry.acknowledged or self.quiet.reason(entry.alert, self.now)
         if is_quiet and not self.channel.forgets:
             return _remind_at(entry, self.now + self.channel.repeat)
         return None
@@ -86,19 +85,6 @@ class EntryFilter:
                 return _skip(entry, "the receiver had not been told of it")
         if not self.channel.receiver.resolved:
             return _skip(entry, "the receiver wants no resolved notices")
-        return None
-
-    def _quiet(self, alert: Alert, time: int) -> str | None:
-        """Why nobody is to be told of the alert at that time, if so."""
-        if alert.muted:
-            return "its shape is muted"
-        for silence in self.silences:
-            applies = silence.monitor in (None, alert.monitor)
-            is_on = silence.starts <= time < silence.ends
-            if applies and is_on and fnmatchcase(alert.series, silence.series):
-                return "silenced"
-        if any(one.concerns(alert) and one.is_on(time) for one in self.settings.maintenance):
-            return "maintenance"
         return None
 
     def _hold(self, entry: OutboxEntry, reason: str) -> OutboxEntry:

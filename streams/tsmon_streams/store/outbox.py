@@ -245,6 +245,17 @@ class StoredOutbox:
                 of_alert = update.where(outbox.c.alert_id == sa.bindparam("of_alert"))
                 connection.execute(of_alert, labels)
 
+    def extend_holds(self, receiver: str, reasons: Sequence[str], due: range, until: int) -> None:
+        waits = alerts.c.end.is_(None), alerts.c.acknowledged.is_(None)
+        held = outbox.update().where(
+            outbox.c.receiver == receiver,
+            outbox.c.due.between(due.start, due.stop - 1),
+            outbox.c.status == "held",
+            outbox.c.detail.in_(reasons),
+            sa.exists().where(alerts.c.id == outbox.c.alert_id, *waits),
+        )
+        self._store.change(held.values(due=until))
+
     def silences(self, since: int) -> list[Silence]:
         query = sa.select(silences.c.monitor, silences.c.series, silences.c.starts, silences.c.ends)
         return [Silence(*row) for row in self._store.rows(query.where(silences.c.ends > since))]

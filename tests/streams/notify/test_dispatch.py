@@ -12,7 +12,7 @@ from tsmon_streams.notify.channel import Away, Undelivered
 from tsmon_streams.notify.maintenance import Maintenance
 from tsmon_streams.notify.settings import NotifySettings
 from tsmon_streams.store import queries_triage
-from tsmon_streams.store.outbox import discard
+from tsmon_streams.store.outbox import StoredOutbox, discard
 from tsmon_streams.store.queries_incidents import acknowledge_incident, get_incident
 from tsmon_streams.store.schema import outbox
 
@@ -97,6 +97,25 @@ def test_only_what_outlasts_a_quiet_time_is_told(timeline, how):
     line.now += 30 * SECOND
     line.wait(30)
     assert line.told[1:] == [["raised boiler"]]
+
+
+def test_what_a_silence_holds_is_not_read_again_until_one_ends(timeline, monkeypatch):
+    line, read, due = timeline(), [], StoredOutbox.due
+    monkeypatch.setattr(StoredOutbox, "due", lambda *given: read.extend(x := due(*given)) or x)
+    patterns = "boiler", "b[a-z]lt-?", "*/fan", "pump/*"
+    ids = [
+        queries_triage.add_silence(line.store, None, one, 3600 * SECOND, "", None).id
+        for one in patterns
+    ]
+    line.commit(*map(line.alert, ["boiler", "boiler-2", "belt-1", "pump", "pump/fan", "x/fan"]))
+    line.wait(20)
+    assert line.told == [["raised boiler-2", "raised pump"]]
+    read.clear()
+    line.wait(200)
+    assert not read
+    queries_triage.end_silence(line.store, ids[2])
+    line.wait(12)
+    assert line.told[1:] == [["raised x/fan"]]
 
 
 def test_weekly_maintenance_keeps_local_time_and_crosses_midnight():
