@@ -18,6 +18,7 @@ from tsmon_streams.store.database import Rows, Store
 from tsmon_streams.store.partitions import check_monitor, known_monitors
 from tsmon_streams.store.points import read_points
 from tsmon_streams.store.queries_points import is_timed, points_around
+from tsmon_streams.store.rounding import PRECISION
 from tsmon_streams.store.rules import read_rules
 from tsmon_streams.store.state import read_keys
 
@@ -61,7 +62,7 @@ def explain_stored(
     alerts = queries.alerts_between(store, monitor, series, min(near), max(near))
     shared = {} if partition is None else read_keys(store, monitor, partition, [TYPES_KEY])
     rules, why_not, notes = _rules_at(store, monitor, time, given)
-    history = History(monitor, series, points, alerts, rules, why_not, shared)
+    history = History(monitor, series, points, alerts, rules, why_not, shared, PRECISION)
     found = explain_history(history, time, whole, written)
     found.notes += notes
 

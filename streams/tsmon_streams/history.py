@@ -53,6 +53,7 @@ def loading(url: str, monitor: MonitorSettings) -> Iterator[Processor]:
         loader = _Loader(load(on_demand=monitor.kind.plain))
         yield loader
         loader.finish()
+        store.shrink()
 
 
 def with_stored_scales(url: str, settings: Settings) -> Settings:

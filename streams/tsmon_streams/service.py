@@ -86,6 +86,7 @@ class Service:
         with ExitStack() as stack:
             self._member = Membership(stack.enter_context(open_store(self._plan.store)))
             self._member.beat()
+            stack.callback(self._member.store.shrink)
             stack.push(lambda _, error, __: self._leave(error))
             listen = self.settings.listen
             if server := serve_metrics(listen, self._metrics, self.problems, self.warnings):

@@ -17,6 +17,7 @@ from tsmon_streams.service import Service
 from tsmon_streams.sources.memory import MemorySource
 from tsmon_streams.store import open_store
 from tsmon_streams.store.alerts import read_alerts
+from tsmon_streams.store.blocks import PointBlock
 from tsmon_streams.store.notices import read_notices, read_rejected
 from tsmon_streams.store.points import read_all_points
 from tsmon_streams.store.queries_incidents import IncidentFilter, find_incidents
@@ -125,10 +126,10 @@ def as_texts(alerts):
 
 
 def unbroken(settings, *batches):
-    """The points and alerts that the engine alone gives."""
+    """The points and alerts that the engine alone gives, at the precision of a store."""
     processor = build_processor(settings.monitors[0])
     outcome = join([processor.process(batch) for batch in batches])
-    return as_rows([outcome.points]), as_texts(outcome.alerts)
+    return as_rows([PointBlock.of(outcome.points).to_points()]), as_texts(outcome.alerts)
 
 
 class Stored:

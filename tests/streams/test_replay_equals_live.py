@@ -23,6 +23,7 @@ from tsmon_streams.codecs import build_codec, encode
 from tsmon_streams.sources.csv_lines import CsvLines
 from tsmon_streams.store import open_store
 from tsmon_streams.store.points import read_all_points
+from tsmon_streams.store.rounding import round_scores
 
 T = 1_700_000_000
 RULES = [{"match": "*water_leak", "high": 0.5}, {"match": "*wait", "high": 5000}]
@@ -118,8 +119,9 @@ def test_a_replay_equals_a_worker_that_restarts(tmp_path, seed, suffix, write):
         path.write_bytes(b"".join(lines[:cut]))
         catch_up(settings)
     replayed = tsmon.replay(path, settings)
-    scores = replayed.scores.dropna(subset="value").fillna(-1)
-    rows = scores.assign(timestamp=scores["timestamp"].astype("int64"))
+    scores = replayed.scores.dropna(subset="value")
+    kept = round_scores(scores["score"].to_numpy(), scores["expected_low"].to_numpy())
+    rows = scores.assign(timestamp=scores["timestamp"].astype("int64"), score=kept).fillna(-1)
     expected = sorted(rows[["series", "timestamp", "value", "score"]].itertuples(False, None))
     assert [row for row in stored.points() if row[2] != -1] == expected
 

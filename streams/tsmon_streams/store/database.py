@@ -2,8 +2,9 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +14,10 @@ from sqlalchemy import exc
 from sqlalchemy.dialects import sqlite
 
 from tsmon.errors import InputError, ServiceError, import_extra
+from tsmon_streams import logs
 from tsmon_streams.environment import expand
 from tsmon_streams.errors import Unavailable
-from tsmon_streams.store.schema import REVISION
+from tsmon_streams.store.schema import REVISION, unconverted
 
 Rows = Sequence[sa.Row[*tuple[Any, ...]]]
 
@@ -45,6 +47,7 @@ _POSTGRES_DEFAULTS = {
     "keepalives_idle": "30",
     "prepare_threshold": None,  # behind a pooler, the next session would not know the statement
 }
+_SHRINK_SECONDS, _SHRINK_PAGES = 3, 1000  # a supervisor does not wait long for a stop
 _OLDEST_SQLITE = (3, 35)  # which brought RETURNING
 # SQLSTATE's classes for bad data, broken constraints and exceeded limits; and SQLite's own names.
 _BAD_DATA = ("22", "23", "54", "SQLITE_CONSTRAINT", "SQLITE_TOOBIG")
@@ -138,6 +141,33 @@ class Store:
             return sum(file.stat().st_size for file in files if file.exists())
         return int(self.value(sa.select(sa.func.pg_database_size(sa.func.current_database()))))
 
+    def shrink(self) -> None:
+        """Give some seconds' worth of SQLite's free pages back. They are reused in any case."""
+        if not self.is_sqlite:
+            return
+        with suppress(ServiceError), self.read() as connection:
+            ask = connection.exec_driver_sql
+            if not ask("PRAGMA auto_vacuum").scalar():  # an older tsmon made the file
+                self.rebuild()
+                return
+            until = time.monotonic() + _SHRINK_SECONDS
+            while ask("PRAGMA freelist_count").scalar() and time.monotonic() < until:
+                with self._turn:
+                    _run_script(connection, f"PRAGMA incremental_vacuum({_SHRINK_PAGES})")
+
+    def rebuild(self) -> None:
+        """Write the points anew, without the gaps. If that fails, nothing has changed."""
+        try:
+            with self._turn, self.read() as connection:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("PRAGMA auto_vacuum=INCREMENTAL")
+                    connection.exec_driver_sql("VACUUM")
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                else:
+                    connection.exec_driver_sql("VACUUM FULL blocks")
+        except ServiceError as error:
+            logs.warning("store not shrunk", reason=str(error))
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -196,6 +226,8 @@ def open_store(url: str, create: bool = True) -> Store:
             raise InputError(f"A newer tsmon wrote the store {store.name}. Upgrade to open it.")
         if revision != REVISION:
             _migrate(store)
+        if store.rows(unconverted.select().limit(1)):
+            _convert(store)
     except BaseException:
         store.close()
         raise
@@ -217,8 +249,19 @@ def _parse(written: str) -> sa.URL:
     return url
 
 
+def _run_script(connection: sa.Connection, script: str) -> None:
+    """Python's `execute` would stop after the first page of a vacuum."""
+    try:
+        connection.connection.executescript(script)
+    except sqlite3.Error as error:
+        raise exc.DBAPIError(script, None, error) from None
+
+
 def _prepare_sqlite(connection: Any, _: object) -> None:
-    for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=FULL", "secure_delete=OFF"):
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:  # later this would need a lock
+        connection.execute("PRAGMA page_size=16384")
+        connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=OFF"):
         connection.execute(f"PRAGMA {pragma}")
     connection.execute(f"PRAGMA journal_size_limit={64 << 20}")
 
@@ -229,13 +272,34 @@ def _revision(connection: sa.Connection) -> str | None:
     return connection.exec_driver_sql("SELECT version_num FROM tsmon_version").scalar()
 
 
+@contextmanager
+def _migrating(store: Store) -> Iterator[sa.Connection]:
+    """Workers that start together take turns."""
+    with store.write() as connection:
+        if not store.is_sqlite:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        yield connection
+
+
+def _convert(store: Store) -> None:
+    from tsmon_streams.store.conversion import convert_page
+
+    logs.info("packing the stored points", store=store.name, bytes=store.size())
+    is_done = False
+    while not is_done:
+        with _migrating(store) as connection:
+            if not convert_page(connection):
+                return  # another process did the last page, and the rest is left to it
+            is_done = not connection.execute(unconverted.select().limit(1)).first()
+    store.rebuild()
+    logs.info("packed the stored points", store=store.name, bytes=store.size())
+
+
 def _migrate(store: Store) -> None:
     from alembic import command
     from alembic.config import Config
 
-    with store.write() as connection:
-        if not store.is_sqlite:  # workers that start together take turns
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    with _migrating(store) as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")

@@ -152,6 +152,14 @@ class Claim:
         self.step += 1
         return raised
 
+    def compact_points(self) -> None:
+        """Pack the fresh points, unless they are few. After an error it is safe to call again."""
+        appender, self._appender = self._appender, None
+        if appender and appender.is_worth_compacting:
+            with self.write() as connection:
+                appender.compact(connection)
+        self._appender = appender
+
     def rehearse(self, step: Step) -> None:
         """Raise what storing a step's points and alerts would raise, and store nothing."""
         with self.store.write() as connection:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from tsmon.batch import SECOND
 from tsmon.engine.processor import Points
-from tsmon_streams.store.blocks import BlockLevel, bucket_of
+from tsmon_streams.store.blocks import BlockLevel, bucket_of, shelf_of
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.points import EARLIEST, LATEST, read_points
 from tsmon_streams.store.schema import blocks
@@ -58,8 +58,10 @@ def is_timed(store: Store, monitor: str, name: str) -> bool:
 
 def _own(monitor: str, name: str) -> sa.ColumnElement[bool]:
     """The compacted blocks that hold a series' readings."""
-    is_raw = blocks.c.level == BlockLevel.RAW.value
-    return sa.and_(blocks.c.monitor == monitor, is_raw, blocks.c.bucket == bucket_of(name))
+    is_raw, bucket = blocks.c.level == BlockLevel.RAW.value, bucket_of(name)
+    return sa.and_(
+        blocks.c.monitor == monitor, is_raw, blocks.c.bucket.in_([bucket, shelf_of(bucket)])
+    )
 
 
 def latest_points(store: Store, series: Any, count: int) -> Points:

@@ -8,15 +8,16 @@ import sqlalchemy as sa
 
 from tsmon.batch import SECOND
 from tsmon_streams.store.blocks import FRESH, BlockLevel, PointBlock, bucket_of, merge
-from tsmon_streams.store.compaction import by_bucket
+from tsmon_streams.store.compaction import rollups
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.exports import expire_exports
 from tsmon_streams.store.outbox import has_news_left
 from tsmon_streams.store.partitions import known_monitors
+from tsmon_streams.store.points import pages
 from tsmon_streams.store.schema import alerts, blocks, notices, outbox, rejected
 
 EVIDENCE_MARGIN = 3600 * SECOND
-_PAGE = 200
+_PAGE = 10_000
 
 
 def expire(
@@ -30,18 +31,17 @@ def expire(
         for level, before in ((BlockLevel.RAW, points_before), (BlockLevel.ROLLUP, rollups_before)):
             if before is None:
                 continue
-            old = sa.select(blocks.c.id).where(
+            old = sa.select(blocks.c.id, blocks.c.points).where(
                 blocks.c.monitor == monitor,
                 blocks.c.level == level.value,
                 sa.or_(blocks.c.last_time < before, blocks.c.first_time < before - slack),
             )
-            ids = sorted(store.column(old))
-            for at in range(0, len(ids), _PAGE):
-                _cut_blocks(store, monitor, ids[at : at + _PAGE], before)
+            for ids in pages(sorted(store.rows(old))):
+                _cut_blocks(store, monitor, ids, before)
                 yield
     while expire_exports(store, points_before):
         yield
-    stale = sa.select(rejected.c.id).where(rejected.c.stored < points_before).limit(50 * _PAGE)
+    stale = sa.select(rejected.c.id).where(rejected.c.stored < points_before).limit(_PAGE)
     while True:
         with store.write() as connection:
             if not connection.execute(rejected.delete().where(rejected.c.id.in_(stale))).rowcount:
@@ -55,16 +55,18 @@ def expire(
 
 
 def _cut_blocks(store: Store, monitor: str, ids: list[int], before: int) -> None:
-    chosen = blocks.select().where(blocks.c.id.in_(ids)).order_by(blocks.c.id).with_for_update()
+    chosen = blocks.select().where(blocks.c.id.in_(ids)).order_by(blocks.c.id)
     with store.write() as connection:
-        rows = connection.execute(chosen).all()
-        connection.execute(blocks.delete().where(blocks.c.id.in_(ids), blocks.c.last_time < before))
+        # A compaction that holds a block is moving its points, and the next round will find them.
+        rows = connection.execute(chosen.with_for_update(skip_locked=True)).all()
+        over = [row.id for row in rows if row.last_time < before]
+        connection.execute(blocks.delete().where(blocks.c.id.in_(over)))
         cut = []
         for row in rows:
             block = PointBlock.unpack(row.data)
             old = block.rows["time"] < before
             if not old.all():
-                rest = block.take(~old).trimmed().to_row()
+                rest = block.take(~old).to_packed_row()
                 connection.execute(blocks.update().where(blocks.c.id == row.id), rest)
             if row.level == BlockLevel.RAW and old.any():
                 cut.append((row, block.take(old)))
@@ -75,18 +77,17 @@ def _cut_blocks(store: Store, monitor: str, ids: list[int], before: int) -> None
 def _what_outlasts(
     connection: sa.Connection, monitor: str, cut: list[tuple[Any, PointBlock]], before: int
 ) -> Iterator[dict[str, Any]]:
-    """The evidence of alerts, and rollups of the points that no compaction has reached."""
+    """The evidence of alerts, and rollups of the points that have not reached their bucket."""
     first = min(row.first_time for row, _ in cut)
     last = min(max(row.last_time for row, _ in cut), before)
     spans = _alert_spans(connection, monitor, first, last)
     for row, block in cut if spans else ():
         for kept in _evidence(block, spans):
             level = {"level": BlockLevel.EVIDENCE.value, "bucket": bucket_of(kept.names[0])}
-            yield kept.to_row() | level | {"partition": row.partition}
-    if fresh := [block for row, block in cut if row.bucket == FRESH]:
-        for made in by_bucket(merge(fresh).trimmed()):
-            if made["level"] == BlockLevel.ROLLUP:
-                yield made | {"partition": cut[0][0].partition}
+            yield kept.to_packed_row() | level | {"partition": row.partition}
+    if waiting := [block for row, block in cut if row.bucket <= FRESH]:
+        for made in rollups(merge(waiting)):
+            yield made | {"partition": cut[0][0].partition}
 
 
 def _alert_spans(

@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0011"
+REVISION = "0012"
 WHOLE = -1  # the partition of a monitor that has a single owner, and of loaded history
 
 
@@ -161,6 +161,16 @@ blocks = Table(
     Column("data", LargeBinary, nullable=False),
     Index("blocks_by_bucket", "monitor", "level", "bucket", "last_time", "first_time", "points"),
     sqlite_autoincrement=True,
+)
+
+# Where blocks from before revision 0012 are yet to be packed: see conversion.py.
+unconverted = Table(
+    "unconverted",
+    metadata,
+    Column("monitor", Text, primary_key=True),
+    Column("level", Integer, primary_key=True),
+    Column("bucket", Integer, primary_key=True),
+    Column("first_id", BigInteger, nullable=False),
 )
 
 series = Table(

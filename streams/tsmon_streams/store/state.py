@@ -87,6 +87,7 @@ def finish_checkpoint(claim: Claim, step: int) -> None:
         )
         connection.execute(journal.delete().where(claim.rows(journal), journal.c.step <= step))
     claim.checkpoint = step
+    claim.compact_points()
 
 
 def drop_older_state(claim: Claim, step: int, keys: Sequence[str]) -> None:

@@ -55,6 +55,7 @@ class History:
     settings: SeriesSettings
     cannot_recompute: str | None = None  # why not
     shared: Snapshot = field(default_factory=dict)
+    precision: float = 1e-9  # of the scores, as a share of each
 
 
 def explain_history(
@@ -143,7 +144,7 @@ def _recompute(
     traced = trace(in_order, replace(points.batch.take(used), event_ids=None), history.shared)
     stored, found.parts = float(points.scores[row]), traced.parts
     found.recomputed_score = finite(traced.score)
-    found.agrees = bool(np.isclose(traced.score, stored, rtol=1e-9, atol=0, equal_nan=True))
+    found.agrees = bool(np.isclose(stored, traced.score, history.precision, 0, equal_nan=True))
     if not found.agrees:
         scores = ["none" if math.isnan(one) else f"{one:.6g}" for one in (traced.score, stored)]
         why = (
