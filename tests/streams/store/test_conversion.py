@@ -97,7 +97,9 @@ def test_a_killed_conversion_loses_nothing_and_carries_on(either):
     assert done.returncode == -signal.SIGKILL
     halfway, _ = contents(either.url)
     assert exact != halfway != wanted
-    assert contents(either.url, rounded=True)[0] == wanted
+    for place in exact:
+        now, old, new = (np.frombuffer(one[place], ROW) for one in (halfway, exact, wanted))
+        assert ((now == old) | (now == new)).all()
 
     with open_store(either.url) as store:
         assert not store.rows(schema.unconverted.select())
