@@ -103,8 +103,8 @@ def from_columns(columns: Columns, row: np.dtype[Any], code: int | None) -> tupl
 
 
 def _rounded(leading: Ints, grid: Ints, bottom: Ints, width: Ints) -> tuple[Floats, ...]:
-    steps = np.where(grid == 0, np.nan, grid_steps(grid))
-    return (leading << DROPPED).view(np.float64), bottom * steps, (bottom + width) * steps
+    steps: Floats = np.where(grid == 0, np.nan, grid_steps(grid))
+    return (leading << DROPPED).view(np.float64), steps * bottom, steps * (bottom + width)
 
 
 def _write_exceptions(numbers: Floats, given: Floats) -> bytes:
@@ -170,7 +170,7 @@ def _write(numbers: Ints) -> Planes:
     folded = ((numbers << 1) ^ (numbers >> 63)).astype("<i8", copy=False)
     used = int(np.bitwise_or.reduce(folded)).to_bytes(8, "little", signed=True).rstrip(b"\0")
     cells, compress = folded.view(np.uint8), compressor().compress
-    return [compress(cells[at::8].copy()) if bits else b"" for at, bits in enumerate(used)]
+    return [compress(cells[at::8].copy().data) if bits else b"" for at, bits in enumerate(used)]
 
 
 def _read(planes: Planes, places: slice) -> Ints:

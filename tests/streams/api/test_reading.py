@@ -109,6 +109,7 @@ def test_pages_neither_skip_nor_repeat_while_alerts_come_and_change(either):
 
 def test_points_that_share_a_time_are_paged_through_compactions(either, monkeypatch):
     monkeypatch.setattr(compaction, "FRESH_POINTS", 25)
+    monkeypatch.setattr(compaction, "BLOCK_POINTS", 25)
     rows = np.arange(140)
     batch = Batch(["pump"], rows * 0, ORIGIN + rows // 14 * MINUTE, rows[:, None] * 1.0)
     parts = iter(rows.reshape(-1, 10))
