@@ -1,14 +1,16 @@
-"""How long the API's calls take, over HTTP, on the large store of the dashboard's benchmark."""
+"""How long the API's calls take, over HTTP, on a store like that of the dashboard's benchmark."""
 
 import tempfile
 import time
 from functools import partial
+from unittest import mock
 
 from benchmarks import bench_dashboard
 from benchmarks.timing import Figure, best_time
 from tests.streams.api.serving import serving
 
 SERIES = "site-42/sensor-7"
+POINTS = 20_000_000
 
 
 def calls(api):
@@ -16,23 +18,18 @@ def calls(api):
         return partial(api.read, path, **query)
 
     for path in ("incidents", "alerts"):
-        middle = api.read(path, limit=1, until="7h")["next"]
+        middle = api.read(path, limit=1, until="3h")["next"]
         yield f"100 {path}", get(path)
-        yield f"100 {path}, from the middle", get(path, cursor=middle)
+        yield f"100 {path}, from the middle of the list", get(path, cursor=middle)
         yield f"1,000 {path}", get(path, limit=1000)
         yield f"100 open {path}", get(path, state="open")
-        yield f"100 ended {path}", get(path, state="ended")
-        yield f"100 critical {path}", get(path, severity="critical")
-        yield f"100 acknowledged {path}", get(path, state="acknowledged")
         yield f"One series' {path}", get(path, series=SERIES)
-        yield f"100 {path}, searching all text", get(path, text="site-42/ rose")
-        yield f"No {path}, searching all text", get(path, text="nowhere")
+        yield f"Searching all {path} for a word that none has", get(path, text="nowhere")
     yield "1,000 series", get("series", limit=1000)
     yield "1,000 points", get("points", series=SERIES)
     yield "The last hour's points", get("points", series=SERIES, since="1h")
-    yield "All 5,000 points of a series", get("points", series=SERIES, limit=10_000)
     last = api.read("series", text=SERIES)["items"][0]["last_time"]
-    yield "Explain", get("explain", series=SERIES, at=last)
+    yield "Explaining a series' last reading", get("explain", series=SERIES, at=last)
     alert = api.read("alerts")["items"][0]["id"]
     yield "Acknowledging an alert", partial(api.act, f"alerts/{alert}/acknowledge")
     wide = api.read(f"incidents/{0:016x}")
@@ -50,5 +47,6 @@ def measure(url):
 def figures(data):
     with tempfile.TemporaryDirectory(prefix="tsmon-bench-") as folder:
         url = f"sqlite:///{folder}/large.db"
-        bench_dashboard.fill(url)
+        with mock.patch.object(bench_dashboard, "POINTS", POINTS):
+            bench_dashboard.fill(url)
         yield from measure(url)

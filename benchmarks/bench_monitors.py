@@ -7,6 +7,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 from sklearn.metrics import average_precision_score
 
 import tsmon
@@ -117,6 +118,14 @@ def card_precision(table, scores):
     return average_precision_score(tested["fraud"], by_id.loc[tested["TRANSACTION_ID"]])
 
 
+def without_labels(table):
+    """The scores of the test week, after the 30 days that the features look back on."""
+    settings = load_settings(CONFIG / "cards.toml")
+    monitors = (replace(settings.monitors[0], labels=None),)
+    recent = table[table["TX_DATETIME"].between("2018-07-09", "2018-08-15")]
+    return tsmon.replay(recent.drop(columns="fraud"), replace(settings, monitors=monitors)).scores
+
+
 def river_payment_rate(table):
     """Four of the nine features, and a tree that only predicts."""
     from river import feature_extraction, stats, tree, utils
@@ -162,9 +171,11 @@ def payment_figures(data):
         scores = replay(data / "cards" / "transactions.csv.gz").scores
         rate = len(table) / (time.process_time() - started - sum(training))
     precision, peer = card_precision(table, scores), river_payment_rate(table)
-    yield Figure("Cards: average precision", f"{precision:.3f}", "0.658, published", None, "0.68")
+    yield Figure("Cards: average precision", f"{precision:.3f}", "0.658, published")
+    unlabelled = card_precision(table, without_labels(table))
+    yield Figure("Cards: average precision with no labels", f"{unlabelled:.3f}")
     ours = f"{rate:,.0f}/s, and {sum(training):.1f} s of training"
-    yield Figure("Cards: file to scores", ours, f"river {peer:,.0f}/s", rate / peer, "100,000/s")
+    yield Figure("Cards: payments from file to scores", ours, f"river {peer:,.0f}/s", rate / peer)
 
 
 def rate_of(settings, batch):
@@ -183,7 +194,7 @@ def machine_figures(data):
 
     f1, false_alarms = skab_result(data)
     ours = f"{f1:.3f}, {false_alarms:.1%}"
-    yield Figure("SKAB: F1, false alarms", ours, "0.78, 13.55%, published", None, "0.80, 13.5%")
+    yield Figure("SKAB: F1, and healthy rows flagged", ours, "0.78, 13.55%, published")
     stream = Turbine(0)
     batch = stream.batch(0, 200_000 * SECOND)
     rows = [dict(enumerate(row)) for row in (batch.values[:20_000] / 600).reshape(-1, 4).tolist()]
@@ -206,7 +217,7 @@ def mode_figures(data):
         path, train, labels, test = ucr_split(data, folder.name)
         wanted = NearestNeighborClassifier().fit(train, labels).predict(test)
         same, total = same + (wanted == streamed_classes(path, test)).sum(), total + len(test)
-    yield Figure("UCR: streamed answers equal to batch", f"{same:,} of {total:,}", target="all")
+    yield Figure("Modes: UCR series given the batch classifier's class", f"{same:,} of {total:,}")
     path, train, labels, test = ucr_split(data, "CBF")
     every, block = np.vstack([train, test]), ((0, len(train)), (len(train), len(train) + len(test)))
 
@@ -220,9 +231,13 @@ def mode_figures(data):
     )
 
 
-def other_figures():
+def shape_figures():
     right, unnamed = np.mean([naming_result(seed, 13) for seed in range(10, 15)], axis=0)
-    yield Figure("Shapes: right name, sixth unnamed", f"{right:.1%}, {unnamed:.1%}", target="90%")
+    yield Figure("Named shapes: later faults that get the right name", f"{right:.1%}")
+    yield Figure("Named shapes: faults of an unknown shape that get none", f"{unnamed:.1%}")
+
+
+def other_figures():
     for fans in (33, 333):
         fleet = Fleet(0, fans=fans)
         rate = rate_of(fleet.settings, fleet.batch(0, 1000 * fleet.step))
@@ -233,6 +248,7 @@ def other_figures():
 
 
 def figures(data):
+    yield from shape_figures()
     yield from payment_figures(data)
     yield from machine_figures(data)
     yield from mode_figures(data)

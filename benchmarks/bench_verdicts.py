@@ -22,6 +22,15 @@ KINDS = {
     **{name: (SHAPES[name], 30) for name in ("dip", "surge", "ramp", "decay", "oscillation")},
 }
 SPACING = 700
+# By how many faults were marked false, and the role of the later one.
+ROWS = {
+    (1, "repeat"): "a repeat, after one verdict",
+    (3, "repeat"): "a repeat, after three",
+    (3, "smaller"): "a copy at 0.6 of the size",
+    (3, "larger"): "a fault two or four times as large",
+    (3, "longer"): "a fault three times as long",
+    (3, "different"): "another shape, or upside down",
+}
 
 
 def scored(times, values):
@@ -77,9 +86,9 @@ def backgrounds(data, random):
     steps = np.arange(SPACING * 30)
     noise = random.normal(100, 1, (3, len(steps)))
     cycles = [0, 30 * np.sin(2 * np.pi * steps / 1440), 5 * np.sin(2 * np.pi * steps / 60)]
-    yield from (("Generated", one + cycle) for one, cycle in zip(noise, cycles, strict=True))
+    yield from (("generated", one + cycle) for one, cycle in zip(noise, cycles, strict=True))
     for path in sorted((data / "kpi" / "series").iterdir())[::3]:
-        yield "Planted in KPI", pd.read_csv(path)["value"].to_numpy()
+        yield "KPI", pd.read_csv(path)["value"].to_numpy()
 
 
 def trials(data, seed):
@@ -128,14 +137,16 @@ def figures(data):
     for name, _, spans, outcome in trials(data, seed=1):
         for marked in (1, 3):
             for role, quiet in quiet_faults(spans, outcome, marked):
-                counts[name, marked, role].append(quiet)
-    for (name, marked, role), quiet in sorted(counts.items()):
-        yield Figure(f"{name}, {marked} marked: {role}, muted", f"{sum(quiet)} of {len(quiet)}")
+                counts[marked, role, name].append(quiet)
+    for (marked, role), title in ROWS.items():
+        own = ((name, counts[marked, role, name]) for name in ("generated", "KPI"))
+        shares = (f"{sum(quiet)} of {len(quiet)} on {name} series" for name, quiet in own)
+        yield Figure(f"Muted: {title}", "; ".join(shares))
     for name in ("kpi", "nab"):
         false, muted, incidents, lost = np.sum(
             [judged_by_labels(*series) for series in labelled(data, name)], axis=0
         )
+        yield Figure(f"{name.upper()}, second halves: false alerts muted", f"{muted} of {false}")
         yield Figure(
-            f"{name.upper()}: false alerts muted, incidents muted",
-            f"{muted} of {false}, {lost} of {incidents}",
+            f"{name.upper()}, second halves: detected incidents muted", f"{lost} of {incidents}"
         )
