@@ -119,10 +119,10 @@ def card_precision(table, scores):
 
 
 def without_labels(table):
-    """The scores of the test week, after the 30 days that the features look back on."""
+    """The scores of the test week, after the 60 days that the features look back on."""
     settings = load_settings(CONFIG / "cards.toml")
     monitors = (replace(settings.monitors[0], labels=None),)
-    recent = table[table["TX_DATETIME"].between("2018-07-09", "2018-08-15")]
+    recent = table[table["TX_DATETIME"].between("2018-06-09", "2018-08-15")]
     return tsmon.replay(recent.drop(columns="fraud"), replace(settings, monitors=monitors)).scores
 
 
