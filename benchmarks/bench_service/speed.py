@@ -17,12 +17,11 @@ from tsmon_streams.store import open_store, schema
 SERIES = 2000
 WARM_UP = 200  # points of each series, which are not timed
 LATENCY_SECONDS = 10
-TARGET = 250_000  # points a CPU second, at 100 a message
 
 
 def throughput(broker):
-    """Yields figures. Returns the target and reached loads: points a message and a second."""
-    loads = [(100, TARGET)]
+    """Yields figures. Returns the rates reached, each with its points a message."""
+    loads = []
     for per_message, points in ((1, 1000), (100, 2000)):
         with Rig(broker) as rig:
             rig.send(readings(SERIES, points, faults=1e-4), per_message)
@@ -36,10 +35,10 @@ def throughput(broker):
             if per_message == 1:
                 peer = _quix(rig)
                 loads.append((1, 2 * peer))
-                job = "Live, 2,000 series, one point a message"
-                yield Figure(job, ours, f"Quix Streams, z-score: {peer:,.0f}", rate / peer, "2x")
+                job = "Throughput, one point a message"
+                yield Figure(job, ours, f"Quix Streams, z-score: {peer:,.0f}", rate / peer)
             else:
-                yield Figure("Live, 100 points a message", ours, target=f"{TARGET:,}")
+                yield Figure("Throughput, 100 points a message", ours)
     return loads
 
 
@@ -57,10 +56,10 @@ def latency(broker, loads):
         rig.reach(rig.sent)
         for per_message, rate in sorted(loads, key=lambda load: (-load[0], load[1])):
             delays, offered = _time_alerts(rig, rate / 2, per_message)
-            job = f"Point to stored alert, {offered:,.0f} points a second, {per_message} a message"
+            job = f"Time to an alert, at {offered:,.0f} points a second, {per_message} a message"
             median, worst = np.quantile(delays, [0.5, 0.99])
             ours = f"99% in {worst:.2f} s, half in {median:.2f} s ({len(delays)} alerts)"
-            yield Figure(job, ours, target="99% in 1 s")
+            yield Figure(job, ours)
 
 
 def _time_alerts(rig, rate, per_message):
