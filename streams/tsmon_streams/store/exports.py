@@ -37,7 +37,7 @@ def queue_points(
         return
     block = block.take((block.rows["fate"] == Fate.ACCEPTED) | is_stale(block.rows["value"]))
     if len(block.rows):
-        data = PointBlock(block.names, block.rows).trimmed().to_row()["data"]
+        data = PointBlock(block.names, block.rows).to_packed_row()["data"]
         row = {"monitor": monitor, "stored": time.time_ns(), "points": len(block.rows)}
         rows = [row | {"receiver": name, "data": data} for name in receivers]
         connection.execute(export_queue.insert(), rows)
