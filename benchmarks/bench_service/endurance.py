@@ -55,7 +55,7 @@ def kills(broker):
 
 
 def scale(broker):
-    """Gateways of 100 sensors report once a minute. A series' state has one size from the start."""
+    """Gateways of 100 sensors report once a minute."""
     random = np.random.default_rng(0)
     for series, preset, minutes in ((100_000, "default", 45), (1_000_000, "light", 5)):
         with Rig(broker, partitions=16) as rig:
