@@ -1,9 +1,12 @@
 """Write the pages in docs/reference from the docstrings: make reference"""
 
+import doctest
 import inspect
 import pkgutil
 import re
+import symtable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -12,10 +15,7 @@ from griffe import Docstring
 FOLDER = Path(__file__).parent / "reference"
 _STYLE = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
 _NOTICE = "<!-- Written by `make reference` from the docstrings. Edit those. -->"
-_INTRODUCTION = (
-    "Part of [the Python reference](../reference.md). "
-    "Examples assume `import numpy as np`, and that the name itself is imported."
-)
+_INTRODUCTION = "Part of [the Python reference](../reference.md)."
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ PAGES = {
             "tsmon.monitors.kind.Kind",
             "tsmon.monitors.overlay.Overlay",
             "tsmon.alerts.lifecycle.Lifecycle",
+            "tsmon_streams.service.Service",
             "tsmon_streams.notify.channel.Channel",
             "tsmon_streams.sources.memory.MemorySource",
         ),
@@ -63,6 +64,7 @@ PAGES = {
 }
 
 
+@cache
 def public_names():
     """Each page's callables, by name. One that two packages export is on the later page."""
     found = {}
@@ -150,6 +152,27 @@ def _line(text):
     return " ".join(text.split())
 
 
+def _imports(example, thing):
+    """A doctest sees its module's names. A reader who copies it has to import them."""
+    source = "".join(each.source for each in doctest.DocTestParser().get_examples(example))
+    top = symtable.symtable(source, "example", "exec")
+    own = {one.get_name() for one in top.get_symbols() if one.is_local()}
+    module = inspect.getmodule(thing)
+    public = {id(one): name for page in public_names().values() for name, one in page.items()}
+    for name in sorted(_globals(top).difference(own).intersection(vars(module))):
+        found = vars(module)[name]
+        if inspect.ismodule(found):
+            yield f"import {found.__name__} as {name}".replace(f"{name} as {name}", name)
+        else:
+            home = public.get(id(found), "").rpartition(".")[0]
+            yield f"from {home or getattr(found, '__module__', module.__name__)} import {name}"
+
+
+def _globals(scope):
+    names = {one.get_name() for one in scope.get_symbols() if one.is_global()}
+    return names.union(*map(_globals, scope.get_children()))
+
+
 def _entry(name, thing, level):
     parts = sections(thing)
     yield f"{'#' * level} {name}"
@@ -166,7 +189,8 @@ def _entry(name, thing, level):
     for each in parts.get("raises", ()):
         yield f"Raises `{each.annotation}`: {_line(each.description)}"
     if example := parts.get("example"):
-        yield f"```pycon\n{example.replace('<BLANKLINE>', '')}\n```"
+        imports = "".join(f">>> {line}\n" for line in _imports(example, thing))
+        yield f"```pycon\n{imports}{example.replace('<BLANKLINE>', '')}\n```"
 
 
 def _methods(name, kind, page):

@@ -59,9 +59,22 @@ def _finish(running: Sequence[_Running[Job]]) -> None:
 
 
 class Service:
-    """`sources` stand in for the `source` tables of the monitors that they name, and `channels`
-    are notified beside the receivers of the settings. `path` is the file that the settings came
-    from, by which a monitor is known to have been removed while no worker ran."""
+    """What `tsmon run` runs, for use in your own program.
+
+    Args:
+        settings: What `load_settings` gives.
+        sources: By monitor's name, sources that stand in for its `source` table.
+        channels: They are notified beside the receivers of the settings.
+        path: The file that the settings came from, by which a monitor is known to have been removed
+            while no worker ran.
+
+    Example:
+        >>> from tsmon.settings import load_settings
+        >>> from tsmon_streams.sources.memory import MemorySource
+        >>> service = Service(load_settings({"name": "plant"}), {"plant": MemorySource()})
+        >>> service.problems()  # then service.run() works until the source ends
+        []
+    """
 
     def __init__(
         self,

@@ -43,3 +43,8 @@ def test_no_docstring_names_a_parameter_that_is_gone(callables):
 def test_every_callable_has_an_example(callables):
     examples = {name: reference.sections(one).get("example", "") for name, one in callables.items()}
     assert [name for name, example in examples.items() if ">>>" not in example] == []
+
+
+def test_an_example_gains_the_imports_that_its_module_gave_it():
+    page = reference.pages()[reference.FOLDER / "tsmon.md"]
+    assert ">>> import numpy as np\n>>> from tsmon import score\n>>> values = np.sin(" in page
