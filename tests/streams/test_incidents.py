@@ -9,12 +9,15 @@ import tsmon
 from tests.incidents.servers import AT, batch, eventful, frame, long_frame, noise, when
 from tests.servers.alertmanager import Alertmanager
 from tests.servers.webhook import Webhook
-from tests.streams.running import catch_up, kafka_source, run_through, running, settings_for
-from tsmon.alerts.alert import nanoseconds
+from tests.streams.running import ORIGIN, catch_up, kafka_source, run_through, running, settings_for
+from tsmon.alerts.alert import Alert, instant, nanoseconds
+from tsmon.alerts.stirs import Involvement
 from tsmon.batch import SECOND
+from tsmon.incidents.tally import Tally
 from tsmon_streams.sources.memory import MemorySource
-from tsmon_streams.store import open_store
+from tsmon_streams.store import incidents, open_store
 from tsmon_streams.store import queries_incidents as queries
+from tsmon_streams.store.alerts import save_alerts
 from tsmon_streams.store.queries_alerts import AlertFilter, count_alerts
 from tsmon_streams.store.queries_incidents import IncidentFilter
 
@@ -173,3 +176,44 @@ def test_finding_and_triage(either):
         assert (fault.state, fault.end) == ("settled", None)
         queries.accept_incident(store, fault.id, "ann")
         assert not found(state="open")
+
+
+def test_a_kept_tally_gives_the_row_of_one_that_is_read_afresh(either, monkeypatch):
+    """Two writers take turns at a growing widespread incident, and some steps are rolled back."""
+    monkeypatch.setattr(incidents, "_LARGE", 2)
+    random, reads, read = np.random.default_rng(0), [], incidents.read_members
+    monkeypatch.setattr(incidents, "read_members", lambda c, ids: reads.extend(ids) or read(c, ids))
+
+    def changed(number):
+        time = instant(ORIGIN + number % 7 * SECOND)
+        return Alert(
+            id=f"a{number}",
+            series=f"h{number // 2}/m{number}",
+            monitor="plant",
+            entity=f"h{number // 2}",
+            incident=f"i{number // 2}",
+            summary="Rose.",
+            kind="spike",
+            detector="forecast",
+            start=time,
+            raised=time,
+            severity=str(random.choice(["warning", "critical"])),
+            score=random.uniform(1, 9),
+            end=time if number and random.random() < 0.5 else None,
+        )
+
+    with open_store(either.url) as first, open_store(either.url) as second:
+        for step in range(40):
+            store = second if step % 10 == 9 else first
+            alerts = [changed(n) for n in {2 * step, 2 * step + 1, int(random.integers(step + 1))}]
+            stirred = Involvement(f"i{step}", f"h{step}/other", ORIGIN, 5 + step / 5, False)
+            with store.write() as connection:
+                save_alerts(store, connection, alerts, [stirred])
+                if step % 7 == 6:
+                    connection.rollback()
+            for stored in queries.find_incidents(store, IncidentFilter(), None):
+                with store.read() as connection:
+                    ((id_, *members),) = read(connection, [stored.incident.id])
+                assert stored.incident == Tally(*members).incident(id_)
+    (whole,) = either.incidents()
+    assert whole.entities > 30 and 1 < reads.count(whole.id) < 15

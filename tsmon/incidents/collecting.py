@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.alerts.stirs import Involvement
-from tsmon.incidents.incident import AlertFacts, Incident, summarise
+from tsmon.incidents.incident import AlertFacts, Incident
+from tsmon.incidents.tally import Tally
 from tsmon.incidents.widespread import Onset, find_widespread, widespread_id
 
 
@@ -31,7 +32,7 @@ def collect(alerts: Iterable[Alert], involved: Iterable[Involvement]) -> list[In
     for one in involved:
         parts[one.incident].append(one)
     found = (
-        replace(summarise(id_, list(map(AlertFacts.of, own)), parts[id_]), members=tuple(own))
+        replace(Tally(map(AlertFacts.of, own), parts[id_]).incident(id_), members=tuple(own))
         for id_, own in _by_incident(alerts).items()
     )
     return sorted(found, key=lambda one: (nanoseconds(one.raised), one.monitor, one.entity, one.id))

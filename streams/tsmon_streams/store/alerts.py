@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cache
@@ -64,8 +65,12 @@ def save_alerts(
     ]
     saved = connection.execute(_upsert(store.is_sqlite), rows).all() if rows else []
     incidents.save_involvement(store, connection, involved)
-    touched = {wholes.get(id_, id_) for id_ in touched}.union(row.incident for row in saved)
-    incidents.refresh(store, connection, touched)
+    changes = defaultdict[str, incidents.Change](incidents.Change)
+    for row in saved:
+        changes[row.incident].alerts.append(row.id)
+    for one in involved:
+        changes[wholes.get(one.incident, one.incident)].involved.append(one)
+    incidents.refresh(store, connection, changes)
     return [latest[row.id] for row in saved if row.stored == now]
 
 

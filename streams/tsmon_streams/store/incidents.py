@@ -1,34 +1,47 @@
-"""Incidents' rows. Each is worked out again from its alerts, whenever one of those is written."""
+"""Incidents' rows. Each is worked out again from its alerts, whenever one of those is written.
 
+Reading all the alerts of a storm at each step would take longer than the step. So a writer keeps
+the tally of a large incident, and stamps its row at random. If it finds that stamp again, nobody
+else has written the incident and nothing was rolled back, and it reads only what has changed.
+"""
+
+import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cache
+from itertools import chain
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
 from tsmon.alerts.alert import instant, nanoseconds
 from tsmon.alerts.stirs import Involvement
-from tsmon.incidents.incident import TIMES, AlertFacts, Incident, summarise
+from tsmon.incidents.incident import TIMES, AlertFacts, Incident
+from tsmon.incidents.tally import Tally
 from tsmon.incidents.widespread import Onset, find_widespread, looks_back, widespread_id, window
 from tsmon_streams.store.database import Store, insert_into
 from tsmon_streams.store.schema import alerts, incidents, involvement
 
 MOST_SERIES = 1000  # in a row's list
-_FIELDS = [field.name for field in fields(Incident) if field.compare]
+_FIELDS = [one.name for one in fields(Incident) if one.compare]
 _PAGE = 1000
 _LOCK = 0x74736D6F_6E494E43
+_LARGE, _MOST_KEPT = 100, 16  # alerts, and incidents
+# By stamp, the oldest first. The lock on incidents guards a store's.
+_TALLIES: WeakKeyDictionary[Store, dict[int, Tally]] = WeakKeyDictionary()
 
 # Built once, which costs more than running them: a worker does that at each step with an alert.
 _IDS: sa.BindParameter[Any] = sa.bindparam("ids", expanding=True)
 _WHOLES = sa.select(incidents.c.id, incidents.c.part_of).where(
     incidents.c.part_of.is_not(None), incidents.c.id.in_(_IDS)
 )
-_TOLD = sa.select(incidents.c.id).where(incidents.c.severity != "info", incidents.c.id.in_(_IDS))
-_FACTS = sa.select(alerts.c.incident, *(alerts.c[name] for name in AlertFacts._fields)).where(
-    alerts.c.incident.in_(_IDS)
+_KNOWN = sa.select(incidents.c.id, incidents.c.severity, incidents.c.stamp).where(
+    incidents.c.id.in_(_IDS)
 )
+_CHANGED = sa.select(*(alerts.c[name] for name in AlertFacts._fields)).where(alerts.c.id.in_(_IDS))
+_FACTS = sa.select(alerts.c.incident, *_CHANGED.selected_columns).where(alerts.c.incident.in_(_IDS))
 _INVOLVED = sa.union_all(
     involvement.select().where(involvement.c.incident.in_(_IDS)),
     sa.select(incidents.c.part_of, *list(involvement.c)[1:])
@@ -42,6 +55,14 @@ _ONSETS = sa.select(*(incidents.c[name] for name in Onset._fields), incidents.c.
     incidents.c.timed,
     incidents.c.entities == 1,
 )
+
+
+@dataclass
+class Change:
+    """What has just been written of one incident."""
+
+    alerts: list[str] = field(default_factory=list)
+    involved: list[Involvement] = field(default_factory=list)
 
 
 @cache
@@ -95,24 +116,42 @@ def read_members(
         yield from ((id_, some, involved[id_]) for id_, some in own.items())
 
 
-def refresh(store: Store, connection: sa.Connection, ids: Collection[str]) -> None:
-    known = {id_ for page in pages(ids) for id_ in connection.scalars(_TOLD, {"ids": page})}
+def refresh(store: Store, connection: sa.Connection, changes: Mapping[str, Change]) -> None:
     new = defaultdict(list)
-    for incident in _rewrite(store, connection, ids):
-        if incident.may_be_widespread and incident.id not in known:
-            new[incident.monitor].append(incident)
+    for incident in _rewrite(store, connection, changes):
+        new[incident.monitor].append(incident)
     for monitor, some in new.items():
         _rewrite(store, connection, _merge_widespread(connection, monitor, some))
 
 
-def _rewrite(store: Store, connection: sa.Connection, ids: Collection[str]) -> list[Incident]:
-    found, rows = [], []
-    for id_, own, involved in read_members(connection, ids):
-        found.append(summarise(id_, own, involved))
-        rows.append(_to_row(found[-1]) | {"opened": min(alert.raised for alert in own)})
-    if found:
-        connection.execute(_upsert(incidents, store.is_sqlite, *_FIELDS), rows)
-    return found
+def _rewrite(
+    store: Store, connection: sa.Connection, changes: Mapping[str, Change]
+) -> list[Incident]:
+    """Gives those that have come to notify, and may be widespread."""
+    known = [row for page in pages(changes) for row in connection.execute(_KNOWN, {"ids": page})]
+    kept, told = _TALLIES.setdefault(store, {}), {row.id for row in known if row.severity != "info"}
+    tallies = {row.id: kept.pop(row.stamp) for row in known if row.stamp in kept}
+    for id_, tally in tallies.items():
+        found = (connection.execute(_CHANGED, {"ids": page}) for page in pages(changes[id_].alerts))
+        tally.update(map(AlertFacts._make, chain.from_iterable(found)), changes[id_].involved)
+    others = read_members(connection, changes.keys() - tallies.keys())
+    new, rows = [], []
+    for id_, tally in chain(tallies.items(), ((one[0], Tally(*one[1:])) for one in others)):
+        incident = tally.incident(id_)
+        stamp = _keep(kept, tally) if len(tally) >= _LARGE and incident.end is None else None
+        rows.append(_to_row(incident) | {"opened": tally.opened, "stamp": stamp})
+        if incident.may_be_widespread and id_ not in told:
+            new.append(incident)
+    if rows:
+        connection.execute(_upsert(incidents, store.is_sqlite, *_FIELDS, "stamp"), rows)
+    return new
+
+
+def _keep(kept: dict[int, Tally], tally: Tally) -> int:
+    if len(kept) >= _MOST_KEPT:
+        del kept[next(iter(kept))]
+    kept[stamp := secrets.randbits(63)] = tally
+    return stamp
 
 
 def _to_row(incident: Incident) -> dict[str, Any]:
@@ -121,7 +160,9 @@ def _to_row(incident: Incident) -> dict[str, Any]:
     return row | {name: nanoseconds(row[name]) for name in TIMES if row[name] is not None}
 
 
-def _merge_widespread(connection: sa.Connection, monitor: str, new: Sequence[Incident]) -> set[str]:
+def _merge_widespread(
+    connection: sa.Connection, monitor: str, new: Sequence[Incident]
+) -> dict[str, Change]:
     """Look again at the time around incidents that have come to notify. Gives those that grew.
 
     The parts keep their rows as they were then, for the rate and for links to them.
@@ -130,7 +171,7 @@ def _merge_widespread(connection: sa.Connection, monitor: str, new: Sequence[Inc
     since, reach = min(times), window(interval)
     first, last = _within_int64(since - looks_back(interval), max(times) + reach)
     rows = connection.execute(_ONSETS, {"monitor": monitor, "first": first, "last": last}).all()
-    whole_of, grown = {row.id: row.part_of for row in rows}, set[str]()
+    whole_of, grown = {row.id: row.part_of for row in rows}, defaultdict[str, Change](Change)
     for burst in find_widespread(sorted(Onset._make(row[:-1]) for row in rows), since):
         wholes = (whole_of[one.id] for one in burst)
         whole = next(filter(None, wholes), None) or widespread_id(monitor, burst)
@@ -138,10 +179,10 @@ def _merge_widespread(connection: sa.Connection, monitor: str, new: Sequence[Inc
             connection.execute(
                 incidents.update().where(incidents.c.id.in_(page)), {"part_of": whole}
             )
-            connection.execute(
-                alerts.update().where(alerts.c.incident.in_(page)), {"incident": whole}
-            )
-            grown.add(whole)
+            move = alerts.update().where(alerts.c.incident.in_(page)).returning(alerts.c.id)
+            grown[whole].alerts += connection.scalars(move, {"incident": whole})
+            parts = connection.execute(_INVOLVED, {"ids": page})
+            grown[whole].involved += map(Involvement._make, parts)
     return grown
 
 

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from tsmon.alerts.alert import SEVERITIES, Severity
 from tsmon.errors import NotFound
-from tsmon.incidents.incident import Incident, Part, rank_series
+from tsmon.incidents.incident import Incident, Part
+from tsmon.incidents.tally import Tally
 from tsmon_streams.store import feedback, queries_triage
 from tsmon_streams.store.database import Store
 from tsmon_streams.store.incidents import incident_from_row, pages, read_members
@@ -239,7 +240,7 @@ def get_incident(store: Store, incident_id: str) -> IncidentDetail | None:
     noted = noted.where(alerts.c.incident == id_, alerts.c.note.is_not(None))
     return IncidentDetail(
         **vars(stored),
-        series=rank_series(own, involved),
+        series=Tally(own, involved).parts,
         escalations=sorted(rises),
         told=_told(store, id_),
         notes=list(map(Note._make, store.rows(noted))),

@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0012"
+REVISION = "0013"
 WHOLE = -1  # the partition of a monitor that has a single owner, and of loaded history
 
 
@@ -124,6 +124,7 @@ incidents = Table(
     Column("interval", BigInteger, nullable=False),
     Column("part_of", Text),  # the widespread incident that has taken its alerts over
     Column("opened", BigInteger),  # when its first stored alert was raised; it never changes
+    Column("stamp", BigInteger),  # random, by which a writer knows that the row is as it left it
     Index("incidents_by_time", "raised"),
     Index("incidents_by_opening", "opened"),
     Index("incidents_by_end", "end", "severity"),
