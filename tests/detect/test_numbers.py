@@ -5,6 +5,7 @@ import pytest
 
 import tsmon
 from tests.engine.playing import DAY, alerts_of, clock, noise, rows
+from tsmon.detect import Autoregression
 from tsmon.engine.processor import Fate
 
 PRESETS = pytest.mark.parametrize("preset", ["default", "light"])
@@ -128,3 +129,16 @@ def test_a_counter_glitch_or_reset_gives_no_negative_rate_and_no_spike(readings,
     # A limit that every rate breaks shows the rate that each run of readings comes to.
     (alert,) = alerts_of(np.array(readings, float), counter=True, high=-1)
     assert alert.observed == pytest.approx(rates[0])
+
+
+@pytest.mark.parametrize(
+    ("before", "length", "after"), [(17, 527, 14), (0, 5000, 1), (17, 2000, 1400)]
+)
+def test_a_forecast_does_not_run_away_after_a_constants_first_step(before, length, after):
+    misses = Autoregression().score([before] * length + [after] * 40)[length:]
+    assert misses.max() <= abs(after - before)
+    assert misses[10:].max() < 0.01 * abs(after - before)
+
+
+def test_a_forecast_of_a_sawtooth_misses_by_no_more_than_a_tooth_and_a_half():
+    assert np.nanmax(Autoregression().score(np.arange(9000) % 500)) <= 750

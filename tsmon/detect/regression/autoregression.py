@@ -24,7 +24,8 @@ class Autoregression(KernelDetector, frozen=True, kw_only=True, tag="autoregress
     """Predicts from the last two readings and the means of the last 4, 16 and 64.
 
     The weights are learnt by recursive least squares. A wild reading is learnt, and fed back, as
-    if it were only large.
+    if it were only large. So after a step it feeds on its own forecasts, which can run away. One
+    that lies far outside the series' range is held back, and the next starts from the reading.
 
     Example:
         >>> values = np.random.default_rng(0).normal(20, 1, 2000)
@@ -63,7 +64,10 @@ def _update(readings: Readings, out: Scores, features: Floats, states: Any, fits
             if state.count >= SETTLING_POINTS:
                 features[0], features[1] = state.last - state.level, state.before - state.level
                 features[2], features[3] = state.fast - state.level, state.slow - state.level
-                expected = state.level + rls_predict(fit, features)
+                forecast = state.level + rls_predict(fit, features)
+                highest, extent = readings.highest[i], readings.extent[i]
+                room = max(WILD * noise, extent / 2)
+                expected = min(max(forecast, highest - extent - room), highest + room)
                 out.score[i], out.expected[i], out.unit[i] = abs(value - expected), expected, 1.0
                 error = clip(value - expected, WILD * noise)
                 # Large errors weigh less. The factor of 100 makes the first weights cautious.
@@ -71,7 +75,11 @@ def _update(readings: Readings, out: Scores, features: Floats, states: Any, fits
                 for k in range(_FEATURES):
                     features[k] *= weight
                 rls_learn(fit, features, error * weight, _FORGETTING)
-                value = expected + error
+                if (forecast - expected) * (expected - value) > 0:  # it has run away
+                    state.last = state.fast = state.level = state.slow = value
+                    error = value - expected
+                else:
+                    value = expected + error
             if state.count:
                 state.error += (abs(error) - state.error) / min(state.count, 64)
             state.count += 1
