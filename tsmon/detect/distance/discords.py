@@ -74,8 +74,6 @@ def _judge(
                 # Warping can only shorten a distance, so the straight one bounds the search.
                 warped = squared_dtw(features, other, radius, np.float64(squares[j]), row)
                 squares[j] = min(squares[j], warped)
-            distance, place = match_prototypes(state, used, squares, k, delay)
+            scores[i], place = match_prototypes(state, used, squares, k, delay)
             if place >= 0:
                 store(own, place, features)
-            if state.count > 3 * delay:
-                scores[i] = distance

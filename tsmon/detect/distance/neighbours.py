@@ -8,8 +8,13 @@ from numpy.typing import DTypeLike
 
 from tsmon.arrays import Floats
 from tsmon.compiled import kernel
-from tsmon.detect.distance.reference import PROTOTYPES, match_prototypes, squared_distances, store
-from tsmon.detect.prefetch import prefetch_row
+from tsmon.detect.distance.reference import (
+    PROTOTYPES,
+    match_prototypes,
+    prefetch_next,
+    squared_distances,
+    store,
+)
 from tsmon.detect.windows import WindowDistance, Windows
 
 Members = Annotated[int, Meta(ge=16, le=4096)]
@@ -56,14 +61,10 @@ def _judge(
 ) -> None:
     for run, slot in enumerate(windows.slots):
         state, own, used = states[slot], members[slot], uses[slot]
-        if run + 1 < len(windows.slots) and windows.bounds[run + 2] > windows.bounds[run + 1]:
-            prefetch_row(members, windows.slots[run + 1])
-            prefetch_row(uses, windows.slots[run + 1])
+        prefetch_next(windows, run, members, uses)
         for i in range(windows.bounds[run], windows.bounds[run + 1]):
             features = windows.features[i]
             squared_distances(own, state.members, features, squares)
-            distance, place = match_prototypes(state, used, squares, k, delay)
+            scores[i], place = match_prototypes(state, used, squares, k, delay)
             if place >= 0:
                 store(own, place, features)
-            if state.count > 3 * delay:
-                scores[i] = distance

@@ -11,8 +11,7 @@ from tsmon.arrays import Floats
 from tsmon.compiled import inlined, kernel
 from tsmon.detect.contract import Count, Window
 from tsmon.detect.distance.neighbours import Members
-from tsmon.detect.distance.reference import PROTOTYPES, match_prototypes
-from tsmon.detect.prefetch import prefetch_row
+from tsmon.detect.distance.reference import PROTOTYPES, match_prototypes, prefetch_next
 from tsmon.detect.windows import ALPHABET, WindowDetector, Windows
 from tsmon.series.forms.symbolic import sax_breakpoints
 
@@ -67,9 +66,7 @@ def _judge(
 ) -> None:
     for run, slot in enumerate(windows.slots):
         state, own, used = states[slot], members[slot], uses[slot]
-        if run + 1 < len(windows.slots) and windows.bounds[run + 2] > windows.bounds[run + 1]:
-            prefetch_row(members, windows.slots[run + 1])
-            prefetch_row(uses, windows.slots[run + 1])
+        prefetch_next(windows, run, members, uses)
         for i in range(windows.bounds[run], windows.bounds[run + 1]):
             # A bit for each breakpoint that a symbol lies above, so unlike bits count the steps.
             word = np.uint64(0)
@@ -78,11 +75,9 @@ def _judge(
                     word = word << np.uint64(1) | np.uint64(level > breakpoints[place])
             for j in range(state.members):
                 steps[j] = np.int32(_count_bits(own[j] ^ word))
-            distance, place = match_prototypes(state, used, steps, 1, delay)
+            scores[i], place = match_prototypes(state, used, steps, 1, delay)
             if place >= 0:
                 own[place] = word
-            if state.count > 3 * delay:
-                scores[i] = distance
 
 
 @inlined

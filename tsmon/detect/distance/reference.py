@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from tsmon.arrays import Floats
-from tsmon.compiled import kernel
+from tsmon.compiled import inlined, kernel
+from tsmon.detect.prefetch import prefetch_row
 from tsmon.detect.scale import narrow
+from tsmon.detect.windows import Windows
 from tsmon.state import record
 
 PROTOTYPES = record(count="i8", members="i8", spacing="f8")
@@ -50,10 +52,18 @@ def store(members: Any, place: int, features: Floats) -> None:
         members[axis, place] = narrow(features[axis])
 
 
+@inlined
+def prefetch_next(windows: Windows, run: int, members: Any, uses: Any) -> None:
+    """The prototypes of the next series, if it has a window to judge."""
+    if run + 1 < len(windows.slots) and windows.bounds[run + 2] > windows.bounds[run + 1]:
+        prefetch_row(members, windows.slots[run + 1])
+        prefetch_row(uses, windows.slots[run + 1])
+
+
 @kernel(allocates=False)
 def match_prototypes(state: Any, used: Any, squares: Any, k: int, delay: int) -> tuple[float, int]:
     """The distance to the k-th nearest prototype that is `delay` windows old, and the place at
-    which to keep this window, or -1.
+    which to keep this window, or -1. The distance is NaN while there are few to compare with.
 
     Prototypes cover all that was seen, rare shapes too: a window joins them only if it lies
     further than `spacing` from each, and pushes out the one that was last matched longest ago.
@@ -69,7 +79,7 @@ def match_prototypes(state: Any, used: Any, squares: Any, k: int, delay: int) ->
     if count and squares[nearest] < np.inf:
         used[nearest] = now
         distance = math.sqrt(squares[nearest]) if k == 1 else kth_least(squares, count, k)
-    distance = distance if distance < np.inf else np.nan
+    distance = distance if distance < np.inf and state.count > 3 * delay else np.nan
 
     if count < len(used) and apart > 0:
         place = count
