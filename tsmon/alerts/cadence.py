@@ -40,27 +40,40 @@ CADENCE = record(
 )
 
 
-@kernel
+@kernel(allocates=False)
 def longest_waits(cadence: Any) -> tuple[float, float, float]:
     """The usual interval, the longest wait by the latest ones, and that by all that is known."""
-    latest = np.sort(cadence.latest[: min(cadence.intervals, _LATEST)])
-    if len(latest) < 3:
+    latest, count = cadence.latest, min(cadence.intervals, _LATEST)
+    if count < 3:
         return 0.0, math.inf, math.inf
-    spread = latest[(len(latest) - 1) * 3 // 4] - latest[len(latest) // 8]
-    usual = float(latest[len(latest) // 2])
+    spread = _ranked(latest, count, (count - 1) * 3 // 4) - _ranked(latest, count, count // 8)
+    usual = float(_ranked(latest, count, count // 2))
     even = _allowed(usual, float(spread))
     uneven = _uneven_wait(cadence)
     uneven = max(uneven * (cadence.even_for <= uneven), _collection_gap(cadence))
     return usual, even, max(even, uneven, cadence.allowed)
 
 
-@kernel
+@kernel(allocates=False)
+def _ranked(intervals: Any, count: int, rank: int) -> Any:
+    """What a sort would put at `rank`. Numba takes a second to compile its sort."""
+    found = np.float32(0)
+    for one in range(count):
+        shorter = 0
+        for other in range(count):
+            shorter += intervals[other] < intervals[one]
+        if shorter <= rank:
+            found = max(found, intervals[one])
+    return found
+
+
+@kernel(allocates=False)
 def _allowed(interval: float, spread: float) -> float:
     delay = max(_LONGEST_DELAY, interval / 8 + 4 * spread)
     return max(min(MISSED_INTERVALS * interval, interval + delay), _SHORTEST_SILENCE)
 
 
-@kernel
+@kernel(allocates=False)
 def _uneven_wait(cadence: Any) -> float:
     """A multiple of the longest uneven intervals that recur and fill a fair share of the time.
 
@@ -78,7 +91,7 @@ def _uneven_wait(cadence: Any) -> float:
     return long * min(max(heaviness, 5.0), 24.0) * (1 + 8 / math.sqrt(counted))
 
 
-@kernel
+@kernel(allocates=False)
 def _length_filling(cadence: Any, time: float, count: float) -> float:
     """The greatest length from which intervals are this many and fill this much time, or 0."""
     for size in range(_SIZES - 1, -1, -1):
@@ -92,17 +105,17 @@ def _length_filling(cadence: Any, time: float, count: float) -> float:
     return 0.0
 
 
-@kernel
+@kernel(allocates=False)
 def _collection_gap(cadence: Any) -> float:
     return min(12 * _length_filling(cadence, 0.0, 1.0), _COLLECTION_GAP)
 
 
-@kernel
+@kernel(allocates=False)
 def _length(size: int) -> float:
     return (1 << size) * 1.44 * SECOND
 
 
-@kernel
+@kernel(allocates=False)
 def learn_interval(cadence: Any, interval: float, silence: bool) -> None:
     place, even = cadence.intervals % _LATEST, cadence.intervals == 0
     for back in range(1, 4):  # a negative place counts from the end
@@ -126,13 +139,13 @@ def learn_interval(cadence: Any, interval: float, silence: bool) -> None:
         cadence.allowed = max(cadence.allowed, cadence.routine)
 
 
-@kernel
+@kernel(allocates=False)
 def skip_pause(cadence: Any) -> None:
     """A scheduled pause says nothing about the intervals."""
     cadence.allowed = cadence.rests = 0
 
 
-@kernel
+@kernel(allocates=False)
 def _learn_silence(cadence: Any, interval: float) -> None:
     """Silences are a series' way if it mostly rests, or sends only a few readings at a time."""
     steady = cadence.even_for >= cadence.active_for / 2
@@ -146,7 +159,7 @@ def _learn_silence(cadence: Any, interval: float) -> None:
     cadence.active_for = cadence.active_readings = 0
 
 
-@kernel(inline="always")
+@kernel(allocates=False)
 def _count(cadence: Any, interval: float, times: float) -> None:
     if cadence.even_for > 3 * cadence.routine or cadence.intervals % _REVIEW_EVERY == 0:
         _review(cadence)
@@ -157,7 +170,7 @@ def _count(cadence: Any, interval: float, times: float) -> None:
         cadence.sizes[min(size, _SIZES - 1)] += times
 
 
-@kernel
+@kernel(allocates=False)
 def _review(cadence: Any) -> None:
     """Forget uneven intervals: all, if an even pace has outlasted any wait, or half with age."""
     wait = _uneven_wait(cadence)

@@ -16,13 +16,14 @@ _MOST_DRIFT = 30 * MINUTE
 _NIGHT = 6 * HOUR  # a pause this long goes on after a stray reading
 # A period, on how many of how many the series must have paused, and for longer than what. Short
 # outages fall at one time of the week by chance, so they must do so more often.
+_Schedule = tuple[int, int, int, int]
 _SCHEDULES = (DAY, 3, 5, 0), (7 * DAY, 3, 4, 0), (7 * DAY, 2, 4, _NIGHT)
 
 # In minutes, with starts in UTC. An unused place has a length of 0.
 PAUSES = record(starts=("i4", _REMEMBERED), lengths=("u2", _REMEMBERED))
 
 
-@kernel
+@kernel(allocates=False)
 def remember_pause(pauses: Any, start: int, end: int) -> None:
     """It replaces the one that is shortest for its age, so that brief gaps evict no weekend."""
     first, place, least = start // MINUTE, 0, np.inf
@@ -33,7 +34,7 @@ def remember_pause(pauses: Any, start: int, end: int) -> None:
     pauses.starts[place], pauses.lengths[place] = first, min(end // MINUTE + 1 - first, _LONGEST)
 
 
-@kernel
+@kernel(allocates=False)
 def scheduled_end(pauses: Any, start: int, leeway: float, offsets: Ints) -> int:
     """When a pause from `start` is due to end; `start` itself if none is due.
 
@@ -47,14 +48,25 @@ def scheduled_end(pauses: Any, start: int, leeway: float, offsets: Ints) -> int:
     return end
 
 
-@kernel
-def _agreed_end(
-    pauses: Any, start: int, leeway: float, offsets: Ints, schedule: tuple[int, int, int, int]
-) -> int:
+@kernel(allocates=False)
+def _agreed_end(pauses: Any, start: int, leeway: float, offsets: Ints, schedule: _Schedule) -> int:
     """The latest end that enough of the last periods agree on."""
-    period, votes, periods, shortest = schedule
-    local = start + _offset(offsets, start)
-    waits = np.zeros(periods)
+    local, wait, counted = start + _offset(offsets, start), 0.0, 0
+    for _ in range(schedule[1]):
+        wait, counted = _longest_wait(pauses, local, leeway, offsets, schedule, counted)
+        if not wait:
+            break
+    end = start + int(wait)
+    return end + _offset(offsets, start) - _offset(offsets, end)
+
+
+@kernel(allocates=False)
+def _longest_wait(
+    pauses: Any, local: int, leeway: float, offsets: Ints, schedule: _Schedule, counted: int
+) -> tuple[float, int]:
+    """In the periods that have no bit in `counted` yet; and `counted` with that period's bit."""
+    period, _, periods, shortest = schedule
+    longest, its_bit = 0.0, 0
     for one in range(_REMEMBERED):
         began, length = pauses.starts[one] * MINUTE, np.int64(pauses.lengths[one]) * MINUTE
         if not shortest < length < period:
@@ -69,13 +81,12 @@ def _agreed_end(
         for other in range(_REMEMBERED):  # periods in which it was away say nothing
             if pauses.starts[other] > pauses.starts[one]:
                 ago -= np.int64(pauses.lengths[other]) * MINUTE // period
-        if ago <= periods:
-            place = max(ago - 1, 0)
-            waits[place] = max(waits[place], wait + drift)
-    end = start + int(np.sort(waits)[-votes])
-    return end + _offset(offsets, start) - _offset(offsets, end)
+        bit = 1 << max(ago - 1, 0) if ago <= periods else 0
+        if bit & ~counted and wait + drift > longest:
+            longest, its_bit = wait + drift, bit
+    return longest, counted | its_bit
 
 
-@kernel
+@kernel(allocates=False)
 def _offset(offsets: Ints, time: int) -> int:
     return int(offsets[1, np.searchsorted(offsets[0, 1:], time, "right")])

@@ -44,7 +44,7 @@ REPEATS = record(
 )
 
 
-@kernel
+@kernel(allocates=False)
 def find_stuck(runs: Runs, states: Any, stuck: Floats, repeats: Floats) -> None:
     """Give each point's count of earlier repeats, and that count over its limit."""
     for run, slot in enumerate(runs.slots):
@@ -64,7 +64,7 @@ def find_stuck(runs: Runs, states: Any, stuck: Floats, repeats: Floats) -> None:
             repeats[i] = state.length
 
 
-@kernel
+@kernel(allocates=False)
 def _stuck(state: Any, time: int) -> float:
     share = state.length / state.limit
     if state.resting:
@@ -74,7 +74,7 @@ def _stuck(state: Any, time: int) -> float:
     return float(share)
 
 
-@kernel
+@kernel(allocates=False)
 def _set_limit(state: Any) -> None:
     longest, state.resting = float(state.longest), False
     for side in range(2):
@@ -91,7 +91,7 @@ def _set_limit(state: Any) -> None:
     state.limit = max(_FEWEST_REPEATS, _OVER_LONGEST * longest) if learnt else math.inf
 
 
-@kernel
+@kernel(allocates=False)
 def _learn_run(state: Any, end: int) -> None:
     if state.length >= state.limit and not state.resting:
         _learn_habit(state, end)
@@ -103,7 +103,7 @@ def _learn_run(state: Any, end: int) -> None:
         _learn_longest(state, state.length)
 
 
-@kernel
+@kernel(allocates=False)
 def _learn_longest(state: Any, length: float) -> None:
     if float(state.since) - float(state.longest_since) > _FORGOTTEN_AFTER:
         state.longest, state.longest_since = state.longest * 0.75, state.since
@@ -111,7 +111,7 @@ def _learn_longest(state: Any, length: float) -> None:
         state.longest, state.longest_since = length, state.since
 
 
-@kernel
+@kernel(allocates=False)
 def _learn_habit(state: Any, end: int) -> None:
     """Stuck runs of one value are ordinary if they keep to the clock, or fill much of the time."""
     apart = float(state.since) - float(state.habit_since)
@@ -126,7 +126,7 @@ def _learn_habit(state: Any, end: int) -> None:
     state.habit_since = state.since
 
 
-@kernel
+@kernel(allocates=False)
 def _learn_change(state: Any, value: float, time: int) -> None:
     if state.changes:
         rate = 1 / state.changes if state.changes < _MEMORY else 1 / _MEMORY

@@ -42,7 +42,7 @@ def group_by_series(codes: Ints, distinct: int) -> tuple[Ints, Ints]:
     return order, bounds[:-1]
 
 
-@kernel
+@kernel(allocates=False)
 def admit(
     slots: Ints,
     bounds: Ints,
@@ -94,7 +94,7 @@ def admit(
     return found
 
 
-@kernel
+@kernel(allocates=False)
 def find_silent(
     clocks: Any, cadences: Any, pauses: Any, silence: SilenceRule, now: int, deadlines: Ints
 ) -> None:
@@ -109,12 +109,12 @@ def find_silent(
             clock.silent = deadlines[slot] < now
 
 
-@kernel
+@kernel(allocates=False)
 def _surely_in_time(cadence: Any, fixed: float, wait: float) -> bool:
     return wait <= cadence.allowed and not 0 < fixed < wait
 
 
-@kernel
+@kernel(allocates=False)
 def _patience(clock: Any, cadence: Any, pauses: Any, offsets: Ints) -> tuple[float, float, bool]:
     """The longest wait at its even pace, the longest of all, and whether a pause is due."""
     usual, even, longest = longest_waits(cadence)
@@ -125,7 +125,7 @@ def _patience(clock: Any, cadence: Any, pauses: Any, offsets: Ints) -> tuple[flo
     return even, max(longest, pause + longest - usual), pause > even
 
 
-@kernel
+@kernel(allocates=False)
 def _deadline(clock: Any, longest: float, silence: SilenceRule, now: int) -> int:
     """When the series counted as silent, or `now` if it does not yet."""
     since, allowed = max(clock.last, silence.outage_end), silence.fixed or longest
@@ -133,7 +133,7 @@ def _deadline(clock: Any, longest: float, silence: SilenceRule, now: int) -> int
     return min(since + int(allowed), now) if late else now
 
 
-@kernel
+@kernel(allocates=False)
 def _end_wait(clock: Any, cadence: Any, pauses: Any, silence: SilenceRule, time: int) -> int:
     """Learn from a wait that may have been too long, and give its deadline."""
     even, longest, scheduled = _patience(clock, cadence, pauses, silence.offsets)

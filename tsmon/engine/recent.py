@@ -22,7 +22,7 @@ class RecentReadings(Rows):
         return as_floats(ring[np.arange(max(count - self.length, 0), count) % self.length])
 
 
-@kernel
+@kernel(allocates=False)
 def _append(runs: Runs, states: Any, rings: Floats) -> None:
     length = rings.shape[1]
     for run, slot in enumerate(runs.slots):

@@ -91,9 +91,10 @@ class Reorder:
         return np.flatnonzero(self._nodes["slot"][: self._used] != _NONE)
 
     def _release(self, slots: Ints, until: Ints) -> Batch:
-        places = np.empty(self._held, np.int64)
+        places = np.empty(self._held if len(slots) else 0, np.int64)
         roots, newest = self._series["root"], self._series["newest"]
-        places = np.sort(places[: _remove(self._nodes, slots, until, roots, newest, places)])
+        if len(slots):  # so that a monitor that holds nothing back never compiles this
+            places = np.sort(places[: _remove(self._nodes, slots, until, roots, newest, places)])
         rows = self._rows(places)
         self._nodes["slot"][places], self._held = _NONE, self._held - len(places)
         return rows
