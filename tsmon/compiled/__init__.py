@@ -53,6 +53,12 @@ def inlined(function: Function) -> Function:
     return kernel(allocates=False, forceinline=True)(function)
 
 
+def awaits_caching(function: Any) -> bool:
+    """Whether a kernel's module has a cache folder with nothing in it yet."""
+    folder = _cache_folder(Path(function.__code__.co_filename))
+    return folder is not None and not numba.config.DISABLE_JIT and not any(folder.rglob("*.nbc"))
+
+
 @cache
 def _cache_folder(source: Path) -> Path | None:
     """A folder named by the text of `source` and all it imports; None if none is writable.

@@ -52,6 +52,7 @@ def replay(
 
     from tsmon.io import writer
     from tsmon.offline.analysis import summary
+    from tsmon.offline.head_start import head_start
     from tsmon_cli.replay.output import show_evaluations, show_incidents
 
     console.announce_compiling()
@@ -71,8 +72,9 @@ def replay(
         alert_file = outputs.enter_context(writer.TableWriter(alerts)) if alerts else None
         score_file = outputs.enter_context(writer.TableWriter(scores)) if scores else None
         report_file = outputs.enter_context(writer.draft(report)) if report else None
-        plan = given.plan(inputs, settings, hindsight, verdicts)
-        console.say("\n".join(summary.inferred_lines(plan.recordings)))
+        with head_start(settings, given.jobs):
+            plan = given.plan(inputs, settings, hindsight, verdicts)
+            console.say("\n".join(summary.inferred_lines(plan.recordings)))
         result = _play(plan, score_file, bool(report), store, given.cluster)
         if incident_file:
             incident_file.write(result.incident_frame)
