@@ -82,12 +82,12 @@ def test_the_calendar_brings_no_period_to_noise_or_walks():
     assert found.count(None) >= 97
 
 
-@pytest.mark.parametrize("day", [17, 20])
-def test_a_disk_that_began_to_fill_faster_is_followed(day):
+@pytest.mark.parametrize(("day", "within"), [(15, 10), (16, 3), (17, 3), (20, 3)])
+def test_a_disk_that_began_to_fill_faster_is_followed(day, within):
     days = np.arange((day + 5) * 1440) / 1440
     x = 40 + 0.29 * days + 0.5 * (days % 1) + 7.9 * np.maximum(days - 14, 0)
     found = forecast((x + 0.05 * noise(len(x)))[:-7200], 7200)
-    assert found.mean[-1] == pytest.approx(x[-1], abs=3)
+    assert found.mean[-1] == pytest.approx(x[-1], abs=within)
     assert covered(found, x[-7200:]).mean() > 0.95
 
 

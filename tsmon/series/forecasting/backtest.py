@@ -10,6 +10,8 @@ from tsmon.arrays import Floats, Ints
 _ORIGINS, _HORIZONS = 32, 16
 # A candidate's weight falls as this power of its error, and faster still once it is far behind.
 _POWER, _STEEPENING = 2.25, 2.0
+# An error over fewer steps than this may be a passing spike's, and says nothing of longer leads.
+_LASTING = 8
 
 
 class Backtest(NamedTuple):
@@ -65,6 +67,11 @@ def merits(test: Backtest, forecasts: Floats) -> Floats:
     errors = np.abs(forecasts - np.where(known, test.actual, 0)[:, None]) * known[:, None]
     # An origin that all candidates got wrong, such as one before a break, says little of them.
     best = errors.sum(axis=2).min(axis=1) / np.maximum(known.sum(axis=1), 1)
+    # Only the latest origins have seen a new trend, and the series ends before their longer leads.
+    # So each origin's furthest error stands in for those, or the trend would count only once old.
+    furthest = np.maximum.accumulate(known * np.arange(len(test.leads)), axis=1)
+    stand_ins = np.take_along_axis(errors, furthest[:, None], axis=2)
+    errors = np.where((test.leads[furthest] >= _LASTING)[:, None], stand_ins, errors)
     totals = np.tensordot(test.recency / (best + 0.2 * best.mean() + 1e-12), errors, 1) + 1e-9
     # Each lead borrows from those near it, and a little from all.
     distances = np.abs(np.log(test.leads[:, None] / test.leads))
