@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.timing import Figure, best_time
@@ -20,6 +22,7 @@ from tsmon.io import read_table, write_table
 from tsmon.tables import C45Classifier, build
 
 WEKA = os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar")
+NEIGHBOURS = ("knn", "knn_mixed(metric=euclidean)")
 
 # Only the fit is timed, on the thread's own clock, after a small table has warmed Java up.
 DRIVER = """
@@ -74,13 +77,11 @@ def c45(table):
     return C45Classifier().fit(table.iloc[:, :-1], table.iloc[:, -1])
 
 
-def agreement(job, paths, folder, target=""):
+def agreement(job, paths, folder):
     trees = [c45(read_table(path)) for path in paths]
     pairs = zip(trees, j48(paths, folder), strict=True)
     same = sum((tree.get_n_leaves(), tree.get_n_nodes()) == theirs[1:] for tree, theirs in pairs)
-    return Figure(
-        f"C4.5, same leaves and size: {job}", f"{same} of {len(paths)}", "J48", None, target
-    )
+    return Figure(f"C4.5 trees with J48's leaves and size, on {job}", f"{same} of {len(paths)}")
 
 
 def random_tables(folder, count=60):
@@ -97,32 +98,30 @@ def speed(gaps, folder):
     ours, tree = best_time(lambda: c45(table), 1, time.process_time)
     theirs, leaves, _ = j48([folder / "0.arff", path], folder)[1]
     return Figure(
-        f"C4.5 fit, 100,000 x 20 mixed, {gaps:.0%} missing",
+        f"C4.5 fit, 100,000 rows of 20 mixed columns, {gaps:.0%} missing",
         f"{ours:.2f} s, {tree.get_n_leaves():,} leaves",
         f"J48 {theirs:.2f} s, {leaves:,.0f} leaves",
         theirs / ours,
-        "2x",
     )
 
 
-def overhead(method, direct, rows):
+def on_numbers(method, direct, rows, columns=20):
     """Fit and predict on numbers alone, which is all that the library takes directly."""
-    table = mixed_table(rows, columns=40)
+    table = mixed_table(rows, columns=2 * columns)
     X, y = table.select_dtypes("number"), table["label"]
     times = {}
-    for _ in range(5):  # in turns, so that a busy moment counts against both
+    for _ in range(4):  # in turns, so that a busy moment counts against both
         for side, model in {"ours": build(method), "theirs": direct}.items():
             started = time.process_time()
             model.fit(X, y).predict(X)
             times[side] = min(times.get(side, np.inf), time.process_time() - started)
     ours, theirs = times.values()
-    job = f"{method.partition('(')[0]} through the catalogue, {rows:,} x 20"
-    extra = f"{ours:.3g} s ({ours / theirs - 1:+.0%})"
-    return Figure(job, extra, f"scikit-learn {theirs:.3g} s", None, "under +10%")
+    job = f"`{method}` on {rows:,} rows of {columns} numbers"
+    return Figure(job, f"{ours:.3g} s", f"scikit-learn {theirs:.3g} s", theirs / ours)
 
 
 def with_categories(many):
-    """Fit on 48,000 rows and predict 10,000, beside scikit-learn on categories that are coded."""
+    """Fit on 48,000 rows and predict 10,000, beside peers that get the categories coded."""
     table, random = mixed_table(58_000, 14, 2), np.random.default_rng(0)
     X, y = table.drop(columns="label"), table["label"].astype(str)
     if many:
@@ -132,23 +131,34 @@ def with_categories(many):
     nominal = list(X.select_dtypes("category"))
     coded = X.assign(**{name: X[name].cat.codes for name in nominal})
     native = X.assign(town=coded["town"]) if many else X  # it takes at most 255 categories
-    peers = {
-        "gradient_boosting": (HistGradientBoostingClassifier(random_state=0), native),
-        "random_forest(n_estimators=20)": (RandomForestClassifier(20, random_state=0), coded),
-    }
+    texts = X.astype(dict.fromkeys(nominal, str))
+    indicators = OneHotEncoder(drop="if_binary", sparse_output=False)
+    encoder = make_column_transformer((indicators, nominal), remainder=MinMaxScaler())
 
     def run(model, rows):
-        return best_time(
+        seconds, right = best_time(
             lambda: model.fit(rows[:48_000], y[:48_000]).score(rows[48_000:], y[48_000:]),
-            3,
+            2,
             time.process_time,
         )
+        return seconds, f"{seconds:.2f} s, accuracy {right:.3f}"
 
-    for method, peer in peers.items():
-        ours, theirs = run(build(method), X.astype(dict.fromkeys(nominal, str))), run(*peer)
-        job = f"{method}, 48,000 mixed rows" + f", with {many} categories" * bool(many)
-        texts = [f"{seconds:.2f} s, accuracy {right:.3f}" for seconds, right in (ours, theirs)]
-        yield Figure(job, texts[0], f"scikit-learn {texts[1]}", theirs[0] / ours[0], "1x")
+    def beside(method, own, peer, other):
+        job = f"`{method}` on 48,000 mixed rows" + f", with a {many}-value column" * bool(many)
+        return Figure(job, own[1], f"{peer} {other[1]}", other[0] / own[0])
+
+    boosting = run(build("gradient_boosting"), texts)
+    peer = run(HistGradientBoostingClassifier(random_state=0), native)
+    yield beside("gradient_boosting", boosting, "scikit-learn", peer)
+    peer = run(LGBMClassifier(n_jobs=1, verbose=-1, random_state=0), X)
+    yield beside("gradient_boosting", boosting, "LightGBM", peer)
+    forest = "random_forest(n_estimators=20)"
+    peer = run(RandomForestClassifier(20, random_state=0), coded)
+    yield beside(forest, run(build(forest), texts), "scikit-learn", peer)
+    if not many:
+        peer = run(make_pipeline(encoder, KNeighborsClassifier()), X)
+        for method in NEIGHBOURS:
+            yield beside(method, run(build(method), texts), "scikit-learn", peer)
 
 
 def figures(data):
@@ -156,7 +166,7 @@ def figures(data):
         folder = Path(name)
         references = sorted((data / "weka" / "reference").glob("*.trees.J48.txt"))
         paths = [data / "weka" / p.name.replace("trees.J48.txt", "arff") for p in references]
-        yield agreement("the reference tables", paths, folder, "10 of 12")
+        yield agreement("the reference tables", paths, folder)
         others = ("iris.2D", "segment-test", "unbalanced", "supermarket")
         yield agreement(
             "Weka's other tables", [data / "weka" / f"{n}.arff" for n in others], folder
@@ -167,11 +177,14 @@ def figures(data):
     yield from with_categories(0)
     yield from with_categories(610)
     for rows in (1_000, 100_000):
-        yield overhead("logistic", make_pipeline(StandardScaler(), LogisticRegression()), rows)
-    yield overhead("knn", make_pipeline(MinMaxScaler(), KNeighborsClassifier()), 10_000)
-    yield overhead("svm", make_pipeline(StandardScaler(), SVC()), 2_000)
-    yield overhead(
+        yield on_numbers("logistic", make_pipeline(StandardScaler(), LogisticRegression()), rows)
+    for rows, columns in ((500, 20), (20_000, 3), (10_000, 20), (5_000, 200)):
+        for method in NEIGHBOURS:
+            direct = make_pipeline(MinMaxScaler(), KNeighborsClassifier())
+            yield on_numbers(method, direct, rows, columns)
+    yield on_numbers("svm", make_pipeline(StandardScaler(), SVC()), 2_000)
+    yield on_numbers(
         "random_forest(n_estimators=20)", RandomForestClassifier(20, random_state=0), 5_000
     )
     boosting = HistGradientBoostingClassifier(max_iter=20, random_state=0)
-    yield overhead("gradient_boosting(max_iter=20)", boosting, 20_000)
+    yield on_numbers("gradient_boosting(max_iter=20)", boosting, 20_000)

@@ -69,6 +69,16 @@ def classics():
             yield from rolling("monthly to yearly", name, dated, (season,), steps, steps - 1, 1000)
 
 
+def airline():
+    """Box and Jenkins' monthly passengers, from each quarter after the first five years."""
+    from statsforecast.utils import AirPassengers
+
+    values = pd.Series(AirPassengers, pd.date_range("1949", periods=len(AirPassengers), freq="MS"))
+    for origin in range(60, len(values) - 11, 3):
+        future = values.iloc[origin : origin + 12].to_numpy()
+        yield Case("monthly", "airline", values.iloc[:origin], future, (12,))
+
+
 def rolling(group, name, values, seasons, steps, stride, most):
     for origin in len(values) - steps - stride * np.arange(ORIGINS):
         past = values.iloc[:origin].iloc[-most:].interpolate(limit_direction="both")

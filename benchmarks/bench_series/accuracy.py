@@ -35,10 +35,12 @@ def figures(folder):
         found = errors(series.NearestNeighborClassifier(radius=radius) for radius in radii)
         equal = (np.abs(found - published(column)) < 1e-4).sum()
         ours, theirs = f"{found.mean():.4f}", f"published {published(column).mean():.4f}"
-        yield Figure(f"UCR mean error, 1-NN {name}", f"{ours}, {equal} of {count} equal", theirs)
+        yield Figure(
+            f"Mean UCR test error, 1-NN {name}", f"{ours}, equal on {equal} of {count} sets", theirs
+        )
     for name, model in (
-        ("1-NN DTW, learnt band", series.NearestNeighborClassifier(radius="learn")),
+        ('1-NN DTW, `radius="learn"`', series.NearestNeighborClassifier(radius="learn")),
         ("nearest DTW barycentre", series.NearestCentroidClassifier()),
         ("SAX bag of words", series.BagOfWordsClassifier()),
     ):
-        yield Figure(f"UCR mean error, {name}", f"{errors([model] * count).mean():.4f}")
+        yield Figure(f"Mean UCR test error, {name}", f"{errors([model] * count).mean():.4f}")

@@ -35,8 +35,8 @@ def written(seconds):
     return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
 
 
-def beside(job, own, peer, other, target):
-    return Figure(job, written(own), f"{peer} {written(other)}", other / own, target)
+def beside(job, own, peer, other):
+    return Figure(job, written(own), f"{peer} {written(other)}", other / own)
 
 
 def figures():
@@ -55,7 +55,7 @@ def pairwise():
             lambda w=window: dtw_pairwise_distance(X[:2], Y[:2], window=w),
         )
         np.testing.assert_allclose(table**2, squares)
-        yield beside(f"Pairwise DTW, 200 x 200 of 256, {name}", own, "aeon", other, "10x")
+        yield beside(f"Pairwise DTW, 200 x 200 series of length 256, {name}", own, "aeon", other)
 
 
 def nearest():
@@ -74,9 +74,7 @@ def nearest():
 
     other, expected = theirs(lambda: [*map(abandoning, test)], lambda: abandoning(test[0]))
     np.testing.assert_array_equal(found, expected)
-    yield beside(
-        "1-NN DTW, 500 train, 200 test of 256, band 10%", own, "dtaidistance", other, "12x"
-    )
+    yield beside("1-NN DTW, 500 train, 200 test, length 256, band 10%", own, "dtaidistance", other)
 
 
 def profile():
@@ -87,13 +85,13 @@ def profile():
     own, found = ours(lambda: series.matrix_profile(x, 128))
     other, expected = theirs(lambda: stumpy.stump(x, 128), lambda: stumpy.stump(x[:500], 128))
     np.testing.assert_allclose(found.distances, expected.P_, atol=1e-6)
-    yield beside(job, own, "STUMPY", other, "9x")
+    yield beside(job, own, "STUMPY", other)
     other, (distances, _) = best_time(
         lambda: pyscamp.selfjoin(x, 128, threads=1), 2, time.process_time
     )
     # SCAMP excludes one neighbour fewer, and gives its distances in float32.
     assert np.isclose(found.distances, distances, atol=1e-3).mean() > 0.95
-    yield beside(job, own, "SCAMP", other, "2x")
+    yield beside(job, own, "SCAMP", other)
 
 
 def streaming():
@@ -113,8 +111,8 @@ def streaming():
     )
     other, _ = theirs(lambda: follow(points[9:]), lambda: follow(points[:9]))
     np.testing.assert_allclose(stream.profile.distances, peer.P_, atol=1e-6)
-    job, count = "Streaming profile, 4,096 points of history, a point", len(points) - 9
-    yield beside(job, own / count, "stumpi", other / count, "50x")
+    job, count = "Streaming profile, 4,096 points of history, each new point", len(points) - 9
+    yield beside(job, own / count, "stumpi", other / count)
 
 
 def sax():
@@ -131,7 +129,7 @@ def sax():
     own, words = ours(lambda: series.SAX(8, 4).sliding(x, 128))
     other, expected = theirs(lambda: aeon(x), lambda: aeon(x[:1000]))
     assert (words != expected).mean() < 1e-5
-    yield beside("Sliding SAX, 1M points, window 128", own, "aeon", other, "50x")
+    yield beside("Sliding SAX, 1M points, window 128", own, "aeon", other)
 
 
 def k_means():
@@ -147,8 +145,8 @@ def k_means():
 
     own, model = ours(lambda: series.KMeans(5).fit(X))
     other, centres = theirs(lambda: dtaidistance(X), lambda: dtaidistance(X[:30]))
-    yield beside("DTW k-means, 300 x 128, k = 5", own, "dtaidistance", other, "5x")
-    yield inertia(X, model.cluster_centers_, "dtaidistance", centres, "dtw")
+    yield beside("DTW k-means, 300 series of length 128, k = 5", own, "dtaidistance", other)
+    yield inertia("k-means", X, model.cluster_centers_, "dtaidistance", centres, "dtw")
 
 
 def k_shape():
@@ -158,16 +156,18 @@ def k_shape():
     own, model = ours(lambda: series.KShape(5).fit(X))
     peer = KShape(5, random_state=0)
     other, _ = theirs(lambda: peer.fit(X), lambda: peer.fit(X[:30]))
-    yield beside("k-Shape, same data", own, "tslearn", other, "2x")
-    yield inertia(X, model.cluster_centers_, "tslearn", peer.cluster_centers_, "sbd")
+    yield beside("k-Shape, on the same series", own, "tslearn", other)
+    yield inertia("k-Shape", X, model.cluster_centers_, "tslearn", peer.cluster_centers_, "sbd")
 
 
-def inertia(X, own_centres, peer, centres, metric):
+def inertia(name, X, own_centres, peer, centres, metric):
     own, other = (
         np.square(series.pairwise_distances(X, np.array(c), metric).min(axis=1)).sum()
         for c in (own_centres, centres)
     )
-    return Figure("  its inertia", f"{own:.4g}", f"{peer} {other:.4g}", None, "no worse")
+    return Figure(
+        f"Inertia of those {name} clusters (less is better)", f"{own:.4g}", f"{peer} {other:.4g}"
+    )
 
 
 def single_pairs():
@@ -185,4 +185,4 @@ def single_pairs():
         own, found = each_call(series.dtw, *walks(2, length), calls)
         other, expected = each_call(dtw_cc.distance, *walks(2, length), calls)
         np.testing.assert_allclose(found, expected)
-        yield beside(f"One DTW call, {length:,} points", own, "dtaidistance C", other, "1x")
+        yield beside(f"One DTW call, {length:,} points", own, "dtaidistance's bare C call", other)

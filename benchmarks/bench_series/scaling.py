@@ -10,8 +10,8 @@ from benchmarks.timing import Figure, best_time
 from tsmon import series
 
 FIRST_RESULTS = {
-    "dtw": "s.dtw([1, 2, 3], [1, 3])",
-    "matrix_profile": "s.matrix_profile([1, 2, 4, 3] * 50, 8)",
+    "DTW": "s.dtw([1, 2, 3], [1, 3])",
+    "matrix profile": "s.matrix_profile([1, 2, 4, 3] * 50, 8)",
     "1-NN": "s.NearestNeighborClassifier().fit([[1, 2], [2, 1]], [0, 1]).predict([[1, 3]])",
 }
 
@@ -28,8 +28,16 @@ def figures():
     }
     for name, job in jobs.items():
         one, two = (best_time(lambda job=job, n=n: job(n))[0] for n in (1, 2))
-        yield Figure(f"Two threads: {name}", written(two), f"one {written(one)}", one / two, "1.7x")
+        yield Figure(
+            f"Wall time on two threads: {name}",
+            written(two),
+            f"one thread {written(one)}",
+            one / two,
+        )
     for name, call in FIRST_RESULTS.items():
         command = [sys.executable, "-c", f"import tsmon.series as s; {call}"]
         seconds, _ = best_time(lambda c=command: subprocess.run(c, check=True), 2)
-        yield Figure(f"A second process's first result: {name}", written(seconds), target="2 s")
+        yield Figure(
+            f"Wall time to a new process's first result, with kernels cached: {name}",
+            written(seconds),
+        )
