@@ -95,7 +95,7 @@ def _meaning(text: str) -> object:
 def _factorize(values: pd.Series) -> tuple[Any, list[Any]]:
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.array.codes, list(values.array.categories)
-    if values.dtype == object:
+    if values.dtype == object and types.infer_dtype(values) != "string":
         values = values.map(label, na_action="ignore")
     codes, distinct = pd.factorize(values, sort=True)
     return codes, list(distinct)
