@@ -12,7 +12,7 @@ from tsmon.detect.scale import SCALE, Readings
 from tsmon.detect.scoring.combination import combine
 from tsmon.detect.scoring.evidence import Evidence, weigh
 from tsmon.detect.scoring.model import Model, screened_log_odds, shipped_model
-from tsmon.detect.scoring.residuals import RESIDUALS, run_tests
+from tsmon.detect.scoring.residuals import RESIDUALS, run_tests, sign_scores
 from tsmon.detect.scoring.routines import excuse_routines, routine_types
 from tsmon.detect.scoring.table import TestsTable
 from tsmon.detect.settling import SETTLING, settle
@@ -82,7 +82,7 @@ class Ensemble:
                 column.fill(np.nan)
             bank.update(readings, own)
             if test["signed"]:
-                np.copysign(own.score, readings.values - own.expected, out=own.score)
+                sign_scores(readings.values, own.expected, own.score)
             if n in self._residuals:
                 run_tests(readings, own.expected, rows[1:], self._residuals[n].arrays[0], scores)
         found = Evidence.blank(length, len(self._banks), table.features)

@@ -50,12 +50,18 @@ class Periodic(KernelDetector, frozen=True, kw_only=True, tag="periodic"):
         return (_STATE, ("f4", (self.longest + _BLOCK,)), ("f4", (self.longest,)))
 
     def update(self, readings: Readings, out: Scores, *state: Any) -> None:
-        _update(readings, out, 2 / (self.smooth + 1), *state)
+        _update(readings, out, 2 / (self.smooth + 1), np.empty(self.longest, np.float32), *state)
 
 
 @kernel(allocates=False)
 def _update(
-    readings: Readings, out: Scores, rate: float, states: Any, recent: Any, misfits: Any
+    readings: Readings,
+    out: Scores,
+    rate: float,
+    totals: Any,
+    states: Any,
+    recent: Any,
+    misfits: Any,
 ) -> None:
     longest = misfits.shape[1]
     for run, slot in enumerate(readings.slots):
@@ -79,23 +85,26 @@ def _update(
             recent[slot, place] = value
             state.count += 1
             if state.count % _BLOCK == 0:
-                _compare_block(recent[slot], state.count, readings.grain[i], misfits[slot])
+                _compare_block(recent[slot], state.count, readings.grain[i], totals, misfits[slot])
                 if state.count <= 4 * longest or state.count % (4 * _BLOCK) == 0:
                     _choose_lags(misfits[slot], min(longest, state.count // 2), state.lags)
 
 
 @kernel(allocates=False, fastmath={"reassoc"})
-def _compare_block(recent: Any, count: int, grain: float, misfits: Any) -> None:
+def _compare_block(recent: Any, count: int, grain: float, totals: Any, misfits: Any) -> None:
     """Update each lag's mean absolute difference, and make room for the next block."""
     longest = len(misfits)
-    for lag in range(1, min(longest, count - _BLOCK + 1)):
+    lags = min(longest, count - _BLOCK + 1)
+    for lag in range(1, lags):
         total = np.float32(0)
         for k in range(_BLOCK):
             total += abs(recent[np.uint64(longest + k)] - recent[np.uint64(longest - lag + k)])
-        blocks = min((count - lag) // _BLOCK, _MEMORY)
+        totals[np.uint64(lag)] = total
+    for lag in range(1, lags):  # a loop of its own, so that it vectorises
+        at, blocks = np.uint64(lag), min(np.int32(min(count, 2**30) - lag) // _BLOCK, _MEMORY)
         # An incident fits some lags better than others, and is no period.
-        learnt = min(total, 3 * misfits[lag] + _BLOCK * grain) if blocks > 1 else total
-        misfits[lag] += (learnt - misfits[lag]) / blocks
+        learnt = min(totals[at], 3 * misfits[at] + _BLOCK * grain) if blocks > 1 else totals[at]
+        misfits[at] += (learnt - misfits[at]) / blocks
     for k in range(longest):
         recent[k] = recent[k + _BLOCK]
 

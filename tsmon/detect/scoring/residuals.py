@@ -39,3 +39,10 @@ def run_tests(readings: Readings, expected: Floats, rows: Ints, states: Any, out
             signs[i] = state.signs / math.sqrt(1.02 - state.signs**2)  # as a t statistic grows
             learnt = min(abs(residual), _SHORT_CLIP * size)
             state.size += (learnt - state.size) / min(state.count, _SIZE_MEMORY)
+
+
+@kernel(allocates=False)
+def sign_scores(values: Floats, expected: Floats, scores: Floats) -> None:
+    """Make the score of each fall negative. NumPy's `copysign` takes several times as long."""
+    for i in range(len(scores)):
+        scores[i] = math.copysign(scores[i], values[i] - expected[i])
