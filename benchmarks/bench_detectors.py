@@ -14,9 +14,9 @@ MINUTE = np.timedelta64(60, "s")
 
 
 def figures(data):
-    for hindsight, job, target in ((True, "with hindsight", "0.55"), (False, "causal", "")):
-        vus, peer = mean_vus(data / "tsb_ad", hindsight), "TSPulse 0.472, published"
-        yield Figure(f"VUS-PR, TSB-AD, {job}", f"{vus:.3f}", peer, None, target)
+    live, hindsight = (f"{mean_vus(data / 'tsb_ad', each):.3f}" for each in (False, True))
+    yield Figure("VUS-PR on TSB-AD, from earlier readings only", live)
+    yield Figure("VUS-PR on TSB-AD, with hindsight", hindsight, "TSPulse, as published: 0.472")
     yield from speed()
 
 
@@ -79,14 +79,14 @@ def peers(length=20_000):
 def speed():
     (forest, trees, gaussian), forest_state = peers()
     rivals = {
-        "default": (f"krcf {forest:,.0f}; HalfSpaceTrees {trees:,.0f}", forest, "21x", "30 KiB"),
-        "light": (f"river GaussianScorer {gaussian:,.0f}", gaussian, "3x", "2 KiB"),
+        "default": (f"krcf: {forest:,.0f} (river's HalfSpaceTrees: {trees:,.0f})", forest),
+        "light": (f"river's GaussianScorer: {gaussian:,.0f}", gaussian),
     }
-    for preset, (peer, peer_rate, target, budget) in rivals.items():
+    for preset, (peer, peer_rate) in rivals.items():
         one, state = points_a_second(preset, 1, 100_000, 1_000_000)
         many, _ = points_a_second(preset, 10_000, 800, 200)
-        for job, rate in (("1 series", one), ("10,000 series", many)):
-            job = f"Points a second, {preset}, {job}"
-            yield Figure(job, f"{rate:,.0f}", peer, rate / peer_rate, target)
-        peer = f"krcf {forest_state / 1024:.0f} KiB" if preset == "default" else ""
-        yield Figure(f"State a series, {preset}", f"{state / 1024:.2f} KiB", peer, None, budget)
+        for job, rate in (("one series", one), ("10,000 interleaved series", many)):
+            job = f"Points a CPU second, `{preset}` preset, {job}"
+            yield Figure(job, f"{rate:,.0f}", peer, rate / peer_rate)
+        peer = f"krcf: {forest_state / 1024:.0f} KiB" if preset == "default" else ""
+        yield Figure(f"State of one series, `{preset}` preset", f"{state / 1024:.1f} KiB", peer)

@@ -40,22 +40,39 @@ def count_rows(path):
     return sum(map(len, SeriesReader(path)))
 
 
-def compare(job, rows, ours, peer_name, peer, target=""):
+def compare(job, rows, ours, peer_name, peer):
     clock = time.process_time
     (our_time, count), (peer_time, _) = best_time(ours, 2, clock), best_time(peer, 2, clock)
     assert count == rows
-    rates = f"{rows / our_time / 1e6:.2f}M/s", f"{peer_name} {rows / peer_time / 1e6:.2f}M/s"
-    return Figure(job, *rates, peer_time / our_time, target)
+    rates = f"{rows / our_time / 1e6:.2f}M", f"{peer_name}: {rows / peer_time / 1e6:.2f}M"
+    return Figure(job, *rates, peer_time / our_time)
 
 
 def clean_files(folder):
     write_readings(path := folder / "long.csv", rows := 10_000_000)
     bare = "pyarrow", lambda: csv.read_csv(path)
-    yield compare("CSV, 10M rows, as series", rows, lambda: count_rows(path), *bare, "0.5x")
-    yield compare("CSV, 10M rows, as a table", rows, lambda: len(read_table(path)), *bare, "0.5x")
-    write_readings(path := folder / "long.jsonl", rows := 1_000_000)
+    yield compare("CSV of 10 million rows, as series", rows, lambda: count_rows(path), *bare)
+    yield compare("The same, through `read_table`", rows, lambda: len(read_table(path)), *bare)
+
+
+def write_mixed_lines(path, rows):
+    """Lines that differ in their fields, and in the order of those, as from several producers."""
+    rng, times = np.random.default_rng(0), (START + np.arange(rows) // 100 * 10).astype(str)
+    values, kinds = rng.normal(20, 1, rows).round(3).tolist(), rng.integers(4, size=rows).tolist()
+    with path.open("w") as file:
+        for row, (at, value, kind) in enumerate(zip(times, values, kinds, strict=True)):
+            fields = [("series", f"sensor-{row % 100}"), ("timestamp", f"{at}Z"), ("value", value)]
+            fields += [("battery", row % 97)] * (kind > 1)
+            print(json.dumps(dict(fields[:: -1 if kind % 2 else 1])), file=file)
+
+
+def json_lines(folder, rows=1_000_000):
+    path = folder / "long.jsonl"
     jobs = lambda: count_rows(path), "pyarrow", lambda: arrow_json.read_json(path).num_rows
-    yield compare("JSON Lines, 1M rows", rows, *jobs)
+    write_readings(path, rows)
+    yield compare("JSON Lines of a million rows, all with the same keys", rows, *jobs)
+    write_mixed_lines(path, rows)
+    yield compare("The same, with keys that differ and change their order", rows, *jobs)
 
 
 def german_file(folder, rows=300_000):
@@ -68,7 +85,7 @@ def german_file(folder, rows=300_000):
         return pd.read_csv(path, sep=";", decimal=",", parse_dates=["Zeit"], date_format=pattern)
 
     job = "CSV with day-first dates and decimal commas"
-    return compare(job, rows, lambda: count_rows(path), "pandas, told the layout,", told)
+    return compare(job, rows, lambda: count_rows(path), "pandas, told the layout", told)
 
 
 def messages(points_each, count=200_000):
@@ -96,13 +113,14 @@ def messages(points_each, count=200_000):
             )
             pd.factorize(frame["series"]), pd.to_datetime(frame["timestamp"], format="ISO8601")
 
-    job = f"JSON messages to columns, {points_each} to a message (points)"
+    job = f"Points in JSON messages, {points_each} to a message"
     return compare(job, count, ours, "orjson and pandas", plain)
 
 
 def figures(data):
     with tempfile.TemporaryDirectory() as folder:
         yield from clean_files(Path(folder))
+        yield from json_lines(Path(folder))
         yield german_file(Path(folder))
     yield messages(1)
     yield messages(100)

@@ -3,6 +3,7 @@
 `python -m benchmarks.bench_replay` runs the longer ones.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -55,36 +56,46 @@ def export(series, rows, *, irregular=False, wide=False, seed=0):
     return frame.assign(series=np.tile(names, rows)).sort_values("timestamp", kind="stable")
 
 
-def run(*command, repeats=1):
+def run(*command, repeats=1, environment=None):
     """The best time in seconds, and the peak memory in MB."""
     best = float("inf")
     for _ in range(repeats):
         started = time.perf_counter()
-        peak = subprocess.check_output([sys.executable, "-c", PEAK, *map(str, command)])
+        measured = [sys.executable, "-c", PEAK, *map(str, command)]
+        peak = subprocess.check_output(measured, env=environment)
         best = min(best, time.perf_counter() - started)
     return best, int(peak) / 1024
 
 
-def replay(source, *options, repeats=1):
+def replay(source, *options, **how):
     alerts = source.parent / "alerts.csv"
-    return run(*TSMON, "replay", source, *options, "--alerts", alerts, repeats=repeats)
+    return run(*TSMON, "replay", source, *options, "--alerts", alerts, **how)
 
 
 def small_file(folder):
     write_table(export(1, 2000), path := folder / "small.csv")
-    replay(path)  # compiles
+    for jobs, cores in ((2, "two cores"), (1, "one core")):
+        empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"cache {jobs}")}
+        seconds, _ = replay(path, "--jobs", jobs, environment=empty_cache)
+        yield Figure(f"2,000 readings, the first replay, compiling on {cores}", f"{seconds:.1f} s")
     seconds, _ = replay(path, repeats=3)
-    return Figure("Replay of 2,000 readings", f"{seconds:.2f} s", target="2 s")
+    yield Figure("2,000 readings, later replays", f"{seconds:.1f} s")
 
 
 def against_river(folder):
     write_table(export(50, 100_000), path := folder / "long.csv")
     peer, _ = run(sys.executable, "-c", PEER, path, folder / "peer.csv")
-    for preset in ("default", "light"):
-        replay(folder / "small.csv", "--preset", preset)  # compiles
-        ours, _ = replay(path, "--preset", preset, "--jobs", 1)
-        job = f"CSV of 5 million readings to alerts, {preset} preset, one thread"
-        yield Figure(job, f"{ours:.1f} s", f"pandas and river: {peer:.1f} s", peer / ours)
+    write_table(export(50, 1000), short := folder / "short.csv")
+    for preset, jobs, cores in (
+        ("default", 1, ""),
+        ("default", 2, ", two cores"),
+        ("light", 1, ""),
+    ):
+        options = "--preset", preset, "--jobs", jobs
+        replay(short, *options)  # compiles
+        ours, _ = replay(path, *options)
+        job = f"5 million readings in 50 series, `{preset}` preset{cores}"
+        yield Figure(job, f"{ours:.1f} s", f"pandas and river, one core: {peer:.1f} s", peer / ours)
 
 
 def files(folder, count, rows):
@@ -95,10 +106,10 @@ def files(folder, count, rows):
     return many
 
 
-def two_jobs(source, what, target=""):
+def two_jobs(source, what):
     (alone, _), (paired, _) = (replay(source, "--jobs", jobs) for jobs in (1, 2))
-    ours, peer = f"{paired:.1f} s", f"one job: {alone:.1f} s"
-    return Figure(f"Two jobs on {what}", ours, peer, alone / paired, target)
+    ours, peer = f"{paired:.1f} s", f"tsmon, one core: {alone:.1f} s"
+    return Figure(f"{what}, two cores", ours, peer, alone / paired)
 
 
 def growth(folder):
@@ -113,22 +124,22 @@ def growth(folder):
         for scale in (1, 10):
             write_table(make(scale), path := folder / "shape.csv")
             seconds, peak = replay(path, "--jobs", 1)
-            results.append(f"{seconds:.1f} s, {peak:,.0f} MB")
-        yield Figure(f"{name}: 200,000 readings, then 2 million", "; ".join(results))
+            results.append(f"{seconds:.1f} s and {peak:,.0f} MB")
+        yield Figure(f"{name}: 200,000 readings, then 2 million", "; then ".join(results))
 
 
 def figures(data):
     with tempfile.TemporaryDirectory() as name:
-        yield small_file(folder := Path(name))
+        yield from small_file(folder := Path(name))
         yield from against_river(folder)
-        yield two_jobs(files(folder, 100, 150_000), "100 files of 150,000 readings", "1.7x")
+        yield two_jobs(files(folder, 100, 50_000), "100 files of 50,000 readings")
+        yield from growth(folder)
 
 
 def longer_figures(folder):
-    yield from growth(folder)
     yield two_jobs(files(folder, 2000, 4000), "2,000 files of 4,000 readings")
     write_table(export(100, 100_000), path := folder / "long.csv")
-    yield two_jobs(path, "one file of 100 series, 10 million readings")
+    yield two_jobs(path, "One file of 100 series, 10 million readings")
     write_table(export(100, 20_000), path)
     seconds, _ = run(*TSMON, "tune", path, "--budget", 5, "--jobs", 1)
     once, _ = replay(path, "--jobs", 1)
