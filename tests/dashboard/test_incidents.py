@@ -55,6 +55,9 @@ def test_an_incident_is_read_on_a_phone_and_triaged_as_a_whole(page, plant):
     assert box["width"] > 300 and box["x"] + box["width"] <= 390
     sentence.click()
     expect(fact(page, "Moved first")).to_have_text("gearbox/vibration")
+    settle(page)
+    overflows = "tables => tables.filter(table => table.scrollWidth > table.clientWidth).length"
+    assert page.locator(".table").evaluate_all(overflows) == 0
     page.set_viewport_size({"width": 1400, "height": 1000})
     expect(page.locator(".annotation-text").first).to_contain_text("1. gearbox/")
     expect(page.locator(".annotation-text")).to_have_count(3)

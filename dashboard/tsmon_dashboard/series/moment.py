@@ -43,8 +43,9 @@ def _show(found: Explanation) -> None:
         ]
         show_table("alerts of the moment", ("Severity", "Alert"), rows)
     if parts := {name: part for name, part in found.parts.items() if part is not None}:
-        heading("What each detector made of it")
-        show_chart(parts_chart(parts), "parts of the moment")
+        about = "The dotted line, at 1, is enough to alert at the usual sensitivity."
+        heading("Each detector's score", about=about)
+        show_chart(parts_chart(parts, 1), "parts of the moment")
     for note in found.notes:
         remark(note.replace("--whole", "tsmon explain --whole"))
 

@@ -158,7 +158,7 @@ def _escalations(detail: IncidentDetail) -> None:
         [
             TableCell(clock.text(rise.time), "short"),
             TableCell(label(rise.severity), rise.severity),
-            TableCell(rise.series, href=address("alert", id=rise.alert_id)),
+            TableCell(rise.series, "summary", address("alert", id=rise.alert_id)),
         ]
         for rise in rises[:ROWS_SHOWN]
     ]

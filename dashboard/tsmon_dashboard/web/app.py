@@ -30,7 +30,8 @@ def main(site: Site) -> None:
         if site.banner is None:
             st.space("stretch")
         else:
-            st.fragment(_banner, run_every=site.settings.refresh.seconds)(site.banner)
+            with st.container(key="banner"):
+                st.fragment(_banner, run_every=site.settings.refresh.seconds)(site.banner)
         st.session_state["session"] = Session(site, user, _zone())
         if isinstance(site.settings.login, OidcLogin):
             st.button(f"Sign out {literal(user)}", on_click=st.logout)

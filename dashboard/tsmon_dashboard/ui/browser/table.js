@@ -18,10 +18,11 @@ function sparkline(lines) {
   return drawing("svg", { viewBox: "-1 -1 102 26", preserveAspectRatio: "none", "aria-hidden": true }, ...drawn);
 }
 
-function cell({ text, style, href, lines }, follow) {
-  if (lines.length) return element("td", { className: style }, sparkline(lines));
-  const content = href ? element("a", { href, onclick: follow }, text) : text;
-  return element("td", { className: style }, content);
+function cell({ text, style, href, lines }, column, follow) {
+  const words = href ? element("a", { href, onclick: follow }, text) : text;
+  const made = element("td", { className: style }, lines.length ? sparkline(lines) : words);
+  made.dataset.column = column;
+  return made;
 }
 
 export default function ({ data: { picked, ...data }, parentElement, setStateValue }) {
@@ -39,7 +40,7 @@ function draw(place, data, setStateValue) {
   function follow(click) {
     if (click.ctrlKey || click.metaKey || click.shiftKey) return;
     click.preventDefault();
-    // Streamlit follows the address as it does for Back. Its own switch would leave two steps.
+    // Streamlit follows the address as it does for Back, in one run where its own switch takes two.
     history.pushState({}, "", click.currentTarget.href);
     dispatchEvent(new PopStateEvent("popstate"));
     document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
@@ -59,7 +60,8 @@ function draw(place, data, setStateValue) {
   }
 
   const head = data.columns.map((name) => element("th", { scope: "col" }, name));
-  const rows = data.rows.map((row) => element("tr", {}, ...row.map((each) => cell(each, follow))));
+  const cells = (row) => row.map((each, index) => cell(each, data.columns[index], follow));
+  const rows = data.rows.map((row) => element("tr", {}, ...cells(row)));
   // A click anywhere on a row follows its link, unless it ticks a box or ends a selection of text.
   for (const row of rows) {
     row.onclick = ({ target }) => {
@@ -74,5 +76,6 @@ function draw(place, data, setStateValue) {
     });
   }
   const header = element("thead", {}, element("tr", {}, ...head));
-  place.replaceChildren(element("table", {}, header, element("tbody", {}, ...rows)));
+  const className = data.columns.length > 3 ? "wide" : "";
+  place.replaceChildren(element("table", { className }, header, element("tbody", {}, ...rows)));
 }
