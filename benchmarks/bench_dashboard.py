@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import psutil
 
 from benchmarks.timing import Figure
 from tests.dashboard.browser import Server, chromium, settle, watched_page
+from tests.parts import wait_for
 from tests.streams.running import running, settings_for
 from tsmon.alerts.alert import Alert, instant
 from tsmon.batch import SECOND, Batch
@@ -27,7 +29,6 @@ SERIES, ALERTS, POINTS = 10_000, 100_000, 50_000_000
 STEP = 10 * SECOND
 NAMES = [f"site-{index // 100}/sensor-{index % 100}" for index in range(SERIES)]
 LEAD = 96  # readings of an alert's window that precede its onset
-TARGET = "1.2 s"
 VISITS = 3
 
 
@@ -107,7 +108,7 @@ def writing_worker(url):
             stop.set()
 
 
-def steps(page):
+def steps(page, address):
     """Each job, with the click that starts it and something that only its result shows."""
 
     def tab(title):
@@ -117,11 +118,14 @@ def steps(page):
         page.get_by_label("Search", exact=True).fill("site-42/ rose")
         page.keyboard.press("Enter")
 
+    visit = partial(page.goto, address)
+    yield "Overview, on a first visit with an empty cache", visit, "text=not yet reviewed"
+    yield "Overview, by loading its address again", visit, "text=not yet reviewed"
     yield "Incidents", tab("Incidents"), "text=Mark false alarm"
-    yield "Incidents, searching all text", search, "tbody tr:last-child >> text=site-42/"
+    yield "Incidents, searching the text of all", search, "tbody tr:last-child >> text=site-42/"
     yield "One incident", page.locator("tbody a").first.click, "text=Who was told"
     yield "Alerts", tab("Alerts"), "[aria-label='Select all']"
-    yield "Alerts, searching all text", search, "tbody tr:last-child >> text=site-42/"
+    yield "Alerts, searching the text of all", search, "tbody tr:last-child >> text=site-42/"
     yield "One alert", page.locator("tbody a").first.click, "text=What else fired"
     yield "Series", tab("Series"), "text=Dragging over the chart"
     yield "Shapes and fleets", tab("Shapes"), "text=No fleet is"
@@ -132,7 +136,7 @@ def steps(page):
         "[data-testid=stFileUploader]:not(:has-text('Files of readings'))",
     )
     yield "Health", tab("Health"), "text=Undelivered notifications"
-    yield "Overview", tab("Overview"), "text=not yet reviewed"
+    yield "Overview, from the menu", tab("Overview"), "text=not yet reviewed"
 
 
 def cpu_times():
@@ -157,21 +161,17 @@ def timed(page, action, sign):
 def measure(folder, url):
     seconds = {}
     with writing_worker(url), Server(folder, "dashboard", "--store", url) as server:
-        address = server.url
-        time.sleep(10)  # the worker and the server have then started
-        with chromium() as browser, watched_page(browser) as page:
+        address, process = server.url, psutil.Process(server.process.pid)
+        wait_for(lambda: process.cpu_percent(2) < 3, "the dashboard to warm up", 300)
+        with chromium() as browser:
             for _ in range(VISITS):
-                opening = (
-                    "Overview, opening the site",
-                    lambda: page.goto(address),
-                    "text=not yet reviewed",
-                )
-                for job, action, sign in (opening, *steps(page)):
-                    seconds.setdefault(job, []).append(timed(page, action, sign))
+                with watched_page(browser) as page:  # with an empty cache
+                    for job, action, sign in steps(page, address):
+                        seconds.setdefault(job, []).append(timed(page, action, sign))
     for job, runs in seconds.items():
-        wall, cpu = map(statistics.median, zip(*runs, strict=True))
-        ours = f"{wall:.2f} s (CPU {cpu:.2f} s, first visit {runs[0][0]:.2f} s)"
-        yield Figure(job, ours, target=TARGET)
+        wall, cpu = zip(*runs, strict=True)
+        others = f"slowest {max(wall):.2f} s, CPU {statistics.median(cpu):.2f} s"
+        yield Figure(job, f"{statistics.median(wall):.2f} s ({others})")
 
 
 def figures(data):
