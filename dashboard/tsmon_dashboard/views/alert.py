@@ -33,7 +33,7 @@ SHOWN = 8
 RULE_HISTORY = 3000  # alerts
 _SAX = SAX(size=8, alphabet=4)
 _SCORES = (
-    "Each detector's score",
+    "Each detector's score when the alert was raised",
     "The dotted line, at 1, is enough to alert at the usual sensitivity. Lower ones add up. "
     "Forecasts judge the latest reading; knn, discord and histogram judge the latest window.",
 )
