@@ -158,6 +158,7 @@ class SeriesLimit:
     """New series are refused while there are this many, as they are at `max_series`."""
 
     most: int
+    scored: int | None = None  # while so many have detectors, the others wait for theirs
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,8 @@ import numpy as np
 from tsmon.alerts.cadence import longest_waits
 from tsmon.arrays import Floats, Ints, as_floats, as_ints
 from tsmon.batch import DAY
-from tsmon.detect.ensemble import Ensemble
-from tsmon.detect.plugins import Plugin
 from tsmon.detect.scoring.table import CLOCK_KEY
-from tsmon.engine.recent import RecentReadings
+from tsmon.engine.learners import YOUNG_KEY, Learners
 from tsmon.engine.rules import Resolved
 from tsmon.engine.transforms import Transform
 from tsmon.engine.zones import local_times
@@ -51,40 +49,36 @@ class Relearner:
     """It changes the ensemble's state alone, so no count, alert or sensor health is touched."""
 
     def __init__(
-        self,
-        ensemble: Ensemble,
-        transform: Transform,
-        rules: Resolved,
-        zone: str,
-        clocks: Rows,
-        recent: RecentReadings,
+        self, learners: Learners, transform: Transform, rules: Resolved, zone: str, clocks: Rows
     ) -> None:
-        self._ensemble, self._transform, self._rules, self._zone = ensemble, transform, rules, zone
-        self._clocks, self._recent = clocks, recent
-        self._of_transform = transform.memories({})
-        every = transform.memories(ensemble.memories)
-        self._memories = {key: every[key] for key in every if key not in self._of_transform}
-        scoring = {key: one for key, one in ensemble.memories.items() if f"/{CLOCK_KEY}" in key}
-        self._scoring = transform.memories(scoring).keys() - self._of_transform.keys()
-        has_plugin = any(isinstance(each, Plugin) for each in rules.ensemble.detectors)
-        self._cost = _PLUGIN_COST if has_plugin else 1
+        self._learners, self._transform, self._rules, self._zone = learners, transform, rules, zone
+        self._clocks, self._ensemble = clocks, learners.ensemble
+        memories = self._ensemble.memories
+        self._memories = transform.keyed(memories)
+        self._scoring = {transform.prefix + key for key in memories if f"/{CLOCK_KEY}" in key}
+        self._cost = _PLUGIN_COST if learners.has_plugin else 1
 
     def is_whole(self, sections: Mapping[str, bytes]) -> bool:
         return self._scoring <= sections.keys()
 
     def is_outdated(self, sections: Mapping[str, bytes]) -> bool:
-        return bool(self._scoring) and self._scoring.isdisjoint(sections)
+        young = self._transform.prefix + YOUNG_KEY in sections
+        return bool(self._scoring) and self._scoring.isdisjoint(sections) and not young
+
+    def rewarm(self, row: int) -> None:
+        self._ensemble.rewarm(row, self._learners.history.latest)
 
     def learn_recent(self, saved: Mapping[int, Mapping[str, bytes]]) -> None:
         """All detectors learn the recent readings. Those with saved state then go back to it."""
+        rows = {slot: row for slot in saved if (row := self._learners.row(slot)) is not None}
         try:
-            self._learn({slot: self._recent_past(slot) for slot in saved})
+            self._learn({row: self._recent_past(slot) for slot, row in rows.items()})
         except InputError:  # a plug-in fails on some reading, which must cost no other series
-            for slot in saved:
+            for slot, row in rows.items():
                 with suppress(InputError):
-                    self._learn({slot: self._recent_past(slot)})
-        for slot, sections in saved.items():
-            self._load(slot, sections)
+                    self._learn({row: self._recent_past(slot)})
+        for slot, row in rows.items():
+            self._load(row, saved[slot])
 
     def wanted(self, slot: int) -> Wanted:
         count, last = self._clocks.arrays[0][["count", "last"]][slot].tolist()
@@ -93,29 +87,32 @@ class Relearner:
 
     def learn_stored(self, slot: int, past: Past) -> None:
         """Start afresh from `past`, unless it tells less than the recent readings did."""
-        recent, wanted = self._recent.latest(slot), self.wanted(slot)
+        recent, wanted = self._learners.latest(slot), self.wanted(slot)
         stop = _place(past, wanted.until, recent, self._rules.wraps_at)
         rows = np.arange(max(stop - wanted.points, 0), stop)
         rows = rows[~np.isin(past.values[rows], self._rules.sentinels or ())]
         if len(rows) < max(len(recent), 1):
             return
         past = self._transformed(slot, Past(past.times[rows], past.values[rows], past.timed))
-        before = {key: data for key, one in self._memories.items() if (data := one.dump(slot))}
+        if (row := self._learners.row(slot)) is None:
+            self._learners.keep_instead(Runs.of_one(past.values, past.times, slot))
+            return
+        before = {key: data for key, one in self._memories.items() if (data := one.dump(row))}
         try:
-            self._learn({slot: past})
+            self._learn({row: past})
         except InputError:
-            self._clear([slot])
-            self._load(slot, before)
-            self._ensemble.rewarm(slot, self._recent.latest)
+            self._clear([row])
+            self._load(row, before)
+            self.rewarm(row)
 
     def _transformed(self, slot: int, past: Past) -> Past:
-        saved = [(memory, memory.dump(slot)) for memory in self._of_transform.values()]
+        saved = [(memory, memory.dump(slot)) for memory in self._transform.memories.values()]
         for memory, _ in saved:
             memory.clear(slot)
         runs = Runs.of_one(past.values, past.times, slot)
         seen = self._transform.apply(runs, np.arange(len(past.times)), past.timed).runs
         values = seen.values
-        if len(recent := self._recent.latest(slot)):  # or else the transform is new as well
+        if len(recent := self._learners.latest(slot)):  # or else the transform is new as well
             for memory, data in saved:
                 memory.load(slot, data or b"")
             if period := self._rules.wraps_at:  # it counted its turns from an earlier reading
@@ -124,8 +121,8 @@ class Relearner:
 
     def _recent_past(self, slot: int) -> Past:
         """Their times were not kept, so they are taken to have come at the usual interval."""
-        values, last = self._recent.latest(slot), self._clocks.arrays[0]["last"][slot]
-        if len(values) == self._recent.length < _WARMING:
+        values, last = self._learners.latest(slot), self._clocks.arrays[0]["last"][slot]
+        if len(values) == self._learners.history.length < _WARMING:
             values = _lengthened(values)
         return Past(last - np.arange(len(values))[::-1] * self._interval(slot), values, True)
 
@@ -134,6 +131,7 @@ class Relearner:
         return int(usual) if 1 <= usual < np.inf else 1
 
     def _learn(self, pasts: Mapping[int, Past]) -> None:
+        """`pasts` is by row."""
         self._clear(pasts)
         times = as_ints(np.concatenate([past.times for past in pasts.values()]))
         values = as_floats(np.concatenate([past.values for past in pasts.values()]))
@@ -143,15 +141,15 @@ class Relearner:
         for piece in Runs(as_ints(list(pasts)), bounds, times, local, values).pieces():
             self._ensemble.update(piece)
 
-    def _clear(self, slots: Iterable[int]) -> None:
-        for slot in slots:
+    def _clear(self, rows: Iterable[int]) -> None:
+        for row in rows:
             for memory in self._memories.values():
-                memory.clear(slot)
+                memory.clear(row)
 
-    def _load(self, slot: int, sections: Mapping[str, bytes]) -> None:
+    def _load(self, row: int, sections: Mapping[str, bytes]) -> None:
         for key in self._memories.keys() & sections.keys():
-            self._memories[key].clear(slot)  # a plug-in loads into a new object
-            self._memories[key].load(slot, sections[key])
+            self._memories[key].clear(row)  # a plug-in loads into a new object
+            self._memories[key].load(row, sections[key])
 
 
 def _lengthened(values: Floats) -> Floats:

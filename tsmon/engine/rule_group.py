@@ -15,9 +15,9 @@ from tsmon.batch import SECOND, Batch, is_stale
 from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.expiry import Expiry
 from tsmon.engine.intake import SilenceRule, admit, find_silent
+from tsmon.engine.learners import YOUNG_KEY, Learners, Room, is_young
 from tsmon.engine.migrations import AlertStates, Clocks, Repeats
 from tsmon.engine.processor import Fate, Points, Status
-from tsmon.engine.recent import RecentReadings
 from tsmon.engine.relearning import Past, Relearner
 from tsmon.engine.rows import NEVER, groups_of
 from tsmon.engine.rules import Resolved
@@ -36,38 +36,36 @@ _YOUNG_READINGS, _EARLY_SHARE = 1000, 0.54
 
 class RuleGroup:
     def __init__(
-        self, monitor: str, zone: str, rules: Resolved, ensemble: type[Ensemble], expiry: Expiry
+        self,
+        monitor: str,
+        zone: str,
+        rules: Resolved,
+        ensemble: type[Ensemble],
+        expiry: Expiry,
+        room: Room,
     ) -> None:
         self._zone, self._rules, preset = zone, rules, rules.ensemble
         self._rule = rules.alert_rule
         self._expiry, self.transforms = expiry, bool(rules.counter or rules.wraps_at)
-        self._ensemble = ensemble(preset.detectors, preset.excursions)
         self._clocks, self._transform = Clocks(), rules.new_transform()
         self._repeats, self._states = Repeats(), AlertStates()
         self._found = Transitions.blank(0)  # kept, as mapping it anew for each piece is slow
-        self._history = RecentReadings(self._rule.history)
+        self.learners = Learners(zone, rules, ensemble, self._transform, room)
         self._alerts = SeriesAlerts(monitor, self._rule, preset.detectors)
         unit = Voice(rules.unit, rules.counter).whole_unit
         self._slow = SlowAlerts(monitor, zone, rules, self._alerts, unit)
         self.stirs = StirFinder(self._rule)
-        learning: dict[str, Memory] = {
-            f"history-{self._rule.history}": self._history,
-            "repeats": self._repeats,
-            **self._ensemble.memories,
-            **self._slow.memories,
-        }
-        learning = self._transform.memories(learning)
+        learning: dict[str, Memory] = {"repeats": self._repeats, YOUNG_KEY: self.learners}
         # "incident" is the key that stores have this state under.
         memories = {
             "clock": self._clocks,
             "incident": self._states,
             "stirs": self.stirs,
-            **learning,
+            **self._transform.keyed(learning | self._slow.memories),
+            **self._transform.memories,
         }
         self.slots = Slots(memories, changed=False, outdated=False)  # changed: since a snapshot
-        self.relearner = Relearner(
-            self._ensemble, self._transform, rules, zone, self._clocks, self._history
-        )
+        self.relearner = Relearner(self.learners, self._transform, rules, zone, self._clocks)
         self._incomplete: dict[int, Mapping[str, bytes]] = {}  # between `restore` and `warm_up`
 
     @property
@@ -148,7 +146,8 @@ class RuleGroup:
     def _score(self, runs: Runs, rows: Ints, out: Points) -> list[Dated]:
         seen = self._transform.apply(runs, rows, out.batch.timed)
         runs, rows = seen.runs, seen.rows
-        opinion = self._ensemble.update(runs)
+        split = self.learners.split(runs, self.slots.names, out.batch.timed)
+        opinion = self.learners.judge(split)
         share = self._early_shares(runs) if self._rules.early else 1.0
         low = opinion.expected - opinion.below * (self._rule.threshold * share)
         high = opinion.expected + opinion.above * (self._rule.threshold * share)
@@ -162,7 +161,7 @@ class RuleGroup:
         if out.transformed is not None:
             out.transformed[rows] = runs.values
         out.low[rows], out.high[rows] = seen.as_stored(low), seen.as_stored(high)
-        self._history.append(runs)
+        self.learners.remember(split)
         return alerts
 
     def _early_shares(self, runs: Runs) -> Floats:
@@ -205,7 +204,7 @@ class RuleGroup:
 
     def _recent(self, runs: Runs, event: Transition) -> Floats:
         start = max(runs.bounds[event.run], event.point - self._rule.history)
-        earlier = self._history.latest(runs.slots[event.run])
+        earlier = self.learners.latest(runs.slots[event.run])
         return np.concatenate([earlier, runs.values[start : event.point + 1]])[
             -self._rule.history :
         ]
@@ -249,9 +248,8 @@ class RuleGroup:
         return self._rules, self._states.arrays[0][slot]
 
     def end_alerts(self, name: str, time: int) -> list[Alert]:
-        return self._alerts.withdraw(name, time) + self._slow.withdraw(
-            name, self.slots.numbers[name], time
-        )
+        slot = self.slots.numbers[name]
+        return self._alerts.withdraw(name, time) + self._slow.withdraw(name, slot, time)
 
     def seal(self) -> None:
         clocks = self._clocks.arrays[0][: len(self.slots.names)]
@@ -262,7 +260,8 @@ class RuleGroup:
     def dump(self, slot: int) -> dict[str, bytes]:
         alerts = self._alerts.dump(self.slots.names[slot])
         outdated = {"outdated": b""} if self.slots["outdated"][slot] else {}
-        sections = self.slots.dump(slot) | self._slow.dump(self.slots.names[slot])
+        sections = self.slots.dump(slot) | self.learners.dump_row(slot)
+        sections |= self._slow.dump(self.slots.names[slot])
         return sections | ({"alerts": alerts} if alerts else {}) | outdated
 
     def restore(self, slot: int, sections: Mapping[str, bytes]) -> None:
@@ -275,8 +274,12 @@ class RuleGroup:
             self._states.arrays[0]["critical"][slot] = critical
         if "outdated" in sections or self.relearner.is_outdated(sections):
             self.slots["outdated"][slot] = True
+        if is_young(sections):
+            self.slots["changed"][slot] |= self._transform.prefix + YOUNG_KEY not in sections
+            return
+        row = self.learners.load_row(slot, self.slots.names[slot], sections)
         if self.relearner.is_whole(sections):
-            self._ensemble.rewarm(slot, self._history.latest)
+            self.relearner.rewarm(row)
         else:
             self._incomplete[slot], self.slots["changed"][slot] = sections, True
             if len(self._incomplete) >= _WARMED_TOGETHER:
@@ -292,6 +295,12 @@ class RuleGroup:
         self.relearner.learn_stored(slot, past)
         self.slots["outdated"][slot], self.slots["changed"][slot] = False, True
 
+    def sizes(self) -> tuple[int, int]:
+        """The bytes of a young series, and those that its row adds. The group must be a spare."""
+        young = self.slots.dump(slot := self.slots.claim(""))
+        row = self.learners.rows.dump(self.learners.claim(slot, ""))
+        return sum(map(len, young.values())), sum(map(len, row.values()))
+
     def chosen(self, changed_only: bool) -> Ints:
         return np.flatnonzero(self.slots["changed"]) if changed_only else self.slots.in_use()
 
@@ -299,7 +308,7 @@ class RuleGroup:
         slots = self.chosen(changed_only)
         clocks = self._clocks.arrays[0][slots]
         names = [self.slots.names[slot] for slot in slots.tolist()]
-        learning = self._ensemble.is_learning(slots)
+        learning = self.learners.is_learning(slots)
         return Status(names, clocks["count"], clocks["last"], learning, clocks["silent"])
 
 

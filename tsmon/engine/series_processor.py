@@ -17,6 +17,7 @@ from tsmon.batch import Batch
 from tsmon.detect.ensemble import Ensemble
 from tsmon.engine.expiry import Expiry
 from tsmon.engine.intake import group_by_series
+from tsmon.engine.learners import Room
 from tsmon.engine.metric_types import MetricType, kind_of, type_of
 from tsmon.engine.processor import (
     SERIES_KEY,
@@ -48,13 +49,17 @@ from tsmon.metric_names import METRIC
 _GROUP = 1 << 32  # a series' address is its group times this, plus its slot
 _UNKNOWN = -1
 _NAME_BYTES = 1000  # what a series takes beside its rows: its name, and its places in tables
+_GROWING = 16  # memory is kept for one young series in so many, so that new names never take all
 
 
 class SeriesProcessor:
     spans_series = False
 
-    def __init__(self, settings: SeriesSettings, ensemble: type[Ensemble] = Ensemble) -> None:
-        self._settings, self._ensemble = settings, ensemble
+    def __init__(
+        self, settings: SeriesSettings, ensemble: type[Ensemble] = Ensemble, defers: bool = True
+    ) -> None:
+        """Unless it `defers`, `ensemble` is shown even the readings that it cannot score yet."""
+        self._settings, self._ensemble, self.room = settings, ensemble, Room(defers)
         self.expiry = Expiry(settings.forget_after)
         self._rules = RuleBook(settings)
         self._groups: list[RuleGroup] = []
@@ -133,28 +138,33 @@ class SeriesProcessor:
             rules = self._rules.matching(name), *kind_of(name, self._types)
             number = self._group_of_rules.setdefault(rules, len(self._groups))
             if number == len(self._groups):
-                self._groups.append(self._new_group(*rules))
+                self._groups.append(self._new_group(self._rules.resolve(*rules), self.room))
             self._addresses[name] = number * _GROUP + self._groups[number].slots.claim(name)
             self._forgotten.discard(name)
         return self._addresses[name]
 
-    def _new_group(
-        self, matching: tuple[int, ...], type_: MetricType | None = None, family: int | None = None
-    ) -> RuleGroup:
-        rules, settings = self._rules.resolve(matching, type_, family), self._settings
-        return RuleGroup(settings.name, settings.zone, rules, self._ensemble, self.expiry)
+    def _new_group(self, rules: Resolved, room: Room) -> RuleGroup:
+        settings = self._settings
+        return RuleGroup(settings.name, settings.zone, rules, self._ensemble, self.expiry, room)
 
     def capacity(self, spare_bytes: int) -> int:
         slots = sum(len(group.slots.names) for group in self._groups)  # free ones too
-        return slots + spare_bytes // self._series_bytes
+        young_bytes, row_bytes = self._sizes
+        kept = (len(self._addresses) - self.room.used) * row_bytes // _GROWING
+        return slots + max(spare_bytes - kept, 0) // young_bytes
+
+    def scored_capacity(self, spare_bytes: int) -> int:
+        """About how many series could have detectors, with that much more memory."""
+        rows = sum(len(group.learners.rows.names) for group in self._groups)
+        return rows + spare_bytes // self._sizes[1]
 
     @cached_property
-    def _series_bytes(self) -> int:
-        """Under the rule that takes the most."""
+    def _sizes(self) -> tuple[int, int]:
+        """The bytes of a young series, and those that its row adds, under the costliest rule."""
         alone = [(), *((rule,) for rule in range(len(self._settings.series)))]
-        blanks = (self._new_group(matching).slots for matching in alone)
-        unsaved = _NAME_BYTES + COURSE.itemsize
-        return unsaved + max(sum(map(len, s.dump(s.claim("")).values())) for s in blanks)
+        sizes = (self._new_group(self._rules.resolve(rule), Room()).sizes() for rule in alone)
+        young, row = map(max, zip(*sizes, strict=True))
+        return _NAME_BYTES + COURSE.itemsize + young, row
 
     def tick(self, now: int) -> Outcome:
         released = self._score(self._reorder.advance(now)) if self._reorder else Outcome()
@@ -196,6 +206,9 @@ class SeriesProcessor:
             self._moved += feedback.series
         elif isinstance(feedback, SeriesLimit):
             self._most = min(feedback.most, self._settings.max_series)
+            self.room.most = (
+                self._settings.max_series if feedback.scored is None else feedback.scored
+            )
         elif isinstance(feedback, MetricTypes):
             self._declare(feedback.types)
 

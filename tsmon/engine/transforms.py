@@ -30,9 +30,12 @@ class Transformed(NamedTuple):
 class Transform:
     """Leaves readings as they are."""
 
-    def memories(self, learning: dict[str, Memory]) -> dict[str, Memory]:
-        """All that is saved. What was learnt under one transform says nothing under another."""
-        return learning
+    def __init__(self, prefix: str = "", **memories: Memory) -> None:
+        self.prefix, self.memories = prefix, memories  # of its own
+
+    def keyed(self, learning: dict[str, Memory]) -> dict[str, Memory]:
+        """As it is saved. What was learnt under one transform says nothing under another."""
+        return {self.prefix + key: part for key, part in learning.items()}
 
     def apply(self, runs: Runs, rows: Ints, timed: bool) -> Transformed:
         return Transformed(runs, rows, runs.values)
@@ -45,9 +48,7 @@ class Transform:
 class Rates(Transform):
     def __init__(self) -> None:
         self._states = Rows(_COUNTER)
-
-    def memories(self, learning: dict[str, Memory]) -> dict[str, Memory]:
-        return {f"rate/{key}": part for key, part in learning.items()} | {"counter": self._states}
+        super().__init__("rate/", counter=self._states)
 
     def apply(self, runs: Runs, rows: Ints, timed: bool) -> Transformed:
         rates, spans = np.empty((2, len(rows)))
@@ -60,10 +61,8 @@ class Rates(Transform):
 class Angles(Transform):
     def __init__(self, period: float) -> None:
         self._period, self._states = period, Rows(_ANGLE)
-
-    def memories(self, learning: dict[str, Memory]) -> dict[str, Memory]:
-        parts = learning | {"turns": self._states}
-        return {f"angle-{self._period}/{key}": part for key, part in parts.items()}
+        super().__init__(f"angle-{period}/")
+        self.memories = self.keyed({"turns": self._states})
 
     def apply(self, runs: Runs, rows: Ints, timed: bool) -> Transformed:
         unwrapped = np.empty(len(rows))

@@ -17,6 +17,7 @@ from tsmon_streams.worker.memory import spare_bytes
 from tsmon_streams.worker.merging import EVERYTHING, Merger
 from tsmon_streams.worker.moves import Moves
 from tsmon_streams.worker.partition import MonitorPartition
+from tsmon_streams.worker.relearning import engine_of
 from tsmon_streams.worker.state import joined
 from tsmon_streams.worker.validation import rejected_as_undated, validate
 
@@ -137,6 +138,13 @@ class LivePartition:
                     )
                     source.notices.append(("totals left out", message))
 
+    def lacked_room(self) -> bool:
+        """Whether a series has gone without detectors since the last call."""
+        if not (engine := engine_of(self.partition.state.processor)):
+            return False
+        lacked, engine.room.lacking = engine.room.lacking, False
+        return lacked
+
     def committed(self) -> None:
         self._delivered = False
         if self.moves:
@@ -166,6 +174,8 @@ class LivePartition:
     def _offer(self, given: Batch | Release | Tick | Flush) -> None:
         """The memory is an input too, so that the journal refuses the same series again."""
         # Half, since other monitors grow at the same time and a series' size is an estimate.
-        most = self.partition.state.processor.capacity(spare_bytes() // 2)
-        self.partition.apply(SeriesLimit(max(most, _FEWEST_SERIES)))
+        processor, spare = self.partition.state.processor, spare_bytes() // 2
+        engine = engine_of(processor)
+        scored = max(engine.scored_capacity(spare), _FEWEST_SERIES) if engine else None
+        self.partition.apply(SeriesLimit(max(processor.capacity(spare), _FEWEST_SERIES), scored))
         self.partition.offer(given)

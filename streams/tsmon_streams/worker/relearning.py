@@ -16,19 +16,19 @@ _OVERHEAD = 1000  # what a series costs beside its points
 
 
 def outdated(processor: Processor, changed_only: bool = False) -> list[str]:
-    engine = _engine(processor)
+    engine = engine_of(processor)
     return engine.outdated(changed_only) if engine else []
 
 
 def first(processor: Processor, names: Iterable[str], budget: float) -> list[str]:
     """As many of these outdated series as the budget allows. Those of one bucket go together."""
-    if not (engine := _engine(processor)):
+    if not (engine := engine_of(processor)):
         return []
     return next(_slices(engine, sorted(names, key=lambda n: (bucket_of(n), n)), budget), [])
 
 
 def relearn(processor: Processor, names: Iterable[str], read: ReadPasts) -> None:
-    if not (engine := _engine(processor)):
+    if not (engine := engine_of(processor)):
         return
     due = set(engine.outdated())  # under other settings, a journal may name others
     for some in _slices(engine, [name for name in names if name in due], SLICE):
@@ -48,7 +48,7 @@ def _slices(engine: SeriesProcessor, names: Iterable[str], budget: float) -> Ite
         yield some
 
 
-def _engine(processor: Processor) -> SeriesProcessor | None:
+def engine_of(processor: Processor) -> SeriesProcessor | None:
     while isinstance(processor, Delegating):
         processor = processor.inner
     return processor if isinstance(processor, SeriesProcessor) else None

@@ -268,6 +268,12 @@ class Runner:
                 "New series are refused: it has `max_series` of them, or as many as the memory "
                 "holds. Those that it knows go on. Give it more memory, or set `forget_after`.",
             )
+        if live.lacked_room():
+            self._notice(
+                "series not scored",
+                "The memory holds no more detectors, so some new series are stored and checked "
+                "against their limits, but not scored. Give it more memory, or set `forget_after`.",
+            )
         self._metrics.count(self.name, counts, [alert.severity for alert in raised])
         for alert in raised[:_ALERTS_LOGGED]:
             names = ("monitor", "series", "id", "kind", "severity", "summary")
