@@ -12,7 +12,7 @@ from tsmon.state import Runs
 
 def unwrapped(angles, period=360):
     transform = Angles(float(period))
-    for memory in transform.memories({}).values():
+    for memory in transform.memories.values():
         memory.grow(1)
     return transform.apply(Runs.of_one(angles), np.arange(len(angles)), True).runs.values
 

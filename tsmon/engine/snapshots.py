@@ -1,14 +1,18 @@
 """One series' saved state: a format version, and the bytes of each part under its fingerprint."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 
+import cramjam
 import msgspec
 
 from tsmon.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # the parts are one LZ4 block. In format 1 they are not compressed
+_BEST_RATIO = 255  # of LZ4
 
 _DECODER = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw])
+_BLOCK = msgspec.msgpack.Decoder(bytes)
 _SECTIONS = msgspec.msgpack.Decoder(dict[str, bytes])
 
 
@@ -30,7 +34,8 @@ class LazySnapshot(Mapping[str, bytes | None]):
 
 
 def pack(sections: Mapping[str, bytes]) -> bytes:
-    return msgspec.msgpack.encode((FORMAT, sections))
+    block = cramjam.lz4.compress_block(msgspec.msgpack.encode(sections))
+    return msgspec.msgpack.encode((FORMAT, block.read()))
 
 
 def learning_alone(saved: bytes) -> bytes:
@@ -43,4 +48,12 @@ def unpack(saved: bytes) -> dict[str, bytes]:
     version, sections = _DECODER.decode(saved)
     if version > FORMAT:
         raise InputError(f"it has format {version}, from a newer tsmon; this one reads {FORMAT}")
-    return _SECTIONS.decode(sections)
+    return _SECTIONS.decode(sections if version < 2 else _expanded(_BLOCK.decode(sections)))
+
+
+def _expanded(block: bytes) -> bytes:
+    # The block starts with its full size, which is allocated before anything is checked.
+    if int.from_bytes(block[:4], "little") <= _BEST_RATIO * len(block):
+        with suppress(cramjam.DecompressionError):
+            return cramjam.lz4.decompress_block(block).read()
+    raise InputError("it is damaged")

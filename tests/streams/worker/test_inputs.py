@@ -63,7 +63,7 @@ RECORDS = [
 EVERY_KIND = [*RECORDS, Moved(["a"]), inputs.Skip([5], [b"digest"]), SeriesLimit(9), inputs.Voted()]
 EVERY_KIND += [inputs.Relearn(["a"]), inputs.KnownAs({"new": "id"})]
 EVERY_KIND += [MetricTypes({"jobs": "counter"}), inputs.Note({"a": [1], "b": None})]
-EVERY_KIND += [AlertVerdict(4, _ALERT, False)]
+EVERY_KIND += [AlertVerdict(4, _ALERT, False), SeriesLimit(9, 3)]
 
 
 def test_every_input_has_a_tag_and_an_example():
@@ -74,6 +74,12 @@ def test_every_input_has_a_tag_and_an_example():
 def test_records_are_read_as_written_now_or_as_released():
     assert repr(list(inputs.unpack(inputs.pack(EVERY_KIND)))) == repr(EVERY_KIND)
     assert repr(list(inputs.unpack(RELEASED.read_bytes()))) == repr(RECORDS)
+
+
+def test_a_series_limit_is_read_with_or_without_the_number_scored():
+    tag = b"\x92\xabSeriesLimit"
+    stored = b"\x92" + tag + b"\x81\xa4most\x09" + tag + b"\x82\xa4most\x09\xa6scored\x03"
+    assert list(inputs.unpack(stored)) == [SeriesLimit(9), SeriesLimit(9, 3)]
 
 
 def test_many_long_names_are_compressed_in_the_journal_and_in_blocks():

@@ -19,12 +19,16 @@ from tsmon_streams.worker.retry import Backoff
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
-def test_120_000_names_under_a_cap_of_2_gib(stored, tmp_path):
-    names = ["known", *(f"once-{number}" for number in range(120_000))]
+def test_too_many_names_and_detectors_under_a_cap_of_2_gib(stored, tmp_path):
+    """The large series are taken while they are young, and later need more than the cap."""
+    large = [f"large-{number}" for number in range(3000)]
+    names = ["known", *large, *(f"once-{number}" for number in range(120_000)), *large * 16]
     (file := tmp_path / "points.jsonl").write_bytes(
         b"".join(message(name, ORIGIN, 1) + b"\n" for name in names)
     )
-    path = write_settings(tmp_path / "a.toml", stored.url, {"kind": "file", "path": str(file)})
+    rule = {"match": "large-*", "detectors": [{"kind": "knn", "members": 4096}] * 5}
+    source = {"kind": "file", "path": str(file)}
+    path = write_settings(tmp_path / "a.toml", stored.url, source, series=[rule])
     capped = ["prlimit", f"--as={2 << 30}", sys.executable, "-m", "tsmon_cli"]
     # Each thread reserves address space, so a host with many cores would start with none to spare.
     threads = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2", "MALLOC_ARENA_MAX": "4"}
@@ -36,9 +40,11 @@ def test_120_000_names_under_a_cap_of_2_gib(stored, tmp_path):
         assert done.returncode == 0, done.stderr[-3000:]
     with open_store(stored.url) as store:
         (counts,) = (row.counts for row in partitions(store))
-    assert counts["accepted"] > 1000 and counts["accepted"] + counts["refused"] == len(names) + 2
+    assert counts["accepted"] > 17 * len(large)
+    assert counts["accepted"] + counts["refused"] == len(names) + 2
     assert [point[0] for point in stored.points()].count("known") == 3
-    assert "New series are refused" in stored.notices()[0]
+    notices = " ".join(stored.notices())
+    assert "New series are refused" in notices and "but not scored" in notices
 
 
 @pytest.mark.parametrize(
@@ -55,11 +61,11 @@ def test_the_journal_refuses_the_same_series_whatever_the_memory(stored, monkeyp
         )
 
     with open_store(stored.url) as store:
-        monkeypatch.setattr(live, "spare_bytes", lambda: 1 << 20)
+        monkeypatch.setattr(live, "spare_bytes", lambda: 1 << 19)
         monkeypatch.setattr(live, "_FEWEST_SERIES", 1)
         first = load()
         live.LivePartition(first, ServiceSettings()).take(
-            [("", Delivery(batch=readings(200, 9)))], merge=False
+            [("", Delivery(batch=readings(200, 20)))], merge=False
         )
         assert first.commit()[1]["refused"] > 0
         monkeypatch.undo()

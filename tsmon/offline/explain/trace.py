@@ -33,7 +33,8 @@ def trace(settings: SeriesSettings, readings: Batch, shared: Snapshot) -> Trace:
             opinions[:] = [super().update(runs)]
             return opinions[0]
 
-    processor, readings = SeriesProcessor(settings, Watched), replace(readings, ordered=False)
+    processor = SeriesProcessor(settings, Watched, defers=False)
+    readings = replace(readings, ordered=False)
     processor.restore(shared)
     processor.process(readings.take(slice(-1)))
     opinions.clear()
