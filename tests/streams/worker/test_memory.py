@@ -20,7 +20,7 @@ from tsmon_streams.worker.retry import Backoff
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_too_many_names_and_detectors_under_a_cap_of_2_gib(stored, tmp_path):
-    """The large series are taken while they are young, and later need more than the cap."""
+    """The large series are taken while they are young, and later need more than is left."""
     large = [f"large-{number}" for number in range(3000)]
     names = ["known", *large, *(f"once-{number}" for number in range(120_000)), *large * 16]
     (file := tmp_path / "points.jsonl").write_bytes(
