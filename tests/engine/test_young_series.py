@@ -137,7 +137,8 @@ def test_without_room_a_series_keeps_its_limits_and_is_scored_once_there_is_some
 
 def test_young_series_leave_memory_for_detectors():
     processor, spare = engine(), 8 << 20
-    assert (most := processor.capacity(spare)) > 8 * processor.scored_capacity(spare) > 0
+    most = processor.capacity(spare)
+    assert most > 8 * processor.scored_capacity(spare) > 0
     codes = np.arange(most)
     processor.process(Batch(list(map(str, codes)), codes, codes, np.ones((most, 1))))
     assert processor.capacity(spare // 2) == most
