@@ -73,14 +73,13 @@ class Learners:
     def split(self, runs: Runs, names: Sequence[str], timed: bool) -> Split:
         """First, each series that could be scored in these runs gets its row."""
         places = self._places.arrays[0]
-        if not (own := places[runs.slots]).all():
-            sizes = np.diff(runs.bounds)
-            due = (own == 0) & (sizes > 0) & (self._first.counts[runs.slots] + sizes > self._wait)
-            if due.any():
-                self._grow_up(runs.slots[due], names, timed)
-                own = places[runs.slots]
-        if own.all():
-            return Split(runs._replace(slots=own - 1), slice(None), None)
+        if (own := places[runs.slots]).all():
+            return Split(Runs(own - 1, *runs[1:]), slice(None), None)
+        sizes = np.diff(runs.bounds)
+        due = (own == 0) & (sizes > 0) & (self._first.counts[runs.slots] + sizes > self._wait)
+        if due.any():
+            self._grow_up(runs.slots[due], names, timed)
+            own = places[runs.slots]
         grown, points = _chosen(runs._replace(slots=own - 1), own > 0)
         return Split(grown, points, _chosen(runs, own == 0)[0])
 
