@@ -1,6 +1,7 @@
 """The quick path for JSON Lines gives what parsing each line gives, or gives way to it."""
 
 import json
+import random
 
 import pytest
 
@@ -9,6 +10,7 @@ from tsmon.errors import InputError
 from tsmon.io import Fields
 from tsmon.io.formats import records, text
 from tsmon.io.formats.documents import Documents
+from tsmon.io.formats.rows import unique_names
 from tsmon.io.formats.uniform_lines import uniform_table
 
 
@@ -16,8 +18,15 @@ def flat(line):
     return next(Documents(Fields()).records(json.loads(line)))
 
 
+def parse(line):
+    return list(records._line_records(1, line, Documents(Fields())))
+
+
 def table(lines):
-    return uniform_table("\n".join(lines).encode(), flat(lines[0]))
+    try:
+        return uniform_table("\n".join(lines).encode(), parse)
+    except InputError:
+        return None
 
 
 @pytest.mark.parametrize("separators", [(",", ":"), (", ", ": "), (" , ", " : ")])
@@ -29,13 +38,13 @@ def test_uniform_lines_read_as_they_parse(separators, end):
         for n in range(50)
     ]  # fmt: skip
     lines = [json.dumps(row, separators=separators, ensure_ascii=False) for row in rows]
-    found = uniform_table((end.join(lines) + end).encode(), flat(lines[0]))
+    found = uniform_table((end.join(lines) + end).encode(), parse)
     assert found.to_pylist() == list(map(flat, lines))
 
 
 @pytest.mark.parametrize(
     "line",
-    ['{"a":"x","c":1}', '{"a":"x","b":1,"c":2}', '{"a":"x"}', '{"b":1,"a":"x"}', '{"a":7,"b":1}',
+    ['{"a":7,"b":1}', '{"a":"x","b":1,"b":2}', '{"a":null,"b":1}', "{}", "7", '{"a":"x"}{"b":1}',
      '{"a":"x\\"","b":1}', '{"a":"x","b":"1"}', '{"a":"x","b":[1]}', '{"a":"x","b":true}',
      '{"a":"x","b":}', '{"a":"x","b":0x1}', '{"a":"x","b":1', '{"a":"x', ""],
 )  # fmt: skip
@@ -44,6 +53,25 @@ def test_any_other_line_gives_way(line):
     assert table([usual, usual]).num_rows == 2
     assert table([usual, line, usual]) is None
     assert not line or table([usual, line]) is None
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_lines_of_a_few_shapes_read_as_they_parse(seed):
+    draw = random.Random(seed)
+    cells = {"": [0, 1], "t": ["", "a}", "null"], "x": [1, 2.5, None], "ok": [True, False, None],
+             "in": [{"n": 3}, {"n": None}]}  # fmt: skip
+    shapes = [draw.sample(list(cells), draw.randint(1, 5)) for _ in range(draw.randint(2, 16))]
+    rows = [{name: draw.choice(cells[name]) for name in draw.choice(shapes)} for _ in range(200)]
+    lines = [json.dumps(row, separators=(",", ":")) for row in rows]
+    names = list(dict.fromkeys(name for line in lines for name in flat(line)))
+    expected = [[flat(line).get(name) for name in names] for line in lines]
+    found = table(lines)
+    assert found.column_names == unique_names(names)
+    assert [list(row.values()) for row in found.to_pylist()] == expected
+
+
+def test_many_shapes_give_way():
+    assert table([f'{{"x{n}":1}}' for n in range(17)]) is None
 
 
 def test_a_large_file_takes_the_quick_path_and_still_names_a_faulty_line(monkeypatch):

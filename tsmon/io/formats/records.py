@@ -108,8 +108,7 @@ def _uniform_table(block: bytes, documents: Documents) -> pa.Table | None:
 
     with suppress(InputError):
         if not documents.declared.key:
-            records = list(_line_records(1, block[: block.find(b"\n") + 1], documents))
-            return uniform_table(block, records[0]) if len(records) == 1 else None
+            return uniform_table(block, lambda line: list(_line_records(1, line, documents)))
     return None
 
 
