@@ -4,6 +4,7 @@ A job is a generator function of a size and an empty folder. It prepares, yields
 to be timed, and then cleans up.
 """
 
+import gc
 import multiprocessing
 import resource
 import tempfile
@@ -34,6 +35,7 @@ def cost(work):
     answers = context.SimpleQueue()
 
     def measure():
+        gc.freeze()  # or a collection would walk, and so copy, all that earlier jobs left
         memory, started = psutil.Process().memory_info().rss, time.process_time()
         work()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
