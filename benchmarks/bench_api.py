@@ -10,7 +10,7 @@ from benchmarks.timing import Figure, best_time
 from tests.streams.api.serving import serving
 
 SERIES = "site-42/sensor-7"
-POINTS = 20_000_000
+SIZES = {"POINTS": 10_000_000, "ALERTS": 50_000}
 
 
 def calls(api):
@@ -18,7 +18,7 @@ def calls(api):
         return partial(api.read, path, **query)
 
     for path in ("incidents", "alerts"):
-        middle = api.read(path, limit=1, until="3h")["next"]
+        middle = api.read(path, limit=1, until="80m")["next"]
         yield f"100 {path}", get(path)
         yield f"100 {path}, from the middle of the list", get(path, cursor=middle)
         yield f"1,000 {path}", get(path, limit=1000)
@@ -47,6 +47,6 @@ def measure(url):
 def figures(data):
     with tempfile.TemporaryDirectory(prefix="tsmon-bench-") as folder:
         url = f"sqlite:///{folder}/large.db"
-        with mock.patch.object(bench_dashboard, "POINTS", POINTS):
+        with mock.patch.multiple(bench_dashboard, **SIZES):
             bench_dashboard.fill(url)
         yield from measure(url)
