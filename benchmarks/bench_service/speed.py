@@ -17,6 +17,7 @@ from tsmon_streams.store import open_store, schema
 SERIES = 2000
 WARM_UP = 200  # points of each series, which are not timed
 LATENCY_SECONDS = 10
+LATENCY_POINTS = 50 * SERIES  # at least, since the first readings after a pause raise no alert
 
 
 def throughput(broker):
@@ -54,7 +55,8 @@ def latency(broker, loads):
         rig.send(readings(SERIES, WARM_UP, time.time_ns() - 10**10, 10**7, faults=0), 100)
         rig.start_worker()
         rig.reach(rig.sent)
-        for per_message, rate in sorted(loads, key=lambda load: (-load[0], load[1])):
+        # Bursts come last: after them, the gaps between single readings would look like pauses.
+        for per_message, rate in sorted(loads, key=lambda load: (load[0], -load[1])):
             delays, offered = _time_alerts(rig, rate / 2, per_message)
             job = f"Time to an alert, at {offered:,.0f} points a second, {per_message} a message"
             median, worst = np.quantile(delays, [0.5, 0.99])
@@ -77,7 +79,8 @@ def _time_alerts(rig, rate, per_message):
             for id_, raised in found:
                 delays.setdefault(id_, (time.time_ns() - raised) / 1e9)
 
-        while (elapsed := (time.time_ns() - began) / 1e9) < LATENCY_SECONDS:
+        elapsed = 0
+        while elapsed < LATENCY_SECONDS or rig.sent - before < LATENCY_POINTS:
             time.sleep(max((rig.sent - before) / rate - elapsed, 0))
             codes = (np.arange(turn, turn := turn + messages) % SERIES).repeat(per_message)
             values = (20 + random.normal(size=(len(codes), 1))).round(3)
@@ -85,6 +88,7 @@ def _time_alerts(rig, rate, per_message):
             times = np.full(len(codes), time.time_ns() // 1000 * 1000)
             rig.send(Batch(names, codes, times + 1000 * np.arange(len(codes)), values), per_message)
             look()
+            elapsed = (time.time_ns() - began) / 1e9
         while rig.sample()[0] < rig.sent:
             look()
             time.sleep(0.05)
