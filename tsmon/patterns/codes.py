@@ -57,16 +57,17 @@ def encode_packed(rows: list[Any]) -> tuple[Ints, Codes, list[Hashable]] | None:
     data = np.frombuffer(packed, np.uint8)
     offsets = np.zeros(len(rows) + 1, np.int64)
     codes = np.empty(len(data), np.int32)
-    found, bits = _TABLE_FULL, 8
+    found, bits = _TABLE_FULL, min(16, len(data).bit_length())
     while found == _TABLE_FULL:
-        bits += 4
-        firsts = np.empty((1 << (bits - 2), 3), np.int64)
+        firsts = np.empty((1 << (bits - 1), 3), np.int64)
         found = _number_items(data, bits, offsets, codes, firsts)
+        bits += 3
     if found == _OTHER_TYPE:
         return None
+    numbers, places = firsts[:found, :2].T.tolist()
     items = [
-        rows[row][place] if type(rows[row]) is list else next(islice(rows[row], place, None))
-        for row, place in firsts[:found, :2].tolist()
+        row[place] if type(row) is list else next(islice(row, place, None))
+        for row, place in zip(map(rows.__getitem__, numbers), places, strict=True)
     ]
     # Dates and enums are packed as strings and integers too, but do not equal them.
     return (offsets, codes[: offsets[-1]], items) if set(map(type, items)) <= {int, str} else None

@@ -8,7 +8,7 @@ from tsmon.patterns.codes import Codes, offsets_of
 from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.itemsets.bitsets import bitsets_of, count_rows
 from tsmon.patterns.itemsets.families import Search
-from tsmon.patterns.itemsets.levels import ItemsetLevel, Levels, RowIndex
+from tsmon.patterns.itemsets.levels import ItemsetLevel, Levels, RowIndex, all_but_one
 
 _CANDIDATES_AT_ONCE = 500_000
 
@@ -21,10 +21,10 @@ def apriori(baskets: Baskets, search: Search) -> Levels:
     level, found = singles, len(levels[1].counts)
     for length in range(2, search.max_length + 1):
         index, parts = RowIndex(level.codes), []
-        for candidates in _joins(level.codes):
-            # The subset without the first item may have a higher minimum, so it proves nothing.
-            for place in range(int(np.ptp(search.least) > 0), length - 2):
-                candidates = candidates[index.find(np.delete(candidates, place, axis=1)) >= 0]
+        # The subset without the first item may have a higher minimum, so it proves nothing.
+        subsets = all_but_one(length)[int(np.ptp(search.least) > 0) : length - 2]
+        for joined in _joins(level.codes):
+            candidates = joined[(index.find(joined, subsets) >= 0).all(axis=1)]
             counts = count_rows(bits, candidates)
             parts.append(
                 ItemsetLevel(candidates, counts).keep(counts >= search.least[candidates[:, 0]])

@@ -11,40 +11,59 @@ from tsmon.compiled import kernel
 from tsmon.patterns.codes import Codes, offsets_of
 from tsmon.patterns.inputs.baskets import Baskets
 from tsmon.patterns.itemsets.bitsets import Bits, bitsets_of, popcount
-from tsmon.patterns.itemsets.families import Search, expand, family_cost
+from tsmon.patterns.itemsets.families import Search, expand, note_family, shell_sort
 from tsmon.patterns.itemsets.levels import Levels
 from tsmon.patterns.limits import STEPS_PER_RESULT
 
 ALL, CLOSED, MAXIMAL = range(3)
 _Shape = tuple[int, int, int]
+_Needs = tuple[Ints, Ints]  # each item's count, and the minimum for sets that start with it
 _WORDS_PER_ITEM = 6  # words of a bitset that can be intersected in the time to count one item
 
 
 def eclat(baskets: Baskets, search: Search, kind: int = ALL) -> Levels:
     n_items, lengths = len(baskets.items), np.diff(baskets.offsets)
     dense = n_items**2 * len(baskets) / 128 < _WORDS_PER_ITEM * (lengths @ lengths)
+    needs, shape = (baskets.counts, search.least), (kind, search.min_length, search.max_length)
     if dense:
-        bits, items = bitsets_of(baskets), np.arange(n_items, dtype=np.int32)
+        stream, budget = _dense_search(bitsets_of(baskets), needs, shape, float(search.limit))
     else:
-        bounds, tally = offsets_of(baskets.counts), np.zeros(n_items, np.int32)
+        bounds = offsets_of(baskets.counts)
         text, starts = _sorted_text(baskets.offsets, baskets.codes, bounds, kind != ALL)
-    streams, budget = [], float(search.limit)
-    shape = (kind, search.min_length, search.max_length)
-    needs = zip(baskets.counts.tolist(), search.least.tolist(), strict=True)
-    for first, (count, least) in enumerate(needs):
-        if count < least:
-            continue
-        row = first
-        if not dense:
+        stream, budget = _sparse_search(text, starts, bounds, needs, shape, float(search.limit))
+    if budget < 0:
+        search.stop()
+    return expand(stream, search)
+
+
+@kernel
+def _dense_search(bits: Bits, needs: _Needs, shape: _Shape, budget: float) -> tuple[Codes, float]:
+    """The stream of families, and what is left of the budget."""
+    stream, (counts, minimums) = [np.int32(0) for _ in range(0)], needs
+    items = np.arange(len(bits)).astype(np.int32)
+    for first, count in enumerate(counts):
+        if count >= minimums[first] and budget >= 0:
+            budget = _descend(stream, bits, items, first, count, minimums[first], shape, budget)
+    return np.array(stream), budget
+
+
+@kernel
+def _sparse_search(
+    text: Codes, starts: Ints, bounds: Ints, needs: _Needs, shape: _Shape, budget: float
+) -> tuple[Codes, float]:
+    stream, (counts, minimums) = [np.int32(0) for _ in range(0)], needs
+    tally = np.zeros(len(counts), np.int32)
+    for first, count in enumerate(counts):
+        if count >= minimums[first] and budget >= 0:
             held = starts[bounds[first] : bounds[first + 1]]
-            items = _companions(text, held, least, tally)
-            items.sort()
-            bits, row = _project(text, held, items, tally), int(items.searchsorted(first))
-        stream, budget = _descend(bits, items, row, count, least, shape, budget)
-        if budget < 0:
-            search.stop()
-        streams.append(stream)
-    return expand(streams, search)
+            items = _companions(text, held, minimums[first], tally)
+            shell_sort(items)
+            row = 0
+            for item in items:
+                row += item < first
+            bits = _project(text, held, items, tally)
+            budget = _descend(stream, bits, items, row, count, minimums[first], shape, budget)
+    return np.array(stream), budget
 
 
 @kernel
@@ -129,15 +148,21 @@ def _with_room(bits: Bits, items: Codes, used: int, rows: int) -> tuple[Bits, Co
 
 @kernel
 def _descend(
-    bits: Bits, items: Codes, row: int, count: int, least: int, shape: _Shape, budget: float
-) -> tuple[Codes, float]:
-    """The families that start with the item in `row`, and what is left of the budget.
+    stream: list[np.int32],
+    bits: Bits,
+    items: Codes,
+    row: int,
+    count: int,
+    least: int,
+    shape: _Shape,
+    budget: float,
+) -> float:
+    """Note the families that start with the item in `row`. Gives what is left of the budget.
 
     Bitsets live in one pool, used as a stack: a node's siblings are the rows from `low` to `top`,
     and its children go above them.
     """
     kind, min_length, max_length = shape
-    stream = [np.int32(0) for _ in range(0)]
     base, always = np.empty(len(items), np.int32), np.empty(len(items), np.int32)
     counts = np.empty(len(items), np.int64)
     pending = [(0, row, len(items), count, 0, 0)]
@@ -184,15 +209,9 @@ def _descend(
                 later = end = top + joining
         if kind != MAXIMAL or end == top:
             fixed = depth if kind == ALL else depth + n_always
-            optional = depth + n_always - fixed
-            cost = family_cost(fixed, optional, min_length, max_length)
-            if cost > 0:
-                budget -= cost
-                for value in (np.int32(count), np.int32(fixed), np.int32(optional)):
-                    stream.append(value)
-                for place in range(depth + n_always):
-                    stream.append(base[place] if place < depth else always[place - depth])
+            lengths = min_length, max_length
+            budget -= note_family(stream, count, base[:depth], always[:n_always], fixed, lengths)
         for child in range(later, end):
             if depth + n_always + end - child >= min_length:
                 pending.append((top, child, end, counts[child - top], depth, n_always))
-    return np.array(stream), budget
+    return budget

@@ -34,18 +34,46 @@ class Search:
 
 
 @kernel
-def family_cost(base: int, optional: int, min_length: int, max_length: int) -> float:
-    """What the family's itemsets take from the limit."""
+def note_family(
+    stream: list[np.int32],
+    count: int,
+    base: Codes,
+    always: Codes,
+    fixed: int,
+    lengths: tuple[int, int],
+) -> float:
+    """Add a family whose first `fixed` items are not optional, if any of its itemsets has an
+    allowed length. Gives what those take from the limit."""
+    optional = len(base) + len(always) - fixed
     cost, choices = 0.0, 1.0
-    for extra in range(min(optional, max_length - base) + 1):
-        if base + extra >= min_length:
-            cost += choices * max(1.0, (base + extra) / ITEMS_PER_RESULT)
+    for extra in range(min(optional, lengths[1] - fixed) + 1):
+        if fixed + extra >= lengths[0]:
+            cost += choices * max(1.0, (fixed + extra) / ITEMS_PER_RESULT)
         choices = choices * (optional - extra) / (extra + 1)
+    if cost > 0:
+        for value in (np.int32(count), np.int32(fixed), np.int32(optional)):
+            stream.append(value)
+        for part in (base, always):
+            for item in part:
+                stream.append(item)
     return cost
 
 
-def expand(streams: list[Codes], search: Search) -> Levels:
-    stream = np.concatenate([np.empty(0, np.int32), *streams])
+@kernel(allocates=False)
+def shell_sort(keys: Ints | Codes) -> None:
+    """For the searches, as Numba's own sort takes seconds to compile."""
+    gap = len(keys)
+    while gap > 1:
+        gap = gap // 3 | 1
+        for end in range(gap, len(keys)):
+            at, key = end, keys[end]
+            while at >= gap and keys[at - gap] > key:
+                keys[at] = keys[at - gap]
+                at -= gap
+            keys[at] = key
+
+
+def expand(stream: Codes, search: Search) -> Levels:
     sizes = _level_sizes(stream, search.min_length, search.max_length)
     rows, cells = offsets_of(sizes), offsets_of(sizes * np.arange(len(sizes)))
     codes, counts = np.empty(cells[-1], np.int32), np.empty(rows[-1], np.int64)

@@ -55,7 +55,7 @@ class Itemsets:
     def __iter__(self) -> Iterator[tuple[tuple[Any, ...], int]]:
         names = item_names(self.baskets)
         return chain.from_iterable(
-            zip(zip(*names[codes.T].tolist(), strict=True), counts.tolist(), strict=True)
+            zip(named_rows(names, codes), counts.tolist(), strict=True)
             for codes, counts in self.levels.values()
         )
 
@@ -86,6 +86,12 @@ class Itemsets:
 
 def item_names(baskets: Baskets) -> NDArray[np.object_]:
     return np.fromiter(baskets.items, object, len(baskets.items))
+
+
+def named_rows(names: NDArray[np.object_], codes: Codes) -> Iterator[tuple[Any, ...]]:
+    """Each row as a tuple of items. Short runs of rows stay in the processor's cache."""
+    runs = (codes[start : start + 512] for start in range(0, len(codes), 512))
+    return chain.from_iterable(zip(*names[run.T].tolist(), strict=True) for run in runs)
 
 
 def frequent_itemsets(

@@ -1,33 +1,23 @@
 """Association rules, with their measures and tests."""
 
-import math
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import combinations
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from tsmon.arrays import Floats, Ints
+from tsmon.arrays import Ints, as_ints
+from tsmon.compiled import kernel
 from tsmon.errors import InputError, check_choice
 from tsmon.patterns.codes import Codes
-from tsmon.patterns.itemsets.bitsets import count_itemsets
-from tsmon.patterns.itemsets.levels import RowIndex
-from tsmon.patterns.itemsets.mining import Itemsets, item_names
-from tsmon.patterns.limits import at_least, fraction, stop_at_limit
+from tsmon.patterns.itemsets.levels import RowIndex, order_by
+from tsmon.patterns.itemsets.mining import Itemsets
+from tsmon.patterns.limits import at_least, fraction
 from tsmon.patterns.rules.significance import CORRECTIONS, chi_square, corrected, fisher
+from tsmon.patterns.rules.splits import RuleSearch, Subsets, find_splits
 
 RULE_LIMIT = 2_000_000
-_TRIALS_PER_RULE = 10
-
-
-class _Splits(NamedTuple):
-    """Candidate rules of one shape: each row is an antecedent's codes, then a consequent's."""
-
-    codes: Codes
-    cut: int
-    both: Ints
 
 
 def association_rules(
@@ -78,32 +68,48 @@ def association_rules(
     check_choice("test", test, ("fisher", "chi_square"))
     check_choice("correction", correction, CORRECTIONS)
     widest = at_least(1, max_consequent, "max_consequent")
-    counter, total = _Counter(itemsets), len(itemsets.baskets)
     allowed = None if consequents is None else itemsets.baskets.codes_of(consequents)
-    names = item_names(itemsets.baskets)
-    sides: dict[str, list[Any]] = {"antecedent": [], "consequent": []}
-    counts, tried, general = [np.empty((3, 0), np.int64)], 0, _General()
-    for codes, cut, both in _splits(counter, widest, allowed, limit):
-        tried += len(both)
-        left, right = counter.count(codes[:, :cut]), counter.count(codes[:, cut:])
-        confidence = both / left
-        keep = (confidence >= min_confidence) & (both * total / (left * right) >= min_lift)
-        if drop_redundant:
-            keep &= confidence > general.best(codes, cut, confidence, right / total)
-        if len(sides["antecedent"]) + keep.sum() > limit:
-            _stop(limit)
-        sides["antecedent"] += zip(*names[codes[keep, :cut].T].tolist(), strict=True)
-        sides["consequent"] += zip(*names[codes[keep, cut:].T].tolist(), strict=True)
-        counts.append(np.stack([both[keep], left[keep], right[keep]]))
-    rules = pd.DataFrame(sides, dtype=object).assign(**_measures(np.hstack(counts), total, test))
-    rules["corrected_p"] = corrected(rules["p_value"].to_numpy(), tried, correction)
-    rules = rules[rules["corrected_p"] <= alpha]
-    order = ["confidence", "lift", "count"]
-    return rules.sort_values(order, ascending=False, kind="stable", ignore_index=True)
+    limit = at_least(1, limit, "limit")
+    search = RuleSearch(min_confidence, min_lift, widest, allowed, drop_redundant, limit)
+    subsets = Subsets(itemsets)
+    found = find_splits(subsets, search)
+
+    # Many rules have the same three counts. Each such table is measured, tested and ranked once.
+    tables = RowIndex(found.counts)
+    both, left, right = tables.distinct.T
+    # Positive floats sort as their bits do. At equal confidence, a rarer consequent has more lift.
+    doubt = np.float64(1).view(np.int64) - (both / left).view(np.int64)
+    ranking = order_by([doubt, right, both.max(initial=0) - both])
+    repeats = np.bincount(tables.numbers)[ranking]
+    measures = _measures(as_ints(tables.distinct.take(ranking, 0).T), len(itemsets.baskets), test)
+    measures["corrected_p"] = corrected(measures["p_value"], found.tried, correction, repeats)
+    repeats[measures["corrected_p"] > alpha] = 0
+
+    sides, ranks = _in_order(found.sides, tables.numbers, ranking, repeats)
+    columns = dict(zip(("antecedent", "consequent"), subsets.tuples(sides)[sides], strict=True))
+    columns["count"] = measures.pop("count")[ranks]
+    # Fresh memory is the main cost here, and one large block is cheaper than many columns.
+    columns |= zip(measures, np.stack([*measures.values()]).take(ranks, axis=1), strict=True)
+    return pd.DataFrame(columns, copy=False)
 
 
-def _stop(limit: int) -> NoReturn:
-    stop_at_limit(limit, "rules", "Raise the minimum support or confidence, set a maximum length")
+@kernel
+def _in_order(sides: Codes, tables: Ints, ranking: Ints, repeats: Ints) -> tuple[Ints, Ints]:
+    """The rules' sides by their tables' ranks, and those ranks. No repeats leaves a table out."""
+    cursors, end = np.empty(len(ranking), np.int64), 0
+    ranks = np.empty(len(sides), np.int64)
+    for rank, table in enumerate(ranking):
+        cursors[table] = end if repeats[rank] else -1
+        for _ in range(repeats[rank]):
+            ranks[end] = rank
+            end += 1
+    ordered = np.empty((2, end), np.int64)
+    for rule, table in enumerate(tables):
+        at = cursors[table]
+        if at >= 0:
+            ordered[0, at], ordered[1, at] = sides[rule, 0], sides[rule, 1]
+            cursors[table] += 1
+    return ordered, ranks[:end]
 
 
 def _measures(counts: Ints, total: int, test: str) -> dict[str, Any]:
@@ -121,64 +127,3 @@ def _measures(counts: Ints, total: int, test: str) -> dict[str, Any]:
         "chi_square": statistic,
         "p_value": fisher(both, left, right, total) if test == "fisher" else chdtrc(1, statistic),
     }
-
-
-class _Counter:
-    """Counts from the itemsets where it can. Constraints may have left some subsets out."""
-
-    def __init__(self, itemsets: Itemsets) -> None:
-        self.baskets = itemsets.baskets
-        self.levels = {length: level.sorted() for length, level in itemsets.levels.items()}
-        self.indexes = {length: RowIndex(level.codes) for length, level in self.levels.items()}
-
-    def count(self, codes: Codes) -> Ints:
-        length = codes.shape[1]
-        if length == 1:
-            return self.baskets.counts[codes[:, 0]]
-        counts = np.full(len(codes), -1)
-        if length in self.levels:
-            places = self.indexes[length].find(codes)
-            counts = np.where(places >= 0, self.levels[length].counts[places], -1)
-        if (unknown := counts < 0).any():
-            counts[unknown] = count_itemsets(self.baskets, codes[unknown])
-        return counts
-
-
-def _splits(
-    counter: _Counter, widest: int, allowed: list[int] | None, limit: int
-) -> Iterator[_Splits]:
-    """All candidate rules, with shorter antecedents first for each size of consequent."""
-    sizes = range(1, min(widest + 1, max(counter.levels, default=0)))
-    shapes = [(size, length) for size in sizes for length in counter.levels if length > size]
-    trials = sum(math.comb(k, size) * len(counter.levels[k].counts) for size, k in shapes)
-    if trials > _TRIALS_PER_RULE * at_least(1, limit, "limit"):
-        _stop(limit)
-    for size, length in shapes:
-        codes, counts = counter.levels[length]
-        orders = [
-            [place for place in range(length) if place not in chosen] + list(chosen)
-            for chosen in combinations(range(length), size)
-        ]
-        rows, both = codes[:, orders].reshape(-1, length), np.repeat(counts, len(orders))
-        if allowed is not None:
-            wanted = np.isin(rows[:, -size:], allowed).all(axis=1)
-            rows, both = rows[wanted], both[wanted]
-        yield _Splits(rows, length - size, both)
-
-
-class _General:
-    """Carries the best confidence so far from each antecedent length to the next."""
-
-    def __init__(self) -> None:
-        self.shorter: dict[tuple[int, int], tuple[RowIndex, Floats]] = {}
-
-    def best(self, codes: Codes, cut: int, confidence: Floats, base_rate: Floats) -> Floats:
-        """For each rule, the highest confidence that a part of its antecedent gives."""
-        best, length = base_rate, codes.shape[1]
-        if known := self.shorter.get((cut - 1, length - 1)):
-            index, values = known
-            for place in range(cut):
-                best = np.maximum(best, values[index.find(np.delete(codes, place, axis=1))])
-        # The last value is for rules that are not found.
-        self.shorter = {(cut, length): (RowIndex(codes), np.r_[np.maximum(best, confidence), 0])}
-        return best

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tsmon.arrays import Floats, Ints
-from tsmon.compiled import kernel
+from tsmon.arrays import Floats, Ints, as_ints
+from tsmon.compiled import inlined, kernel
 
 CORRECTIONS = ("holm", "bonferroni", "fdr")
 
@@ -18,15 +18,25 @@ def chi_square(both: Ints, left: Ints, right: Ints, total: int) -> Floats:
     return np.divide(excess, spread, out=np.zeros_like(excess), where=spread > 0)
 
 
-@kernel
-def _log_choices(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-
-@kernel
 def fisher(both: Ints, left: Ints, right: Ints, total: int) -> Floats:
     """The chance of sharing this many baskets or more. SciPy's takes too long for many rules."""
     result = np.empty(len(both))
+    _sum_tails(as_ints(both), as_ints(left), as_ints(right), np.zeros(total + 1), result)
+    return result
+
+
+@inlined
+def _log_choices(n: int, k: int, logs: Floats) -> float:
+    """`logs` remembers the logarithms of factorials."""
+    for number in (n, k, n - k):
+        if logs[number] == 0:
+            logs[number] = math.lgamma(number + 1)
+    return float(logs[n] - logs[k] - logs[n - k])
+
+
+@kernel(allocates=False)
+def _sum_tails(both: Ints, left: Ints, right: Ints, logs: Floats, result: Floats) -> None:
+    total = len(logs) - 1
     for row in range(len(both)):
         a, b = left[row], right[row]
         # Sum whichever tail leads away from the peak, so that its terms fall.
@@ -34,28 +44,32 @@ def fisher(both: Ints, left: Ints, right: Ints, total: int) -> Floats:
         shared = both[row] if upper else both[row] - 1
         tail = term = 0.0
         if shared >= max(0, a + b - total):
-            ways = _log_choices(a, shared) + _log_choices(total - a, b - shared)
-            term = math.exp(ways - _log_choices(total, b))
-        while term > tail * 1e-17:
+            ways = _log_choices(a, shared, logs) + _log_choices(total - a, b - shared, logs)
+            term = math.exp(ways - _log_choices(total, b, logs))
+        # Each step takes one from two cells of the 2 x 2 table, and adds one to the other two.
+        agree = float(shared), float(total - a - b + shared)
+        differ = float(a - shared), float(b - shared)
+        (p, q), (r, s) = (differ, agree) if upper else (agree, differ)
+        while term > tail * 1e-15:
             tail += term
-            neither = total - a - b + shared
-            if upper:
-                term *= (a - shared) * (b - shared) / ((shared + 1) * (neither + 1))
-            else:
-                term *= shared * neither / ((a - shared + 1) * (b - shared + 1))
-            shared += 1 if upper else -1
+            r, s = r + 1, s + 1
+            term *= p * q / (r * s)
+            p, q = p - 1, q - 1
         result[row] = tail if upper else 1 - tail
-    return result
 
 
-def corrected(p_values: Floats, tests: int, method: str) -> Floats:
-    """Adjust some of the p-values of `tests` tests. The others count as 1, which is safe."""
+def corrected(p_values: Floats, tests: int, method: str, repeats: Ints | None = None) -> Floats:
+    """Adjust some of the p-values of `tests` tests. The others count as 1, which is safe.
+
+    `repeats` says how many of the tests gave each p-value.
+    """
     order = np.argsort(p_values)
-    ranked, ranks = p_values[order], np.arange(len(order))
+    sizes = np.ones(len(order), np.int64) if repeats is None else repeats[order]
+    ranked, ranks = p_values[order], np.cumsum(sizes)
     if method == "holm":
-        ranked = np.maximum.accumulate(ranked * (tests - ranks))
+        ranked = np.maximum.accumulate(ranked * (tests - ranks + sizes))
     elif method == "fdr":
-        ranked = np.minimum.accumulate((ranked * tests / (ranks + 1))[::-1])[::-1]
+        ranked = np.minimum.accumulate((ranked * tests / ranks)[::-1])[::-1]
     else:
         ranked = ranked * tests
     result = np.empty_like(p_values)
