@@ -1,4 +1,4 @@
-"""Outliers against PyOD, factorisation against scikit-surprise, DBSCAN against scikit-learn."""
+"""Outliers against PyOD, factorisation against scikit-surprise, clusters against scikit-learn."""
 
 import time
 
@@ -14,6 +14,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, roc_auc_score, root_mean_squared_error
 from sklearn.preprocessing import minmax_scale
 
+from benchmarks import birch
 from benchmarks.timing import Figure
 from tsmon.tables.cluster import DBSCAN
 from tsmon.tables.outliers import KNNOutliers, LOFOutliers, OutlierEnsemble
@@ -21,10 +22,12 @@ from tsmon.tables.recommend import MatrixFactorisation
 
 
 def figures(data):
+    yield from birch.quality()
     yield from accuracy(data)
+    yield from factorisation()
     yield from neighbours()
     yield density()
-    yield from factorisation()
+    yield from birch.costs()
 
 
 def accuracy(data):
@@ -38,13 +41,14 @@ def accuracy(data):
         aucs.append([100 * roc_auc_score(table["y"], each) for each in scores])
     ours, forest, cblof = np.mean(aucs, axis=0)
     peers = f"PyOD IForest {forest:.1f}, CBLOF {cblof:.1f}"
-    yield Figure(f"Mean AUC on {len(aucs)} ADBench tables", f"{ours:.1f}", peers, target="78")
+    job = f"Mean AUC of the outlier ensemble on {len(aucs)} ADBench tables"
+    yield Figure(job, f"{ours:.1f}", peers)
 
 
 def neighbours():
-    points = np.random.default_rng(0).normal(size=(50_000, 10))
-    for name, ours, theirs in (("k-NN", KNNOutliers, KNN), ("LOF", LOFOutliers, LOF)):
-        figure, mine, peer = _race(name, ours(scale="none"), theirs(), "PyOD", points, "1.7x")
+    points = np.random.default_rng(0).normal(size=(25_000, 10))
+    for name, ours, theirs in (("k-NN scores", KNNOutliers, KNN), ("LOF scores", LOFOutliers, LOF)):
+        figure, mine, peer = _race(name, ours(scale="none"), theirs(), "PyOD", points)
         assert np.allclose(mine.scores_, peer.decision_scores_)
         yield figure
 
@@ -52,20 +56,16 @@ def neighbours():
 def density():
     points, _ = make_blobs(100_000, 3, centers=5, random_state=0)
     ours, theirs = DBSCAN(0.4, scale="none"), cluster.DBSCAN(0.4)
-    figure, mine, peer = _race("DBSCAN", ours, theirs, "scikit-learn", points, "2x")
+    figure, mine, peer = _race("DBSCAN", ours, theirs, "scikit-learn", points)
     assert adjusted_rand_score(mine.labels_, peer.labels_) == 1
     return figure
 
 
-def _race(name, ours, theirs, peer, points, target):
+def _race(name, ours, theirs, peer, points):
     ours.fit(points[:500])  # compiles
     mine, others = (_seconds(model.fit, points) for model in (ours, theirs))
     job = f"{name} on {len(points):,} x {points.shape[1]}"
-    return (
-        Figure(job, f"{mine:.2f} s", f"{peer} {others:.2f} s", others / mine, target),
-        ours,
-        theirs,
-    )
+    return Figure(job, f"{mine:.2f} s", f"{peer} {others:.2f} s", others / mine), ours, theirs
 
 
 def _seconds(job, *arguments):
@@ -97,11 +97,13 @@ def factorisation(**shape):
     theirs = surprise.SVD(random_state=0)
     trainset = surprise.Dataset.load_from_df(shown, surprise.Reader()).build_full_trainset()
     mine, others = _seconds(ours.fit, shown[pairs], shown["stars"]), _seconds(theirs.fit, trainset)
-    job = f"Factorising {len(shown):,} of {len(ratings):,} ratings"
-    yield Figure(job, f"{mine:.2f} s", f"Surprise SVD {others:.2f} s", others / mine, "2x")
+    job = f"Factorising {len(shown):,} of {len(ratings):,} synthetic ratings"
+    yield Figure(job, f"{mine:.2f} s", f"Surprise SVD {others:.2f} s", others / mine)
     guesses = [theirs.predict(user, item).est for user, item in hidden[pairs].to_numpy().tolist()]
     errors = [
         f"{root_mean_squared_error(hidden['stars'], each):.4f}"
         for each in (ours.predict(hidden[pairs]), guesses)
     ]
-    yield Figure("RMSE on the rest", errors[0], f"Surprise SVD {errors[1]}", target="no worse")
+    yield Figure(
+        f"RMSE on the other {len(hidden):,} ratings", errors[0], f"Surprise SVD {errors[1]}"
+    )

@@ -68,6 +68,13 @@ def test_item_constraints_equal_brute_force(mine, kind):
         }
 
 
+def test_sparse_baskets_equal_brute_force(mine):
+    rng = np.random.default_rng(0)
+    baskets = [(rng.zipf(1.3, size) % 300).tolist() for size in rng.integers(8, size=600)]
+    counts = naive.itemset_counts(baskets)
+    assert mine(baskets, min_count=2) == {s: n for s, n in counts.items() if n >= 2}
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_hierarchy_equals_brute_force(kind):
     parents = {0: 10, 1: 10, 2: 11, 10: 12, 11: 12}

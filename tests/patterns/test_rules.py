@@ -116,6 +116,21 @@ def test_corrections():
     assert corrected(p_values, 6, "fdr") == pytest.approx(with_others[:4])
 
 
+@pytest.mark.parametrize("correction", ["holm", "fdr"])
+def test_rules_with_equal_counts_are_ranked_and_corrected_one_by_one(correction):
+    # Item 5 copies item 0, and the counts pass 16 bits.
+    baskets = [[*basket, *[5] * (0 in basket)] for basket in random_baskets(1)] * 2000
+    itemsets = frequent_itemsets(baskets, 0.1)
+    rules = association_rules(itemsets, 0, correction=correction)
+    keys = rules[["confidence", "lift", "count"]].to_numpy().tolist()
+    assert keys == sorted(keys, reverse=True) and len(set(map(tuple, keys))) < len(keys)
+    expected = corrected(rules["p_value"].to_numpy(), len(rules), correction)
+    assert rules["corrected_p"].to_numpy() == pytest.approx(expected, rel=1e-12, abs=1e-300)
+    kept = association_rules(itemsets, 0, correction=correction, alpha=0.01)
+    assert 0 < len(kept) < len(rules)
+    assert kept.equals(rules[rules["corrected_p"] <= 0.01].reset_index(drop=True))
+
+
 def test_no_rules_and_too_many():
     assert association_rules(frequent_itemsets([], 0.5)).empty
     assert association_rules(frequent_itemsets([["a"]], 0.5), drop_redundant=True).empty

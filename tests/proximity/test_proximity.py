@@ -89,6 +89,15 @@ def test_the_silhouette_chooses_the_true_k():
     assert np.isnan(silhouette(BLOBS, np.zeros(700, int)))
 
 
+def test_the_silhouette_of_lone_and_equal_items_is_scikit_learns():
+    points = np.random.default_rng(0).integers(3, size=(150, 2)).astype(float)
+    labels = np.r_[9, 7, 7, np.arange(147) % 3]
+    ours = silhouette(lambda rows, columns: cdist(points[rows], points[columns]), labels)
+    assert ours == pytest.approx(silhouette_score(points, labels))
+    assert silhouette(from_matrix(np.zeros((150, 150))), labels) == 0
+    assert np.isnan(silhouette(BLOBS, np.full(700, -1)))
+
+
 def test_a_bad_hub_counts_least():
     neighbours, labels = np.array([[3], [3], [3], [0]]), np.array([0, 0, 1, 1])
     assert occurrences(neighbours).tolist() == [1, 0, 0, 3]

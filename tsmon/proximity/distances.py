@@ -25,7 +25,8 @@ def blocks(rows: Ints, width: int) -> Iterator[Ints]:
 
 def nearest(distances: Distances, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
     """For each row, the position in `columns` of its nearest item, and the distance to it."""
-    tables = (distances(block, columns) for block in blocks(rows, len(columns)))
+    # With few columns, the copies of a block's own rows would take more room than its distances.
+    tables = (distances(block, columns) for block in blocks(rows, max(len(columns), 512)))
     places, gaps = zip(*((t.argmin(axis=1), t.min(axis=1)) for t in tables), strict=True)
     return np.concatenate(places), np.concatenate(gaps)
 

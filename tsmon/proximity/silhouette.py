@@ -12,6 +12,7 @@ from tsmon.proximity.distances import Distances, sample
 Result = TypeVar("Result")
 
 SAMPLE_SIZE = 2000
+_ROWS_AT_ONCE = 64
 
 
 def silhouette(
@@ -20,7 +21,7 @@ def silhouette(
     """The mean silhouette of up to `most` items. Noise is left out; one cluster gives NaN."""
     clustered = np.flatnonzero(labels >= 0)
     items = clustered[sample(len(clustered), most, seed)]
-    return _mean_silhouette(distances(items, items), labels[items]) if len(items) else np.nan
+    return _mean_silhouettes(distances, items, [labels[items]])[0]
 
 
 def choose_k(
@@ -37,15 +38,32 @@ def choose_k(
     if not results:
         raise InputError(f"Choosing k needs more items than clusters, but n_samples={count}.")
     items = sample(count, most, seed)
-    matrix = distances(items, items)
-    scores = {k: _mean_silhouette(matrix, labels_of(r)[items]) for k, r in results.items()}
+    labellings = [labels_of(result)[items] for result in results.values()]
+    scores = dict(zip(results, _mean_silhouettes(distances, items, labellings), strict=True))
     return results[max(scores, key=lambda k: np.nan_to_num(scores[k], nan=-2))], scores
 
 
-def _mean_silhouette(matrix: Floats, labels: Ints) -> float:
-    from sklearn.metrics import silhouette_score
+def _mean_silhouettes(distances: Distances, items: Ints, labellings: list[Ints]) -> list[float]:
+    """One pass over half the distances serves every labelling, and holds few of them at once."""
+    codes = [np.unique(labels, return_inverse=True)[1] for labels in labellings]
+    members = [np.equal.outer(own, np.arange(own.max(initial=0) + 1)) * 1.0 for own in codes]
+    sums = [np.zeros(member.shape) for member in members]
+    for start in range(0, len(items), _ROWS_AT_ONCE):
+        end = start + _ROWS_AT_ONCE
+        upper = np.triu(distances(items[start:end], items[start:]), 1)
+        for member, total in zip(members, sums, strict=True):
+            total[start:end] += upper @ member[start:]
+            total[start:] += upper.T @ member[start:end]
+    return [_mean_silhouette(total, own) for total, own in zip(sums, codes, strict=True)]
 
-    if not 1 < len(np.unique(labels)) < len(labels):
+
+def _mean_silhouette(sums: Floats, labels: Ints) -> float:
+    """From each item's summed distance to each cluster. An item alone in its cluster scores 0."""
+    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
+    if not 1 < len(sizes) < len(labels):
         return np.nan
-    matrix = np.where(np.eye(len(matrix), dtype=np.bool_), 0.0, matrix)
-    return float(silhouette_score(matrix, labels, metric="precomputed"))
+    means = sums / sizes
+    means[own] = np.inf
+    with np.errstate(divide="ignore", invalid="ignore"):
+        within, between = sums[own] / (sizes[labels] - 1), means.min(axis=1)
+        return float(np.nan_to_num((between - within) / np.maximum(within, between)).mean())

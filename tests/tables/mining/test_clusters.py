@@ -10,16 +10,19 @@ from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 from tsmon.errors import InputError
+from tsmon.proximity.distances import sample
 from tsmon.tables import build, entries, pairwise_distances
 from tsmon.tables.cluster import (
     CURE,
     DBSCAN,
+    Birch,
     Chameleon,
     Hierarchical,
     KMeans,
     KMedians,
     KMedoids,
     agreement,
+    by_centres,
     cluster_quality,
     describe_clusters,
     map_rows,
@@ -81,6 +84,22 @@ def test_a_sample_places_every_row(method):
 def test_kmeans_on_a_large_table_gives_centres_in_its_units():
     points, _ = make_blobs([20_000, 10_000], centers=[[0, 100], [30, 50]], random_state=0)
     assert np.allclose(KMeans(2).fit(points).cluster_centers_, [[0, 100], [30, 50]], atol=0.05)
+
+
+def test_birch_finds_a_few_far_rows_that_its_sample_misses(monkeypatch):
+    monkeypatch.setattr(by_centres, "_TREE_ROWS", 300)
+    points, groups = make_blobs(
+        [3000, 2000, 2], centers=[[0, 0], [15, 0], [0, 300]], random_state=0
+    )
+    assert 2 not in groups[sample(len(points), 300, 0)]
+    assert (Birch(3, scale="none").fit(points).labels_ == groups).all()
+
+
+def test_birch_with_a_threshold_is_scikit_learns_and_one_step_of_kmeans():
+    first = sklearn_cluster.Birch(threshold=0.4, n_clusters=4).fit_predict(CLOUD)
+    means = [CLOUD[first == cluster].mean(axis=0) for cluster in range(4)]
+    found = Birch(4, 0.4, scale="none").fit(CLOUD).labels_
+    assert adjusted_rand_score(cdist(CLOUD, means).argmin(axis=1), found) == 1
 
 
 def test_medoids_equal_brute_force():

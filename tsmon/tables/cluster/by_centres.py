@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from scipy import sparse
 
 from tsmon.arrays import Floats, Ints
 from tsmon.columns import Table
@@ -16,6 +17,7 @@ from tsmon.tables.cluster.centres import fit_quietly, typical_row
 _MOST_ROUNDS = 100
 # Restarts are tried on a sample of this size, and only the best start goes on to every row.
 _TRIAL_ROWS = 20_000
+_TREE_ROWS = 3000
 
 
 class KMeans(CountedClusterer):
@@ -167,13 +169,16 @@ class GaussianClusters(CountedClusterer):
 
 
 class Birch(CountedClusterer):
-    """BIRCH packs the rows into small summaries in one pass, and Ward's method merges those.
+    """scikit-learn's BIRCH packs the rows into summaries, and Ward's method merges those.
+
+    Each row then joins the cluster with the nearest mean, as in the last phase of BIRCH.
 
     Args:
         n_clusters: How many clusters to find. "auto" takes the count with the best silhouette.
         max_clusters: The most clusters that "auto" tries.
         threshold: A summary's greatest radius, in scaled units. If None it is chosen from the
-            table, and kept in `threshold_`.
+            table and kept in `threshold_`. The tree then grows on 3,000 rows, and coarser trees
+            take the rows that lie far from all its summaries.
         branching_factor: The most entries in a node of the tree of summaries.
         scale: How numbers are scaled first: zscore, range, mean_deviation or none.
         random_state: The seed of the random draws. None gives new draws at each fit.
@@ -188,23 +193,48 @@ class Birch(CountedClusterer):
     scale: str = "zscore"
 
     def _prepare(self, points: Floats, most: int) -> Callable[[int], Partition]:
-        from sklearn import cluster
-
         self.threshold_ = self._radius(points, most) if self.threshold is None else self.threshold
         check_range("threshold", self.threshold_, 1e-300)
-        # Its sums of squares lose the low digits of points far from zero.
-        middle = points.mean(axis=0)
-        options = {"threshold": self.threshold_, "branching_factor": self.branching_factor}
-        model = cluster.Birch(n_clusters=None, compute_labels=False, **options).fit(points - middle)
-        centres = model.subcluster_centers_ + middle
-        places = self._nearest(points, centres)[0]
+        centres, places = self._summaries(points, most)
         tree = agglomerate(self._between(centres, centres), len(centres), "ward")
 
         def cut(k: int) -> Partition:
-            labels = tree.cut(min(k, len(tree.leaves)))
-            return Partition(labels[places], centres, labels)
+            labels = tree.cut(min(k, len(tree.leaves)))[places]
+            sizes = np.bincount(labels)
+            sums = sparse.csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
+            return self._around(points, (sums @ points)[sizes > 0] / sizes[sizes > 0, None])
 
         return cut
+
+    def _summaries(self, points: Floats, most: int) -> tuple[Floats, Ints]:
+        """The summaries' centres, and each row's summary.
+
+        A tree over every row gains summaries without end, and Ward's method needs their square in
+        memory. So it is grown on a sample, and the rows beyond its reach get a coarser tree.
+        """
+        from sklearn import cluster
+        from sklearn.metrics import pairwise_distances_argmin_min
+
+        size = max(_TREE_ROWS, 100 * most) if self.threshold is None else len(points)
+        options = {"branching_factor": self.branching_factor, "compute_labels": False}
+        centres, places = points[:0], np.empty(len(points), np.int64)
+        rest, radius = np.arange(len(points)), self.threshold_
+        while True:
+            chosen = rest[sample(len(rest), size, self.random_state)]
+            # Sums of squares lose the low digits of points far from zero.
+            middle = points[chosen].mean(axis=0)
+            model = cluster.Birch(threshold=radius, n_clusters=None, **options)
+            found = model.fit(points[chosen] - middle).subcluster_centers_
+            far = np.zeros(len(points), bool)
+            for rows in np.split(rest, range(_TRIAL_ROWS, len(rest), _TRIAL_ROWS)):
+                nearest, gaps = pairwise_distances_argmin_min(points[rows] - middle, found)
+                # A summary of one row would take in another up to twice the radius away.
+                places[rows], far[rows] = len(centres) + nearest, gaps > 2 * radius
+            far[chosen] = False
+            centres, rest = np.vstack([centres, found + middle]), np.flatnonzero(far)
+            if not len(rest):
+                return centres, places
+            radius = 2 * max(radius, self._radius(points[rest], most))
 
     def _radius(self, points: Floats, most: int) -> float:
         """Most of the usual gap between neighbours in a sample of the wanted size."""
