@@ -12,7 +12,6 @@ class Figure:
     ours: str
     peer: str = ""
     ratio: float | None = None
-    target: str = ""
 
 
 def best_time(job, repeats=3, clock=time.perf_counter):

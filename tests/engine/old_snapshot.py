@@ -1,7 +1,7 @@
-"""A snapshot as version 0.1.0 wrote it, of each preset and every detector, in mid-incident.
+"""A snapshot in each format, of each preset and every detector, in mid-incident.
 
-Later versions must carry on from it. `python -m tests.engine.old_snapshot` writes it anew, which
-is right only while that version is unreleased.
+Later versions must carry on from them. `python -m tests.engine.old_snapshot` writes that of the
+current format, which is right only while that format is unreleased.
 """
 
 import lzma
@@ -15,8 +15,7 @@ import tsmon
 from tests.engine.playing import clock, noise
 from tsmon.detect.plugins import Plugin
 from tsmon.detect.presets import AnyDetector
-
-FIXTURE = Path(__file__).with_name("snapshot_1.msgpack.xz")
+from tsmon.engine.snapshots import FORMAT
 
 _KINDS = [kind for kind in get_args(AnyDetector) if not issubclass(kind, Plugin)]
 SETTINGS = {
@@ -38,11 +37,15 @@ def feed(monitor, start, stop):
     )
 
 
-def read():
-    return msgspec.msgpack.decode(lzma.decompress(FIXTURE.read_bytes()))
+def fixture(version):
+    return Path(__file__).with_name(f"snapshot_{version}.msgpack.xz")
+
+
+def read(version):
+    return msgspec.msgpack.decode(lzma.decompress(fixture(version).read_bytes()))
 
 
 if __name__ == "__main__":
     writer = tsmon.Monitor(SETTINGS)
     feed(writer, 0, SAVED)
-    FIXTURE.write_bytes(lzma.compress(msgspec.msgpack.encode(writer.snapshot())))
+    fixture(FORMAT).write_bytes(lzma.compress(msgspec.msgpack.encode(writer.snapshot())))

@@ -22,7 +22,7 @@ from tsmon.errors import InputError
 from tsmon.settings import load_settings
 
 # Written by `write_fixture`, and frozen once a release has format 2.
-FIXTURE = Path(__file__).with_name("snapshot_2.msgpack")
+FIXTURE = Path(__file__).with_name("young_2.msgpack")
 FIXTURE_SETTINGS = {
     "series": [
         {"match": "new", "high": 80},
