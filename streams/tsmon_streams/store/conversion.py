@@ -1,7 +1,8 @@
 """Packing the points of a store from before revision 0012.
 
 Each transaction rewrites a page of blocks and notes how far it came, so a kill loses nothing, and
-whoever opens the store next carries on. Nobody uses the store until all is done.
+whoever opens the store next carries on. Nobody uses the store until all is done. Unlike new
+points, these are not rounded.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,7 +32,7 @@ def convert_page(connection: sa.Connection) -> bool:
 
     for (first, *others), parts in _joined(connection.execute(page).all()):
         # It keeps an id of theirs, since ids give the order of arrival.
-        packed = PointBlock.of(merge(parts).to_points()).to_packed_row()
+        packed = merge(parts).to_packed_row()
         connection.execute(blocks.delete().where(blocks.c.id.in_(others)))
         connection.execute(blocks.update().where(blocks.c.id == first), packed)
 

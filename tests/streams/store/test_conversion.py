@@ -67,7 +67,7 @@ def make_old(url, revision):
                 connection.exec_driver_sql("VACUUM")
 
 
-def contents(url, rounded=False):
+def contents(url):
     """Each series' points at each place in the order of arrival; and the bytes of the blocks."""
     found = {}
     with database.store_at(url) as store:
@@ -79,7 +79,6 @@ def contents(url, rounded=False):
                 max(times),
                 len(times),
             )
-            block = PointBlock.of(block.to_points()) if rounded else block
             for name in block.names:
                 place = row.monitor, row.partition, row.level, row.bucket, name
                 found.setdefault(place, []).append(block._only(name))
@@ -91,27 +90,25 @@ def contents(url, rounded=False):
 
 def test_a_killed_conversion_loses_nothing_and_carries_on(either):
     make_old(either.url, "0001")
-    wanted, old_size = contents(either.url, rounded=True)
-    exact, _ = contents(either.url)
+    wanted, old_size = contents(either.url)
     done = subprocess.run([sys.executable, "-c", KILLED_HALFWAY, either.url], check=False)
     assert done.returncode == -signal.SIGKILL
-    halfway, _ = contents(either.url)
-    assert exact != halfway != wanted
-    for place in exact:
-        now, old, new = (np.frombuffer(one[place], ROW) for one in (halfway, exact, wanted))
-        assert ((now == old) | (now == new)).all()
+    assert contents(either.url)[0] == wanted
+    with database.store_at(either.url) as store:
+        assert store.rows(schema.unconverted.select())
+        assert len(store.rows(sa.select(schema.blocks.c.id))) < len(list(plain_blocks()))
 
     with open_store(either.url) as store:
         assert not store.rows(schema.unconverted.select())
     found, size = contents(either.url)
     assert found == wanted
-    assert size < old_size / 2
+    assert size < 0.9 * old_size  # its random scores and ranges hardly compress
 
 
 def test_workers_that_start_together_share_the_conversion(either, monkeypatch):
     monkeypatch.setattr(conversion, "_PAGE_BLOCKS", 7)
     make_old(either.url, "0011")
-    wanted, _ = contents(either.url, rounded=True)
+    wanted, _ = contents(either.url)
     with database.store_at(either.url) as store:
         database._migrate(store)  # Alembic is not made for threads
 
@@ -126,7 +123,7 @@ def test_workers_that_start_together_share_the_conversion(either, monkeypatch):
 
 def test_the_points_that_a_release_stored_are_converted_whole(tmp_path):
     (path := tmp_path / "old.db").write_bytes(lzma.decompress(old_store.FIXTURE.read_bytes()))
-    wanted, _ = contents(str(path), rounded=True)
+    wanted, _ = contents(str(path))
     open_store(str(path)).close()
     assert contents(str(path))[0] == wanted != {}
 

@@ -101,7 +101,8 @@ def _compare_block(recent: Any, count: int, grain: float, totals: Any, misfits: 
             total += abs(recent[np.uint64(longest + k)] - recent[np.uint64(longest - lag + k)])
         totals[np.uint64(lag)] = total
     for lag in range(1, lags):  # a loop of its own, so that it vectorises
-        at, blocks = np.uint64(lag), min(np.int32(min(count, 2**30) - lag) // _BLOCK, _MEMORY)
+        at = np.uint64(lag)
+        blocks: Any = min(np.int32(min(count, 2**30) - lag) // _BLOCK, _MEMORY)
         # An incident fits some lags better than others, and is no period.
         learnt = min(totals[at], 3 * misfits[at] + _BLOCK * grain) if blocks > 1 else totals[at]
         misfits[at] += (learnt - misfits[at]) / blocks
