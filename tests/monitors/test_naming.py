@@ -115,5 +115,7 @@ def test_unnamed_alerts_fall_into_their_shapes():
     shapes = recurring_shapes(alert for _, alert in labelled if alert)
     found = [{kinds[alert.id] for alert in shape.alerts} for shape in shapes[:6]]
     assert sorted(kind for each in found for kind in each) == sorted(SHAPES)
+    backwards = recurring_shapes(alert for _, alert in labelled[::-1] if alert)
+    assert [{kinds[alert.id] for alert in shape.alerts} for shape in backwards[:6]] == found
     named = [replace(alert, shape="known") for alert in shapes[0].alerts]
     assert recurring_shapes(named) == []

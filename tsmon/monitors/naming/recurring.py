@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from tsmon.alerts.alert import Alert
+from tsmon.alerts.alert import Alert, nanoseconds
 from tsmon.arrays import Floats
 from tsmon.engine.rows import groups_of
 from tsmon.monitors.naming.signature import ALIKE, distances, signature_of
@@ -34,4 +34,6 @@ def recurring_shapes(alerts: Iterable[Alert], least: int = 2) -> list[Recurring]
             rows = rows[np.argsort(gaps[np.ix_(rows, rows)].sum(axis=1), kind="stable")]
             own = [curves[row] for row in rows]
             shapes.append(Recurring([signed[row][0] for row in rows], np.mean(own, axis=0), own))
+    # A tie goes to the older, since the clusters' own order changes with every new alert.
+    shapes.sort(key=lambda shape: min(nanoseconds(alert.raised) for alert in shape.alerts))
     return sorted(shapes, key=lambda shape: -len(shape.alerts))
