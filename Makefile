@@ -3,7 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 FUZZ_SECONDS ?= 600
-PARALLEL := -n 2 --dist loadgroup
+# A worker more than two cores can run, as many tests wait for a server. A thread each, since
+# OpenMP's threads spin while one of them waits for a core.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PARALLEL := -n 3 --dist loadgroup
 
 .PHONY: demo test test-data test-lowest lint fuzz kafka benchmarks reference fit
 
@@ -11,11 +14,11 @@ demo: .venv/product
 	$(BIN)/tsmon demo
 
 test: .venv/dev
-	$(BIN)/pytest $(PARALLEL)
+	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL)
 
 # Only the tests on public data. `make test` has them too, where the data is present.
 test-data: .venv/dev
-	$(BIN)/pytest $(PARALLEL) -m public_data
+	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m public_data
 
 # Between them, these reach every dependency.
 LOWEST_TESTS := tests/codecs tests/reports \
@@ -30,7 +33,7 @@ LOWEST_TESTS := tests/codecs tests/reports \
 
 # The lowest versions that pyproject.toml declares, with an environment and kernels of their own.
 test-lowest: .venv-lowest/ready
-	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels \
+	$(ONE_THREAD) NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels \
 		.venv-lowest/bin/pytest $(PARALLEL) -m 'not public_data' $(LOWEST_TESTS)
 
 lint: .venv/dev

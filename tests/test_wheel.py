@@ -84,8 +84,8 @@ def test_it_replays_a_file_and_says_when_it_compiles(site, tmp_path):
     assert "Compiling" not in second.stderr
 
 
-def test_it_runs_the_demo(site, tmp_path):
-    with Server(tmp_path, "demo", environment=installed_in(site)) as server:
+def test_it_serves_the_dashboard(site, tmp_path):
+    with Server(tmp_path, "dashboard", environment=installed_in(site)) as server:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(server.url, timeout=120) as page:
             assert page.status == 200
