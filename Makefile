@@ -3,22 +3,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 FUZZ_SECONDS ?= 600
-# A worker more than two cores can run, as many tests wait for a server. A thread each, since
+# Three workers for two cores, as many tests wait for a server. Each has one thread, since
 # OpenMP's threads spin while one of them waits for a core.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-PARALLEL := -n 3 --dist loadgroup
+PARALLEL := -n 3 --dist loadgroup --no-loadscope-reorder
+# Compiles the detectors once, where each worker would otherwise do so at the same time.
+FIRST_REPLAY := -m tsmon_cli replay tests/io/exports/historian.csv >/dev/null
 
 .PHONY: demo test test-data test-lowest lint fuzz kafka benchmarks reference fit
 
 demo: .venv/product
 	$(BIN)/tsmon demo
 
-test: .venv/dev
+test: .venv/kernels
 	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL)
 
 # Only the tests on public data. `make test` has them too, where the data is present.
-test-data: .venv/dev
-	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m public_data
+test-data: .venv/kernels
+	$(ONE_THREAD) $(BIN)/pytest $(PARALLEL) -m public_data \
+		$$(grep -rl --include='test_*.py' public_data tests | sort)
 
 # Between them, these reach every dependency.
 LOWEST_TESTS := tests/codecs tests/reports \
@@ -32,9 +35,10 @@ LOWEST_TESTS := tests/codecs tests/reports \
 	$(addprefix tests/dashboard/test_,guard.py kafka.py login.py)
 
 # The lowest versions that pyproject.toml declares, with an environment and kernels of their own.
+test-lowest: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-lowest/kernels
 test-lowest: .venv-lowest/ready
-	$(ONE_THREAD) NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels \
-		.venv-lowest/bin/pytest $(PARALLEL) -m 'not public_data' $(LOWEST_TESTS)
+	.venv-lowest/bin/python $(FIRST_REPLAY)
+	$(ONE_THREAD) .venv-lowest/bin/pytest $(PARALLEL) -m 'not public_data' $(LOWEST_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check
@@ -73,6 +77,10 @@ $(BIN)/pip:
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/product
+
+.venv/kernels: .venv/dev
+	$(BIN)/python $(FIRST_REPLAY)
+	touch $@
 
 .venv-lowest/ready: pyproject.toml .venv/dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
