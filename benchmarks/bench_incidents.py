@@ -1,4 +1,4 @@
-"""Incidents on labelled servers, as shipped. training/incidents.py leaves each server out."""
+"""Incidents on labelled servers: with each server left out of the choice, and as shipped."""
 
 import numpy as np
 
@@ -8,14 +8,16 @@ from tsmon.incidents.stirring import Choices
 
 
 def figures(data):
-    counts = {corpus: [] for corpus in incidents.CORPORA}
-    for server in incidents.read_servers(data):
-        counts[server.corpus].append(server.counts(Choices()))
-    for corpus, own in counts.items():
-        f1, named = incidents.figures(np.array(own))
-        caught, labelled, notified, *_ = np.sum(own, axis=0)
-        title = f"{corpus.upper()}, {len(own)} servers"
-        yield Figure(f"{title}: F1", f"{f1:.2f}")
-        yield Figure(f"{title}: labelled incidents caught", f"{caught:.0f} of {labelled:.0f}")
-        yield Figure(f"{title}: incidents that notify", f"{notified:.0f}")
-        yield Figure(f"{title}: leading series that the label names", f"{named:.0%}")
+    servers = list(incidents.read_servers(data))
+    corpora = np.array([server.corpus for server in servers])
+    _, left_out = incidents.search(servers)
+    shipped = np.array([server.counts(Choices()) for server in servers])
+    for how, counts in (("each left out", left_out), ("as shipped", shipped)):
+        for corpus in incidents.CORPORA:
+            f1, named = incidents.figures(own := counts[corpora == corpus])
+            caught, labelled, notified, *_ = own.sum(axis=0)
+            yield Figure(
+                f"{corpus.upper()}, {len(own)} servers, {how}",
+                f"F1 {f1:.2f} ({caught:.0f} of {labelled:.0f} caught, by {notified:.0f} incidents "
+                f"that notify); the label names {named:.0%} of the leading series",
+            )

@@ -83,18 +83,24 @@ def choose(counts, corpora, used):
     return int(uniform_filter(f1, (3, 3, 1), mode="nearest").argmax())
 
 
-def main(data):
-    servers = list(read_servers(data))
+def search(servers):
+    """The choice that all the servers lead to, and each one's counts under the others' choice."""
     grid = [Choices(**dict(zip(GRID, row, strict=True))) for row in product(*GRID.values())]
     counts = np.array([[server.counts(choices) for server in servers] for choices in grid])
     corpora, places = np.array([server.corpus for server in servers]), np.arange(len(servers))
     left_out = np.array([counts[choose(counts, corpora, places != at), at] for at in places])
+    return grid[choose(counts, corpora, places >= 0)], left_out
+
+
+def main(data):
+    servers = list(read_servers(data))
+    best, left_out = search(servers)
     for server, (caught, labelled, notified, *_) in zip(servers, left_out, strict=True):
         print(f"{server.name}: {caught:.0f} of {labelled:.0f} caught, by {notified:.0f} incidents")
-    best = choose(counts, corpora, places >= 0)
+    corpora = np.array([server.corpus for server in servers])
     rows = {
         "Each server left out": left_out,
-        f"Chosen on all, {grid[best]}": counts[best],
+        f"Chosen on all, {best}": np.array([server.counts(best) for server in servers]),
         f"Shipped, {Choices()}": np.array([server.counts(Choices()) for server in servers]),
     }
     for title, own in rows.items():
