@@ -1,5 +1,6 @@
 """Incidents, their triage, and the viewer's place in their list."""
 
+import signal
 from dataclasses import replace
 
 import pandas as pd
@@ -44,6 +45,20 @@ def add(store, *alerts):
 
 def shows(page, text):
     expect(page.get_by_text(text, exact=True)).to_be_visible()
+
+
+def test_a_dialog_s_click_that_queues_with_a_refresh_is_not_lost(page, plant):
+    _, server = plant
+    page.goto(f"{server.url}/incidents?monitor=old")
+    page.locator("tbody a").first.click()
+    click(page, "Add a note")
+    page.get_by_role("textbox", name="Note").fill("Seen.")
+    server.process.send_signal(signal.SIGSTOP)
+    page.wait_for_timeout(4500)  # two refreshes: one will run, and one wait with the click
+    click(page, "Save note")
+    server.process.send_signal(signal.SIGCONT)
+    expect(page.get_by_role("dialog")).to_have_count(0, timeout=30_000)
+    expect(page.locator(".notice", has_text="Seen.")).to_have_count(1)
 
 
 def test_an_incident_is_read_on_a_phone_and_triaged_as_a_whole(page, plant):

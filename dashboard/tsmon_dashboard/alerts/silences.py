@@ -11,6 +11,7 @@ import streamlit as st
 from tsmon.offline.analysis.summary import counted, some
 from tsmon.options import Duration
 from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.dialogs import dialog
 from tsmon_dashboard.ui.links import TableCell, show_table
 from tsmon_dashboard.ui.widgets import heading, notice
 from tsmon_streams.store import queries_triage as triage
@@ -29,7 +30,7 @@ def _listed(names: Sequence[str]) -> str:
     return f"{counted(len(names), 'series')}: {some(names)}"
 
 
-@st.dialog("Silence notifications")
+@dialog("Silence notifications")
 def ask_silence(monitor: str | None = None, names: Sequence[str] = ()) -> None:
     """The pattern that is offered covers `names`."""
     session = current()

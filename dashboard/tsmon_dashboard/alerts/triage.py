@@ -13,6 +13,7 @@ from tsmon.monitors.naming.signature import can_be_muted, can_be_named
 from tsmon.offline.analysis.summary import counted
 from tsmon_dashboard.alerts.silences import ask_silence
 from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.dialogs import dialog
 from tsmon_dashboard.ui.links import link
 from tsmon_dashboard.ui.widgets import notice
 from tsmon_streams.store import feedback
@@ -137,7 +138,7 @@ def show_decisions(subject: Subject) -> None:
             link(f"See {counted(muted, 'muted alert')}", "alerts", muted_by=mutes[0])
 
 
-@st.dialog("Name the shape")
+@dialog("Name the shape")
 def _ask_name(stored: StoredAlert) -> None:
     store, alert = current().store, stored.alert
     known = feedback.read_name(store, alert.id)
@@ -163,7 +164,7 @@ def _ask_name(stored: StoredAlert) -> None:
             st.rerun()
 
 
-@st.dialog("Add a note")
+@dialog("Add a note")
 def _ask_note(add: Callable[[str], None]) -> None:
     session = current()
     with st.form("note", border=False):

@@ -15,6 +15,7 @@ from tsmon.monitors.views import FleetView, PeerGroup
 from tsmon.offline.analysis.summary import counted, some
 from tsmon_dashboard.alerts.triage import LONGEST_NAME, is_filled
 from tsmon_dashboard.session import current
+from tsmon_dashboard.ui.dialogs import dialog
 from tsmon_dashboard.ui.links import TableCell, address, link, show_table
 from tsmon_dashboard.ui.place import paged
 from tsmon_dashboard.ui.widgets import heading, literal, notice, remark, show_chart
@@ -103,7 +104,7 @@ def _named_card(examples: Sequence[Name], key: str) -> None:
         _ask_new_name(monitor, name)
 
 
-@st.dialog("Rename the shape")
+@dialog("Rename the shape")
 def _ask_new_name(monitor: str, old: str) -> None:
     with st.form("rename", border=False):
         st.text("Its look-alikes follow. A new name keeps its mutes, and removing it ends them.")
@@ -144,7 +145,7 @@ def _group_card(monitor: str, group: PeerGroup, key: str) -> None:
         _show_members(monitor, group)
 
 
-@st.dialog("The group's members")
+@dialog("The group's members")
 def _show_members(monitor: str, group: PeerGroup) -> None:
     remark("The furthest from the centre first.")
     rows = [

@@ -8,6 +8,7 @@ from tsmon.errors import InputError, ServiceError
 from tsmon_dashboard.session import Session, Site, zones
 from tsmon_dashboard.settings import DashboardSettings, OidcLogin, ProxyLogin
 from tsmon_dashboard.ui import place
+from tsmon_dashboard.ui.dialogs import open_asked_dialog
 from tsmon_dashboard.ui.links import PAGES, page
 from tsmon_dashboard.ui.visit import resume_visit
 from tsmon_dashboard.ui.widgets import browser_file, heading, literal, notice, remark
@@ -35,6 +36,7 @@ def main(site: Site) -> None:
         st.session_state["session"] = Session(site, user, _zone())
         if isinstance(site.settings.login, OidcLogin):
             st.button(f"Sign out {literal(user)}", on_click=st.logout)
+    open_asked_dialog()
     shown.run()
 
 
