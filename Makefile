@@ -1,6 +1,7 @@
 # Each target sets up its own environment in .venv. Only Python 3.11 or newer is needed.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install
 DATA ?= ../shared/data
 FUZZ_SECONDS ?= 600
 # Three workers for two cores, as many tests wait for a server. Each has one thread, since
@@ -75,7 +76,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/product
 
 .venv/kernels: .venv/dev
