@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 600
 # Three workers for two cores, as many tests wait for a server. Each has one thread, since
 # OpenMP's threads spin while one of them waits for a core.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-PARALLEL := -n 3 --dist loadgroup --no-loadscope-reorder
+PARALLEL := -n 3 --dist loadgroup
 # Compiles the detectors once, where each worker would otherwise do so at the same time.
 FIRST_REPLAY := -m tsmon_cli replay tests/io/exports/historian.csv >/dev/null
 

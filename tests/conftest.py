@@ -22,10 +22,7 @@ collect_ignore = ["streams/preloaded.py"]  # importing it runs a monitor
 
 
 def pytest_itemcollected(item):
-    # A folder stays on one worker, or else each worker compiles its kernels and starts its servers.
-    if not item.get_closest_marker("xdist_group"):
-        item.add_marker(pytest.mark.xdist_group(".".join(item.path.relative_to(ROOT).parent.parts)))
-    # A mark skips a test before any of its fixtures starts, and lets `-m` choose it.
+    """A mark skips a test before any of its fixtures starts, and lets `-m` choose it."""
     if "public_data" in getattr(item, "fixturenames", ()):
         item.add_marker("public_data")
         reason = "the public data sets are absent; set TSMON_DATA to their folder"
